@@ -1,0 +1,90 @@
+"""Loops over arrays that run as plain Python on small input and compiled by numba on large.
+
+Both ways run the same source and give the same bits. numba is imported, and a kernel compiled or
+read from the disk cache, only when a call is large or the process has already spent a while
+interpreting kernels.
+"""
+
+import functools
+import time
+from collections.abc import Callable
+from typing import Any, Generic, ParamSpec, TypeVar
+
+import numpy as np
+
+P = ParamSpec("P")
+R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
+
+LARGE = 60_000  # elements in a call's largest array
+PATIENCE = 1.5  # seconds of interpreting, over all kernels, before compiling pays
+
+at = np.uint64
+"""Marks an index as never negative, which spares compiled code a wrap-around check."""
+
+
+class Kernel(Generic[P, R]):
+    """A function of arrays and scalars that allocates nothing and releases the GIL if compiled."""
+
+    interpreted_seconds = 0.0
+
+    def __init__(self, source: Callable[P, R]) -> None:
+        self.source = source
+        self.compiled: Callable[P, R] | None = None
+        functools.update_wrapper(self, source)
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        if self.compiled is None:
+            if _is_small(args) and Kernel.interpreted_seconds < PATIENCE:
+                return self._interpret(*args, **kwargs)
+            self.compiled = _compile(self.source)
+        return self.compiled(*args, **kwargs)
+
+    def _interpret(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        started = time.thread_time()
+        with np.errstate(all="ignore"):
+            result = self.source(*args, **kwargs)
+        Kernel.interpreted_seconds += time.thread_time() - started
+        return result
+
+
+def kernel(source: Callable[P, R]) -> Kernel[P, R]:
+    """Declare a kernel. It takes positional arguments only."""
+    return Kernel(source)
+
+
+_helpers: list[Callable[..., Any]] = []
+
+
+def inline(source: F) -> F:
+    """Declare a helper that kernels may call.
+
+    numba's cache watches only the kernel's own file, so keep a helper beside its callers.
+    """
+    _helpers.append(source)
+    return source
+
+
+def _is_small(args: tuple[object, ...]) -> bool:
+    return all(arg.size < LARGE for arg in args if isinstance(arg, np.ndarray))
+
+
+@functools.cache
+def _compile(source: Callable[P, R]) -> Callable[P, R]:
+    import numba
+    from numba.extending import register_jitable
+
+    options = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+    for helper in tuple(_helpers):
+        _register(register_jitable, helper, **options)
+    compiled: Callable[P, R]
+    try:
+        compiled = numba.njit(nogil=True, cache=True, **options)(source)
+    except RuntimeError:  # neither the package's folder nor the user's cache can be written
+        compiled = numba.njit(nogil=True, **options)(source)
+    return compiled
+
+
+@functools.cache
+def _register(register: Callable[..., Any], helper: Callable[..., Any], **options: object) -> None:
+    register(forceinline=True, **options)(helper)

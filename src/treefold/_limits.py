@@ -1,0 +1,9 @@
+"""The stated limits. Input past one is refused before any long work starts."""
+
+MAX_ROWS = 2**30 - 1  # a sorted entry keeps two flag bits beside its 30-bit index
+MAX_COLUMNS = 100_000
+MAX_CLASSES = 10_000
+MAX_CATEGORIES = 1_000_000
+MAX_DEPTH = 100_000
+MAX_MODEL_BYTES = 4 * 2**30
+MAX_UNPACKED_BYTES = 4 * 2**30

@@ -1,0 +1,1 @@
+"""Tables, their schema, and reading them from frames and files."""

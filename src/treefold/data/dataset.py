@@ -1,0 +1,110 @@
+"""A table made ready for learning."""
+
+from collections.abc import Mapping, Sequence
+from typing import Generic
+
+import attrs
+import numpy as np
+from toolz import valmap
+
+from treefold._arrays import Array, Bools, Floats, Ints, read_only
+from treefold.data.schema import L_co, Label, Schema
+from treefold.errors import DataError
+
+
+def label_array(labels: Sequence[Label]) -> Array:
+    """Labels as an array that gives each back unchanged: text and mixed types stay objects."""
+    kinds = set(map(type, labels))
+    if len(kinds) == 1 and str not in kinds and (typed := np.array(labels)).tolist() == [*labels]:
+        return typed
+    return np.array(labels, dtype=object)
+
+
+@attrs.frozen(eq=False, repr=False)
+class Dataset(Generic[L_co]):
+    """Rows to learn from, in read-only arrays. `dataset` and `read_csv` make one.
+
+    Attributes:
+        schema: The columns' names, types and values.
+        x: (feature, row) floats: numbers, POSIX seconds or category codes; NaN is missing.
+        y: Each row's position in `classes`, or its number for regression.
+        weights: Each row's weight.
+        extra: Columns that are not features, for criteria that ask for them.
+
+    >>> from treefold import load_sample
+    >>> data = load_sample("weather")
+    >>> len(data), data.classes
+    (14, ('no', 'yes'))
+    >>> data[[0, 2]].target.tolist()
+    ['no', 'yes']
+    """
+
+    schema: Schema[L_co]
+    x: Floats
+    y: Array
+    weights: Floats
+    extra: Mapping[str, Array] = attrs.field(factory=dict)
+
+    def __attrs_post_init__(self) -> None:
+        arrays = {
+            "x": np.ascontiguousarray(self.x, np.float64),
+            "y": np.ascontiguousarray(self.y, np.int32 if self.classes else np.float64),
+            "weights": np.ascontiguousarray(self.weights, np.float64),
+        }
+        for name, array in arrays.items():
+            object.__setattr__(self, name, read_only(array))
+        object.__setattr__(self, "extra", valmap(read_only, self.extra))
+        shapes = {self.y.shape, self.weights.shape, *(c.shape for c in self.extra.values())}
+        if shapes != {self.x.shape[1:]} or self.x.shape != (len(self.schema.features), len(self)):
+            raise DataError("The arrays do not match the schema or each other. Use `dataset`.")
+
+    @property
+    def classes(self) -> tuple[L_co, ...]:
+        """The classes in order; empty for regression."""
+        return self.schema.classes
+
+    @property
+    def target(self) -> Array:
+        """Each row's class as the user wrote it, or its number."""
+        return label_array(self.classes)[self.y] if self.classes else self.y
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: slice | Sequence[int] | Ints | Bools) -> "Dataset[L_co]":
+        """Some of the rows, by position, slice or mask, under the same schema."""
+        try:
+            index = rows if isinstance(rows, slice) or len(rows) else slice(0)
+            picked = np.arange(len(self))[index if isinstance(index, slice) else np.asarray(index)]
+        except (IndexError, TypeError) as error:
+            raise DataError(
+                f"Cannot take these of the {len(self):,} rows ({error}). "
+                "Give a slice, a list of positions from 0, or one boolean per row."
+            ) from None
+        extra = valmap(lambda column: column[picked], self.extra)
+        x = self.x.take(picked, axis=1)
+        return Dataset(self.schema, x, self.y[picked], self.weights[picked], extra)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Dataset)
+            and (self.schema, list(self.extra)) == (other.schema, list(other.extra))
+            and all(
+                np.array_equal(ours, theirs, equal_nan=ours.dtype.kind == theirs.dtype.kind == "f")
+                for ours, theirs in zip(self._arrays(), other._arrays(), strict=True)
+            )
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.schema, len(self)))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Dataset, (self.schema, self.x, self.y, self.weights, self.extra)
+
+    def __repr__(self) -> str:
+        outcome = f"{len(self.classes)} classes" if self.classes else "regression"
+        size = f"{len(self):,} rows, {len(self.schema.features):,} features"
+        return f"<Dataset: {size}, target {self.schema.target!r} ({outcome})>"
+
+    def _arrays(self) -> tuple[Array, ...]:
+        return (self.x, self.y, self.weights, *self.extra.values())

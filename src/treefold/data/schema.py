@@ -1,0 +1,125 @@
+"""What the columns of a table are: their names, types and possible values."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Generic, Literal, TypeAlias, TypeVar
+
+import attrs
+
+from treefold._limits import MAX_CATEGORIES, MAX_CLASSES, MAX_COLUMNS
+from treefold.errors import DataError
+
+Label: TypeAlias = str | int | float | bool
+"""A class, a category, or the number that a regression predicts."""
+
+Task: TypeAlias = Literal["classification", "regression"]
+
+L = TypeVar("L", bound=Label)
+L_co = TypeVar("L_co", bound=Label, covariant=True)
+
+
+def _require_distinct(owner: str, kind: str, values: tuple[Label, ...], limit: int) -> None:
+    if len(values) > limit:
+        raise DataError(f"{owner} has {len(values):,} {kind}; the limit is {limit:,}. Use fewer.")
+    if len(set(values)) < len(values):
+        repeated = Counter(values).most_common(1)[0][0]
+        raise DataError(f"{owner} has {repeated!r} twice among its {kind}. Give each one once.")
+
+
+@attrs.frozen
+class Numeric:
+    """A column of numbers, split at thresholds.
+
+    >>> Numeric("age").name
+    'age'
+    """
+
+    name: str
+
+
+@attrs.frozen
+class Time:
+    """A column of instants, held as POSIX seconds. A time with no zone counts as UTC.
+
+    >>> Time("sold").name
+    'sold'
+    """
+
+    name: str
+
+
+def _labels(values: Iterable[Label]) -> tuple[Label, ...]:
+    return tuple(values)
+
+
+@attrs.frozen
+class Categorical:
+    """A column of text, booleans or other values with no arithmetic, in a fixed order.
+
+    >>> Categorical("size", ["small", "large"]).codes["large"]
+    1
+    """
+
+    name: str
+    values: tuple[Label, ...] = attrs.field(converter=_labels)
+
+    def __attrs_post_init__(self) -> None:
+        _require_distinct(f"Column {self.name!r}", "categories", self.values, MAX_CATEGORIES)
+
+    @cached_property
+    def codes(self) -> Mapping[Label, int]:
+        """The position of each value."""
+        return {value: code for code, value in enumerate(self.values)}
+
+
+Column: TypeAlias = Numeric | Time | Categorical
+
+
+@attrs.frozen(init=False)
+class Schema(Generic[L_co]):
+    """The features in order, the target's name, and its classes (none for regression).
+
+    >>> schema = Schema([Numeric("age"), Categorical("sex", ["f", "m"])], "risk", ["low", "high"])
+    >>> schema.names, schema.task
+    (('age', 'sex'), 'classification')
+    >>> schema["age"]
+    Numeric(name='age')
+    """
+
+    features: tuple[Column, ...]
+    target: str
+    classes: tuple[L_co, ...]
+
+    def __init__(
+        self, features: Iterable[Column], target: str = "target", classes: Iterable[L_co] = ()
+    ) -> None:
+        object.__setattr__(self, "features", tuple(features))
+        object.__setattr__(self, "target", target)
+        object.__setattr__(self, "classes", tuple(classes))
+        _require_distinct("The table", "columns", self.names, MAX_COLUMNS)
+        _require_distinct(f"Target {target!r}", "classes", self.classes, MAX_CLASSES)
+
+    @property
+    def task(self) -> Task:
+        """Whether the target is classes or numbers."""
+        return "classification" if self.classes else "regression"
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The features' names, in order."""
+        return tuple(column.name for column in self.features)
+
+    @cached_property
+    def _positions(self) -> Mapping[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    def position(self, feature: str) -> int:
+        """Where a feature stands among the features."""
+        if feature not in self._positions:
+            known = ", ".join(map(repr, self.names[:12])) + (", …" if len(self.names) > 12 else "")
+            raise DataError(f"There is no feature {feature!r}. Use one of {known}.")
+        return self._positions[feature]
+
+    def __getitem__(self, feature: str) -> Column:
+        return self.features[self.position(feature)]

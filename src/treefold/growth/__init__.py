@@ -1,0 +1,1 @@
+"""The engine: one recursion over the levels of a tree."""

@@ -1,0 +1,1 @@
+"""Questioning and editing a fitted model."""

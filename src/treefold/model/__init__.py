@@ -1,0 +1,1 @@
+"""Nodes, trees and ensembles as frozen values."""

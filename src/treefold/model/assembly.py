@@ -1,0 +1,131 @@
+"""Frozen nodes from the flat form, a level at a time."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from itertools import islice, repeat
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from treefold._arrays import Floats, Ints, offsets
+from treefold.data.schema import Categorical, L, Label, Schema
+from treefold.model.flat import BLEND, Flat, Rules, Summaries
+from treefold.model.nodes import Branch, Leaf, Missing, Node, Split, ThresholdSplit
+from treefold.model.summary import Summary
+
+T = TypeVar("T")
+
+
+def root_of(flat: Flat, schema: Schema[L]) -> Node[L]:
+    """The nodes that a flat tree stands for."""
+    levels = reversed(list(flat.levels()))
+    none: list[Node[L]] = []
+    return reduce(lambda below, level: nodes_of(level, below, schema), levels, none)[0]
+
+
+def nodes_of(level: Flat, below: Sequence[Node[L]], schema: Schema[L]) -> list[Node[L]]:
+    """The nodes of one level, given those of the next."""
+    rules = level.rules
+    summaries = summaries_of(level.summaries, schema)
+    first = offsets(rules.branches)
+    kinds = (rules.branches > 0) * (1 + np.isnan(rules.threshold))
+    at_leaf, at_threshold, at_split = ((kinds == kind).nonzero()[0] for kind in range(3))
+
+    def shared_fields(nodes: Ints) -> dict[str, Iterable[object]]:
+        return {
+            "feature": _picked(schema.names, rules.feature[nodes]),
+            "missing": map(_missing, rules.missing[nodes].tolist()),
+            "gain": rules.gain[nodes].tolist(),
+            "summary": _picked(summaries, nodes),
+        }
+
+    of_leaves = list(_picked(summaries, at_leaf))
+    leaves = _many(Leaf, len(at_leaf), value=[s.value for s in of_leaves], summary=of_leaves)
+    thresholds = _many(
+        ThresholdSplit,
+        len(at_threshold),
+        threshold=rules.threshold[at_threshold].tolist(),
+        below=_picked(below, first[at_threshold]),
+        above=_picked(below, first[at_threshold] + 1),
+        **shared_fields(at_threshold),
+    )
+    splits = []
+    if len(at_split):
+        branches = _branches(rules, at_split, first, below, schema)
+        splits = _many(Split, len(at_split), branches=branches, **shared_fields(at_split))
+    by_kind: list[Iterator[Node[L]]] = [iter(leaves), iter(thresholds), iter(splits)]
+    return list(map(next, _picked(by_kind, kinds)))
+
+
+def summaries_of(summaries: Summaries, schema: Schema[L]) -> list[Summary[L]]:
+    """Each node's `Summary`."""
+    fields: dict[str, Iterable[object]]
+    if schema.classes:
+        weights = inherited = list(zip(*map(_shared_floats, summaries.target.T), strict=True))
+        if summaries.weight.all():
+            inherited = [()] * len(weights)
+        else:
+            zeros, filled = (0.0,) * len(schema.classes), summaries.weight.tolist()
+            weights = [own if full else zeros for own, full in zip(weights, filled, strict=True)]
+            inherited = [() if full else own for own, full in zip(inherited, filled, strict=True)]
+        values = _picked(schema.classes, summaries.value.astype(np.intp))
+        fields = {"value": values, "class_weights": weights, "inherited": inherited}
+        fields |= {"mean": repeat(None), "spread": repeat(None)}
+    else:
+        mean, spread = map(_optional, summaries.target.T)
+        fields = {"value": summaries.value.tolist(), "mean": mean, "spread": spread}
+        fields |= {"class_weights": repeat(()), "inherited": repeat(())}
+    return _many(
+        Summary,
+        len(summaries.rows),
+        rows=summaries.rows.tolist(),
+        weight=summaries.weight.tolist(),
+        classes=repeat(schema.classes),
+        impurity=_optional(summaries.impurity),
+        **fields,
+    )
+
+
+def _branches(
+    rules: Rules, nodes: Ints, first: Ints, below: Sequence[Node[L]], schema: Schema[L]
+) -> Iterator[tuple[Branch[L], ...]]:
+    listed = zip(rules.codes.tolist(), rules.code_branch.tolist(), strict=True)
+    columns = (rules.feature, rules.branches, rules.listed, first)
+    for feature, count, size, start in zip(*(c[nodes].tolist() for c in columns), strict=True):
+        values = cast(Categorical, schema.features[feature]).values
+        groups: list[list[Label]] = [[] for _ in range(count)]
+        for code, branch in islice(listed, size):
+            groups[branch].append(values[code])
+        yield tuple(
+            _many(Branch, count, values=map(frozenset, groups), node=below[start : start + count])
+        )
+
+
+def _many(cls: type[T], count: int, **fields: Iterable[object]) -> list[T]:
+    """`count` instances of a frozen class, filled a field at a time: a third of `__init__`'s cost."""
+    made = list(map(object.__new__, repeat(cls, count)))
+    for name, values in fields.items():
+        deque(map(getattr(cls, name).__set__, made, values), maxlen=0)
+    return made
+
+
+def _picked(items: Sequence[T], positions: Ints) -> Iterator[T]:
+    return map(items.__getitem__, positions.tolist())
+
+
+def _missing(code: int) -> Missing:
+    return "blend" if code == BLEND else code
+
+
+def _optional(numbers: Floats) -> list[Any]:
+    unknown = np.isnan(numbers)
+    listed: list[Any] = (
+        np.where(unknown, np.array(None), numbers) if unknown.any() else numbers
+    ).tolist()
+    return listed
+
+
+def _shared_floats(numbers: Floats) -> list[float]:
+    """As `tolist`, but with one object for all zeros: deep down, most classes are absent."""
+    return [number or 0.0 for number in numbers.tolist()]

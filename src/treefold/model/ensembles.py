@@ -1,0 +1,158 @@
+"""Models made of many trees."""
+
+from typing import Generic, Literal, TypeAlias, get_args
+
+import attrs
+
+from treefold._settings import is_number, whole
+from treefold.data.schema import L_co, Schema
+from treefold.errors import DataError
+from treefold.model.costs import Costs, cost_matrix
+from treefold.model.tree import Derived, Tree
+
+Voting: TypeAlias = Literal["average", "majority"]
+Link: TypeAlias = Literal["identity", "log", "logit", "softmax"]
+
+
+def _freeze(model: object, *names: str) -> None:
+    for name in names:
+        object.__setattr__(model, name, tuple(getattr(model, name)))
+
+
+@attrs.frozen
+class Bag:
+    """Enough to draw one tree's bootstrap sample again, and to recognise the data it came from.
+
+    >>> from treefold import fit, load_sample, random_forest
+    >>> fit(random_forest(trees=2), load_sample("weather")).bags[0].draws
+    14
+    """
+
+    seed: int = attrs.field(validator=whole(0))
+    draws: int = attrs.field(validator=whole(1))
+    checksum: int = attrs.field(validator=whole(0))
+
+
+@attrs.frozen(slots=False, repr=False)
+class Forest(Derived, Generic[L_co]):
+    """Trees on one schema whose predictions are averaged.
+
+    Attributes:
+        trees: The members.
+        voting: "average" pools the trees' probabilities; "majority" gives each tree one vote, for
+            the class it predicts. Numbers are averaged either way.
+        costs: The class predicted is the one of least expected cost under the pooled shares.
+        bags: Each tree's bootstrap sample, for `out_of_bag`; empty if there were none.
+
+    >>> from treefold import fit, load_sample, random_forest
+    >>> fit(random_forest(trees=3), load_sample("weather"))
+    <Forest: 3 trees, target 'play'>
+    """
+
+    trees: tuple[Tree[L_co], ...]
+    voting: Voting = attrs.field(default="average", kw_only=True)
+    costs: Costs | None = attrs.field(default=None, kw_only=True)
+    bags: tuple[Bag, ...] = attrs.field(default=(), kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        _freeze(self, "trees", "bags")
+        if not self.trees or not all(isinstance(tree, Tree) for tree in self.trees):
+            raise DataError("A forest needs a tuple of one or more Tree values.")
+        if any(
+            tree.schema is not self.schema and tree.schema != self.schema for tree in self.trees
+        ):
+            raise DataError(
+                "The trees have different columns, categories or classes. "
+                "Grow them on rows of one Dataset."
+            )
+        if self.voting not in get_args(Voting):
+            raise DataError(f"voting must be 'average' or 'majority', not {self.voting!r}.")
+        if len(self.bags) not in (0, len(self.trees)):
+            raise DataError(f"{len(self.trees)} trees have {len(self.bags)} bags. Give bags=().")
+        if self.costs is not None:
+            cost_matrix(self.costs, self.classes)
+
+    @property
+    def schema(self) -> Schema[L_co]:
+        """The trees' common schema."""
+        return self.trees[0].schema
+
+    @property
+    def classes(self) -> tuple[L_co, ...]:
+        """The classes in order; empty for regression."""
+        return self.schema.classes
+
+    def __repr__(self) -> str:
+        return f"<Forest: {len(self.trees):,} trees, target {self.schema.target!r}>"
+
+
+@attrs.frozen
+class History:
+    """A boosted model's mean loss after each round that ran, those cut by early stopping too.
+
+    >>> History("squared", training=(4.0, 2.0), validation=(5.0, 3.0)).validation[-1]
+    3.0
+    """
+
+    loss: str = ""
+    training: tuple[float, ...] = attrs.field(default=(), kw_only=True)
+    validation: tuple[float, ...] = attrs.field(default=(), kw_only=True)
+
+
+@attrs.frozen(slots=False, repr=False)
+class Boosted(Derived, Generic[L_co]):
+    """Regression trees whose leaves, learning rate included, add up to a score.
+
+    There is one score for each number in `intercept`, and tree `i` adds to score
+    `i % len(intercept)`. The link turns scores into a prediction: "identity" and "log" (exp of
+    the score) into a number, "logit" into the second of two classes' probability, and "softmax"
+    one score per class into probabilities.
+
+    >>> from treefold import fit, gradient_boosting, load_sample
+    >>> fit(gradient_boosting(rounds=4), load_sample("iris"))
+    <Boosted: 4 rounds, 12 trees, softmax link, target 'class'>
+    """
+
+    trees: tuple[Tree[float], ...]
+    schema: Schema[L_co]
+    intercept: tuple[float, ...] = attrs.field(default=(0.0,), kw_only=True)
+    link: Link = attrs.field(default="identity", kw_only=True)
+    costs: Costs | None = attrs.field(default=None, kw_only=True)
+    history: History = attrs.field(default=History(), kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        _freeze(self, "trees", "intercept")
+        count = len(self.classes)
+        scores = {"logit": count == 2, "softmax": count} if count else {"identity": 1, "log": 1}
+        if not self.intercept or scores.get(self.link) != len(self.intercept):
+            raise DataError(
+                f"Link {self.link!r} with {len(self.intercept)} intercepts does not suit a target "
+                f"with {count} classes. See Boosted for the links."
+            )
+        if not all(map(is_number, self.intercept)):
+            raise DataError(f"The intercept must be finite numbers, not {self.intercept!r}.")
+        if len(self.trees) % len(self.intercept):
+            raise DataError(f"Each round needs {len(self.intercept)} trees. Keep whole rounds.")
+        for tree in self.trees:
+            if tree.classes or tree.schema.features != self.schema.features:
+                raise DataError("Each tree must be a regression tree on the model's own features.")
+        if self.costs is not None:
+            cost_matrix(self.costs, self.classes)
+
+    @property
+    def classes(self) -> tuple[L_co, ...]:
+        """The classes in order; empty for regression."""
+        return self.schema.classes
+
+    @property
+    def rounds(self) -> int:
+        """How many rounds of trees the model holds."""
+        return len(self.trees) // len(self.intercept)
+
+    def __repr__(self) -> str:
+        size = f"{self.rounds:,} rounds, {len(self.trees):,} trees"
+        return f"<Boosted: {size}, {self.link} link, target {self.schema.target!r}>"
+
+
+Model: TypeAlias = Tree[L_co] | Forest[L_co] | Boosted[L_co]
+"""Anything that `fit` returns."""

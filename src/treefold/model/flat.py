@@ -1,0 +1,106 @@
+"""The flat form of a tree: one array per field, for kernels and for large ensembles.
+
+Nodes lie in breadth-first order, so a node's children are neighbours and each depth is a slice.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import attrs
+import numpy as np
+
+from treefold._arrays import Floats, Ints, offsets, spans
+
+BLEND = -1
+
+
+class Rules(NamedTuple):
+    """How each of some nodes divides its rows. A leaf has no branches and feature -1."""
+
+    feature: Ints  # int32 position in the schema
+    threshold: Floats  # NaN unless the node is a ThresholdSplit
+    branches: Ints  # int32 count
+    missing: Ints  # int32 branch, or BLEND
+    gain: Floats
+    listed: Ints  # int32 count of the node's categories in the next two arrays
+    codes: Ints  # int32 category codes of all nodes end to end, ascending within a node
+    code_branch: Ints  # int32 branch of each
+
+    def take(self, nodes: Ints) -> "Rules":
+        kept = (
+            spans(offsets(self.listed)[nodes], self.listed[nodes]) if len(self.codes) else slice(0)
+        )
+        return Rules._make([part[nodes] for part in self[:6]] + [part[kept] for part in self[6:]])
+
+
+def leaf_rules(count: int) -> Rules:
+    """The rules of `count` leaves, in fresh arrays."""
+    feature, none = np.full(count, -1, np.int32), np.zeros(0, np.int32)
+    branches, missing, listed = np.zeros((3, count), np.int32)
+    threshold, gain = np.full(count, np.nan), np.zeros(count)
+    return Rules(feature, threshold, branches, missing, gain, listed, none, none)
+
+
+class Summaries(NamedTuple):
+    """The `Summary` of each of some nodes. NaN stands for None."""
+
+    value: Floats  # a number, or a position among the classes
+    rows: Ints  # int64
+    weight: Floats
+    impurity: Floats
+    target: Floats  # (node, class) weights, an empty node's inherited; or (node, [mean, spread])
+
+    def take(self, nodes: Ints) -> "Summaries":
+        return Summaries._make(part[nodes] for part in self)
+
+
+@attrs.frozen(eq=False)
+class Flat:
+    """The nodes of a tree, or of one of its levels."""
+
+    rules: Rules
+    summaries: Summaries
+
+    def __len__(self) -> int:
+        return len(self.rules.feature)
+
+    @cached_property
+    def first_child(self) -> Ints:
+        """Where each node's children start, then the number of nodes."""
+        return offsets(self.rules.branches) + 1
+
+    @cached_property
+    def level_starts(self) -> tuple[int, ...]:
+        """Where each depth starts, then the number of nodes."""
+        starts = [0, 1]
+        while starts[-1] < len(self):
+            starts.append(int(self.first_child[starts[-1]]))
+        return tuple(starts)
+
+    @property
+    def depth(self) -> int:
+        return len(self.level_starts) - 2
+
+    def levels(self) -> Iterator["Flat"]:
+        """The nodes of each depth, from the root down."""
+        listed = offsets(self.rules.listed)
+        for start, end in pairwise(self.level_starts):
+            nodes, codes = slice(start, end), slice(listed[start], listed[end])
+            parts = [part[nodes] for part in self.rules[:6]] + [p[codes] for p in self.rules[6:]]
+            yield Flat(Rules._make(parts), Summaries._make(p[nodes] for p in self.summaries))
+
+    def take(self, nodes: Ints) -> "Flat":
+        return Flat(self.rules.take(nodes), self.summaries.take(nodes))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Flat"]) -> Self:
+        """Several flat forms laid end to end."""
+        rules = map(np.concatenate, zip(*(part.rules for part in parts), strict=True))
+        summaries = map(np.concatenate, zip(*(part.summaries for part in parts), strict=True))
+        return cls(Rules._make(rules), Summaries._make(summaries))
+
+    def same_as(self, other: "Flat") -> bool:
+        pairs = zip((*self.rules, *self.summaries), (*other.rules, *other.summaries), strict=True)
+        return all(np.array_equal(ours, theirs, equal_nan=True) for ours, theirs in pairs)

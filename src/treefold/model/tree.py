@@ -1,0 +1,128 @@
+"""A tree together with what it needs to read a table."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+
+import attrs
+
+from treefold.data.schema import L, L_co, Label, Schema
+from treefold.model.assembly import root_of
+from treefold.model.costs import Costs, cost_matrix
+from treefold.model.flat import Flat
+from treefold.model.flattening import flatten
+from treefold.model.nodes import Node
+
+T = TypeVar("T")
+
+
+class Derived:
+    """What models share: forms worked out from them once, which are no part of their value."""
+
+    @cached_property
+    def _derived(self) -> dict[object, Any]:
+        return {}
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: part for name, part in vars(self).copy().items() if name != "_derived"}
+
+    def _repr_html_(self) -> str:
+        from treefold.render.notebook import notebook_html
+
+        return notebook_html(self)
+
+
+M = TypeVar("M", bound=Derived)
+
+
+def derived(model: M, derive: Callable[[M], T]) -> T:
+    """`derive(model)`, computed once for each model. `derive` is a pure, module-level function."""
+    if derive not in model._derived:
+        model._derived[derive] = derive(model)
+    result: T = model._derived[derive]
+    return result
+
+
+@attrs.frozen(slots=False, eq=False)
+class Tree(Derived, Generic[L_co]):
+    """A root node, the schema of the tables it reads, and optionally the costs it decides by.
+
+    A root that does not fit the schema is refused with a `DataError`.
+
+    >>> from treefold import Leaf, Numeric, ThresholdSplit, predict_one
+    >>> root = ThresholdSplit("age", 17, Leaf("minor"), Leaf("adult"))
+    >>> tree = Tree(root, Schema([Numeric("age")], "group", ["minor", "adult"]))
+    >>> predict_one(tree, {"age": 30})
+    'adult'
+    """
+
+    root: Node[L_co]
+    schema: Schema[L_co]
+    costs: Costs | None = attrs.field(default=None, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        if self.costs is not None:
+            cost_matrix(self.costs, self.classes)
+        vars(self).update(_flat=flatten(self.root, self.schema), _packed=False)
+
+    @property
+    def classes(self) -> tuple[L_co, ...]:
+        """The classes in order; empty for regression."""
+        return self.schema.classes
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Tree):
+            return NotImplemented
+        return (
+            (self.schema, self.costs) == (other.schema, other.costs)
+            and flat_form(self).same_as(flat_form(other))
+            and ((is_packed(self) and is_packed(other)) or self.root == other.root)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.schema, self.costs, flat_form(self).rules.feature.tobytes()))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        if is_packed(self):
+            return packed_tree, (flat_form(self), self.schema, self.costs)
+        return _unpickled, (self.root, self.schema, self.costs)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            """A packed tree builds its nodes when first asked for them."""
+            if name != "root":
+                raise AttributeError(f"'Tree' object has no attribute {name!r}")
+            return vars(self).setdefault("root", root_of(self._flat, self.schema))
+
+
+def _unpickled(root: Node[L], schema: Schema[L], costs: Costs | None) -> Tree[L]:
+    return Tree(root, schema, costs=costs)
+
+
+def packed_tree(
+    flat: Flat, schema: Schema[L], costs: Costs | None = None, root: Node[L] | None = None
+) -> Tree[L]:
+    """The tree that a trusted flat form stands for. `root`, if given, is its nodes."""
+    tree: Tree[L] = object.__new__(Tree)
+    vars(tree).update(schema=schema, costs=costs, _flat=flat, _packed=True)
+    if root is not None:
+        vars(tree).update(root=root)
+    return tree
+
+
+def flat_form(tree: Tree[Label]) -> Flat:
+    """The tree as arrays."""
+    flat: Flat = vars(tree)["_flat"]
+    return flat
+
+
+def is_packed(tree: Tree[Label]) -> bool:
+    """Whether the nodes follow from the flat form alone, which hand-written ones may not."""
+    return bool(vars(tree)["_packed"])

@@ -1,0 +1,66 @@
+"""A split's branches in the user's terms. Every view words them through here."""
+
+import math
+from collections.abc import Iterable
+from typing import assert_never
+
+from treefold._text import exact_number, exact_time, one_line
+from treefold.data.schema import Categorical, Column, Label, Schema, Time
+from treefold.model.nodes import Split, ThresholdSplit
+
+
+def label_text(label: Label) -> str:
+    """A class, category or name, on one line."""
+    return one_line(str(label))
+
+
+def value_text(column: Column, value: Label) -> str:
+    """A threshold or a cell of `column`, unrounded."""
+    if isinstance(column, Categorical) or isinstance(value, str):
+        return label_text(value)
+    return exact_time(value) if isinstance(column, Time) else exact_number(value)
+
+
+def in_order(column: Column, values: Iterable[Label]) -> list[Label]:
+    """A branch's categories in their column's order."""
+    assert isinstance(column, Categorical)
+    return sorted(values, key=column.codes.__getitem__)
+
+
+def is_presence_test(node: ThresholdSplit[Label] | Split[Label], schema: Schema[Label]) -> bool:
+    """Whether the split asks only if the value is missing: no down branch 0, yes down branch 1."""
+    match node:
+        case ThresholdSplit():
+            return node.threshold == math.inf and node.missing == 1
+        case Split():
+            column = schema[node.feature]
+            sizes = [len(branch.values) for branch in node.branches]
+            whole = isinstance(column, Categorical) and sizes == [len(column.values), 0]
+            return whole and node.missing == 1
+        case _:
+            assert_never(node)
+
+
+def branch_conditions(
+    node: ThresholdSplit[Label] | Split[Label], schema: Schema[Label]
+) -> list[str]:
+    """What follows the feature's name on each branch: `≤ 2.45`, `= red`, `is missing`, …"""
+    if is_presence_test(node, schema):
+        return ["is not missing", "is missing"]
+    column = schema[node.feature]
+    match node:
+        case ThresholdSplit():
+            threshold = value_text(column, node.threshold)
+            return [f"≤ {threshold}", f"> {threshold}"]
+        case Split():
+            return [category_condition(in_order(column, branch.values)) for branch in node.branches]
+        case _:
+            assert_never(node)
+
+
+def category_condition(values: list[Label]) -> str:
+    """`= red` or `in {red, "a,b"}`; a value that would blur the list is quoted."""
+    if len(values) < 2:
+        return f"= {label_text(values[0])}" if values else "is missing"
+    texts = map(label_text, values)
+    return "in {" + ", ".join(f'"{t}"' if set(t) & set(",{}") or not t else t for t in texts) + "}"
