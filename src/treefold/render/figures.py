@@ -1,0 +1,86 @@
+"""What a node remembers, in words and figures that every view shares."""
+
+import math
+from typing import TypeAlias
+
+from treefold._text import exact_number, short_number
+from treefold.data.schema import Label, Schema
+from treefold.model.nodes import Split, ThresholdSplit
+from treefold.model.summary import Summary
+from treefold.model.tree import Tree
+from treefold.model.wording import label_text
+
+Fork: TypeAlias = ThresholdSplit[Label] | Split[Label]
+"""A node that has branches."""
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    """`1 row`, `2,000 rows`."""
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def percent(share: float) -> str:
+    """A whole percentage that reads 0% or 100% only when that is so."""
+    text = f"{share:.0%}"
+    return {"0%": "<1%", "100%": ">99%"}.get(text, text) if 0 < share < 1 else text
+
+
+def is_empty(summary: Summary[Label]) -> bool:
+    """Whether this is a branch that no training row took."""
+    return summary.weight <= 0
+
+
+def is_weighted(summary: Summary[Label]) -> bool:
+    """Whether the weight says something that the number of rows does not."""
+    return summary.rows > 0 and not math.isclose(summary.weight, summary.rows)
+
+
+def size_text(summary: Summary[Label]) -> str:
+    """`14 rows` or `14 rows, weight 9.5`; nothing for a hand-written node."""
+    if not summary.rows:
+        return "no rows" if is_empty(summary) else ""
+    weight = f", weight {short_number(summary.weight)}" if is_weighted(summary) else ""
+    return counted(summary.rows, "row") + weight
+
+
+def class_shares(summary: Summary[Label]) -> dict[Label, float]:
+    """The share of each class that the node's own training rows hold."""
+    if not summary.rows or not summary.classes or is_empty(summary):
+        return {}
+    return {label: share for label, share in summary.shares.items() if share > 0}
+
+
+def mix_text(summary: Summary[Label], tree: Tree[Label], most: int = 3) -> str:
+    """`yes 64%, no 36%` with the `most` largest classes, or `105.6 ± 160.4`."""
+    if not tree.classes:
+        return mean_text(summary, tree)
+    ranked = sorted(class_shares(summary).items(), key=lambda item: -item[1])
+    shown = ", ".join(f"{label_text(label)} {percent(share)}" for label, share in ranked[:most])
+    return f"{shown} +{len(ranked) - most} more" if len(ranked) > most else shown
+
+
+def mean_text(summary: Summary[Label], tree: Tree[Label]) -> str:
+    """A numeric target's mean and standard deviation, where they are known."""
+    if not summary.rows or summary.mean is None:
+        return ""
+    spread = f" ± {short_number(summary.spread)}" if summary.spread else ""
+    return target_text(summary.mean, tree) + spread
+
+
+def target_text(value: Label, tree: Tree[Label]) -> str:
+    """A class, or a number with digits enough to tell it from the tree's other leaves."""
+    if tree.classes or isinstance(value, str):
+        return label_text(value)
+    whole = tree.root.summary
+    if not (whole.rows and whole.spread and value and math.isfinite(value / whole.spread)):
+        return exact_number(value)
+    offset = math.log10(max(1.0, abs(value) / whole.spread))
+    return short_number(value, min(4 + int(offset), 15))
+
+
+def has_unlisted(node: Fork, schema: Schema[Label]) -> bool:
+    """Whether some known category is on none of the branches, and so counts as missing."""
+    if isinstance(node, ThresholdSplit):
+        return False
+    listed = sum(len(branch.values) for branch in node.branches)
+    return listed < len(getattr(schema[node.feature], "values", ()))

@@ -1,0 +1,40 @@
+"""How a view shows where missing values go: a mark on some branches and one note."""
+
+from collections.abc import Sequence
+
+import attrs
+
+from treefold.data.schema import Label, Schema
+from treefold.model.nodes import Split
+from treefold.model.wording import is_presence_test
+from treefold.render.figures import Fork, has_unlisted
+
+
+@attrs.frozen
+class MissingKey:
+    """Whether branches carry a mark, and the words that explain the mark or stand in for it."""
+
+    marks: bool = False
+    note: str = ""
+
+    def is_marked(self, node: Fork, branch: int, schema: Schema[Label]) -> bool:
+        return self.marks and node.missing in (branch, "blend") and not _says_so(node, schema)
+
+
+def missing_key(splits: Sequence[Fork], schema: Schema[Label]) -> MissingKey:
+    """The least that a view of these splits must say. A hand-written default goes unsaid."""
+    silent = [node for node in splits if not _says_so(node, schema)]
+    if all(node.missing == 0 and not node.summary.rows for node in silent):
+        return MissingKey()
+    unlisted = any(has_unlisted(node, schema) for node in silent)
+    subject = "missing values and unlisted categories" if unlisted else "missing values"
+    if all(node.missing == "blend" for node in silent):
+        return MissingKey(note=f"{subject} go down every branch, by weight")
+    return MissingKey(marks=True, note=f"{subject} go this way")
+
+
+def _says_so(node: Fork, schema: Schema[Label]) -> bool:
+    """Whether the branch for missing values already reads "is missing"."""
+    if isinstance(node, Split) and node.missing != "blend":
+        return not node.branches[node.missing].values
+    return is_presence_test(node, schema)

@@ -1,0 +1,72 @@
+"""An ensemble in a few lines."""
+
+from collections.abc import Sequence
+from typing import assert_never
+
+from treefold._text import exact_number
+from treefold.data.schema import Label
+from treefold.model.ensembles import Boosted, Forest
+from treefold.model.tree import Tree, flat_form
+from treefold.model.wording import label_text
+from treefold.render.figures import counted
+
+_MOST_CLASSES = 8
+_SUM = "the intercept plus one leaf from each tree"
+
+
+def overview(model: Forest[Label] | Boosted[Label]) -> list[str]:
+    """A heading, the trees' sizes, and how they make a prediction."""
+    target = label_text(model.schema.target) + _listed(model.classes)
+    trees = counted(len(model.trees), "tree")
+    match model:
+        case Forest():
+            return [f"Forest of {trees} for {target}", *_sizes(model.trees), _pooling(model)]
+        case Boosted():
+            heading = f"Boosted model of {trees} in {counted(model.rounds, 'round')} for {target}"
+            return [heading, *_sizes(model.trees), *_adding(model)]
+        case _:
+            assert_never(model)
+
+
+def _listed(classes: Sequence[Label]) -> str:
+    if len(classes) > _MOST_CLASSES:
+        return f" ({len(classes):,} classes)"
+    return f" ({', '.join(map(label_text, classes))})" if classes else ""
+
+
+def _sizes(trees: Sequence[Tree[Label]]) -> list[str]:
+    if not trees:
+        return []
+    flats = [flat_form(tree) for tree in trees]
+    leaves = _range([int((flat.rules.feature < 0).sum()) for flat in flats])
+    return [f"leaves per tree: {leaves}; depth: {_range([flat.depth for flat in flats])}"]
+
+
+def _range(counts: Sequence[int]) -> str:
+    low, high = min(counts), max(counts)
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+
+def _pooling(forest: Forest[Label]) -> str:
+    if not forest.classes:
+        return "prediction: the mean of the trees' values"
+    pooled = "votes" if forest.voting == "majority" else "mean probabilities"
+    return f"prediction: the {'cheapest' if forest.costs else 'top'} class by the trees' {pooled}"
+
+
+def _adding(model: Boosted[Label]) -> list[str]:
+    intercepts = [exact_number(number) for number in model.intercept]
+    match model.link:
+        case "identity":
+            rule = f"prediction: {_SUM}"
+        case "log":
+            rule = f"log of the prediction: {_SUM}"
+        case "logit":
+            rule = f"log-odds of {label_text(model.classes[1])}: {_SUM}"
+        case "softmax":
+            rule = "each class's softmax score: its intercept plus one leaf from each of its trees"
+            named = zip(map(label_text, model.classes), intercepts, strict=True)
+            intercepts = [f"{label} {number}" for label, number in named]
+        case _:
+            assert_never(model.link)
+    return [rule, f"intercept: {', '.join(intercepts)}"]
