@@ -1,0 +1,121 @@
+"""Walking many rows at once. `x` is always an encoded (feature, row) matrix."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import NamedTuple
+
+import numpy as np
+
+from treefold._arrays import Floats, Ints, read_only
+from treefold._threads import Threads, started, thread_count
+from treefold.data.schema import Label
+from treefold.model.tree import Tree, derived, flat_form
+from treefold.prediction import kernels
+from treefold.prediction.walker import Walker, node_outputs, walker_of
+
+BLOCK_CELLS = 2**18  # what a block's cells and ends hold together
+CACHED_NODES = 2**15  # trees with more in all are each kept in the cache for a whole block
+THREADED_WALKS = 20_000  # rows × trees below which starting threads costs more than it saves
+
+
+class Block(NamedTuple):
+    """Some rows, and the leaf or blending split that each has reached in each tree."""
+
+    cells: Floats
+    bits: Ints
+    ends: Ints
+
+
+def walk_block(walker: Walker, x: Floats, rows: slice) -> Block:
+    """Walk a run of rows down every tree."""
+    count, slots = rows.stop - rows.start, len(walker.slots)
+    cells = np.empty((count, slots)) if slots else np.zeros((count, 1))
+    bits = cells.view(np.uint64)
+    ends = np.empty((len(walker.roots), count), np.uint32)
+    lanes = np.empty(count if len(walker.steps) > CACHED_NODES else kernels.LANES, np.uint32)
+    kernels.load_rows(read_only(x), rows.start, walker.slots, cells, bits)
+    kernels.step_down(walker.steps, walker.masks, walker.roots, cells, bits, lanes, ends)
+    if len(walker.forks):
+        kernels.pass_forks(
+            walker.steps, walker.masks, walker.forks, walker.listed, cells, bits, ends
+        )
+    return Block(cells, bits, ends)
+
+
+def add_block(walker: Walker, block: Block, outputs: Floats, totals: Floats) -> Floats:
+    """Add the trees' (node, width) `outputs` to a block's (row, column) `totals`, in place."""
+    if walker.blend_room:
+        waiting, blend = np.empty((walker.blend_room, 2)), np.empty(outputs.shape[1])
+        splits = walker.steps, walker.masks, walker.forks, walker.listed
+        kernels.add_blends(
+            *splits, block.cells, block.bits, outputs, block.ends, waiting, blend, totals
+        )
+    else:
+        kernels.add_leaves(outputs, block.ends, block.cells, totals)
+    return totals
+
+
+def each_block(
+    walker: Walker, x: Floats, threads: Threads, use: Callable[[slice, Block], None]
+) -> None:
+    """Walk all rows, and hand each block to `use` in the thread that walked it."""
+    count = x.shape[1]
+    size = max(BLOCK_CELLS // (len(walker.slots) + len(walker.roots)), 1)
+    size = min(size, max(-(-count // threads.count), 1))
+    blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
+    threads.map(lambda rows: use(rows, walk_block(walker, x, rows)), blocks)
+
+
+def threads_for(walks: int, threads: int | None) -> AbstractContextManager[Threads]:
+    """The threads asked for, or just this one if there is little to do."""
+    if walks >= THREADED_WALKS:
+        return started(threads)
+    thread_count(1 if threads is None else threads)
+    return nullcontext(Threads())
+
+
+def outputs_of(trees: Sequence[Tree[Label]]) -> Floats:
+    """The trees' (node, width) outputs end to end, in an array of their own."""
+    return np.ascontiguousarray(np.concatenate([node_outputs(tree) for tree in trees]))
+
+
+def tree_walker(tree: Tree[Label]) -> Walker:
+    """One tree's walking form. Get it through `derived`."""
+    return walker_of([tree])
+
+
+def add_outputs(
+    trees: Sequence[Tree[float]], x: Floats, scores: Floats, threads: Threads
+) -> Floats:
+    """New (score, row) sums: `scores`, plus tree i's value on score `i % len(scores)`."""
+    totals = np.array(scores.T, np.float64, order="C")
+    if trees:
+        _add(walker_of(trees), outputs_of(trees), x, totals, threads)
+    return np.ascontiguousarray(totals.T)
+
+
+def tree_outputs(tree: Tree[Label], x: Floats, threads: Threads) -> Floats:
+    """(row, class) probabilities, or (row, 1) values."""
+    totals = np.zeros((x.shape[1], len(tree.classes) or 1))
+    _add(derived(tree, tree_walker), outputs_of([tree]), x, totals, threads)
+    return totals
+
+
+def _add(walker: Walker, outputs: Floats, x: Floats, totals: Floats, threads: Threads) -> None:
+    def add(rows: slice, block: Block) -> None:
+        add_block(walker, block, outputs, totals[rows])
+
+    each_block(walker, x, threads, add)
+
+
+def leaf_indices(tree: Tree[Label], x: Floats, threads: Threads) -> Ints:
+    """Each row's leaf as a position in the flat form; -1 for a row that is blended."""
+    walker, found = derived(tree, tree_walker), np.empty(x.shape[1], np.intp)
+
+    def note(rows: slice, block: Block) -> None:
+        found[rows] = block.ends[0]
+
+    each_block(walker, x, threads, note)
+    if walker.blend_room:
+        found[flat_form(tree).rules.branches[found] > 0] = -1
+    return found

@@ -1,0 +1,168 @@
+"""Predictions of any model."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from toolz import partition_all
+
+from treefold._arrays import Array, Floats
+from treefold._threads import thread_count
+from treefold.data.encoding import Row, Table, Unseen, encode, encode_row
+from treefold.data.schema import L, Label
+from treefold.errors import DataError
+from treefold.model.costs import cheapest
+from treefold.model.ensembles import Boosted, Model
+from treefold.model.tree import derived
+from treefold.prediction.batch import Block, add_outputs, each_block, threads_for
+from treefold.prediction.links import apply_link
+from treefold.prediction.one_row import row_prediction
+from treefold.prediction.predictor import (
+    block_classes,
+    block_outputs,
+    block_sums,
+    costs_of,
+    labels_of,
+    predictor_of,
+)
+from treefold.prediction.routing import require_model, used_features
+
+A = TypeVar("A", bound=np.generic)
+
+
+def predict(
+    model: Model[Label], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
+) -> Array:
+    """Each row's class, or its number.
+
+    Columns are matched by name, or by position for a bare array, and only those that the model
+    splits on need be there. A category that training never saw counts as missing, or with
+    `unseen="error"` is refused. `threads` (one per core by default) never changes the result.
+
+    >>> from treefold import fit, id3, load_sample
+    >>> data = load_sample("weather")
+    >>> predict(fit(id3(), data), data[:3]).tolist()
+    ['no', 'no', 'yes']
+    """
+    x = encoded(model, table, unseen)
+    if not model.classes:
+        return _filled(np.empty((x.shape[1], 1)), block_outputs, model, x, threads)[:, 0]
+    codes = _filled(np.empty(x.shape[1], np.intp), block_classes, model, x, threads)
+    return derived(model, labels_of).take(codes)
+
+
+def predict_proba(
+    model: Model[Label], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
+) -> Floats:
+    """(row, class) probabilities, with the columns in the order of `model.classes`.
+
+    Costs change what `predict` decides, but not these. The options are those of `predict`.
+
+    >>> from treefold import fit, id3, load_sample
+    >>> data = load_sample("weather")
+    >>> predict_proba(fit(id3(), data), data[:1]).tolist()
+    [[1.0, 0.0]]
+    """
+    require_model(model)
+    if not model.classes:
+        raise DataError(
+            f"Target {model.schema.target!r} is a number, so it has no probabilities. Use "
+            "predict, or build the data with task='classification'."
+        )
+    x = encoded(model, table, unseen)
+    return _filled(np.empty((x.shape[1], len(model.classes))), block_outputs, model, x, threads)
+
+
+def predict_one(model: Model[L], row: Row, *, unseen: Unseen = "missing") -> L:
+    """What `predict` gives for one row: a mapping, or the features' values in order.
+
+    >>> from treefold import fit, id3, load_sample
+    >>> tree = fit(id3(), load_sample("weather"))
+    >>> predict_one(tree, {"outlook": "sunny", "humidity": "high", "windy": False})
+    'no'
+    """
+    needed = used_features(model)
+    return row_prediction(model, encode_row(row, model.schema, needed=needed, unseen=unseen))
+
+
+def predict_scores(
+    model: Boosted[Label], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
+) -> Floats:
+    """A boosted model's (row, score) sums before the link: its intercept plus its leaves.
+
+    >>> from treefold import fit, gradient_boosting, load_sample
+    >>> data = load_sample("iris")
+    >>> predict_scores(fit(gradient_boosting(rounds=2), data), data).shape
+    (150, 3)
+    """
+    _require_boosted(model, "predict_scores")
+    x = encoded(model, table, unseen)
+    return _filled(np.empty((x.shape[1], len(model.intercept))), block_sums, model, x, threads)
+
+
+def predict_by_round(
+    model: Boosted[Label],
+    table: Table,
+    *,
+    probabilities: bool = False,
+    unseen: Unseen = "missing",
+    threads: int | None = None,
+) -> Iterator[Array]:
+    """What `predict` would give after each round; with `probabilities`, what `predict_proba` would.
+
+    >>> from treefold import fit, gradient_boosting, load_sample
+    >>> data = load_sample("iris")
+    >>> model = fit(gradient_boosting(rounds=3), data)
+    >>> [len(labels) for labels in predict_by_round(model, data)]
+    [150, 150, 150]
+    """
+    _require_boosted(model, "predict_by_round")
+    if probabilities and not model.classes:
+        raise DataError(f"Target {model.schema.target!r} is a number, so it has no probabilities.")
+    # Checked and copied now: the caller may change the table before the last round is asked for.
+    rounds = _round_outputs(model, encoded(model, table, unseen).copy(), thread_count(threads))
+    if probabilities:
+        return rounds
+    if not model.classes:
+        return (outputs[:, 0].copy() for outputs in rounds)
+    labels, costs = derived(model, labels_of), derived(model, costs_of)
+    return (labels.take(cheapest(outputs, costs)) for outputs in rounds)
+
+
+def encoded(model: Model[Label], table: Table, unseen: Unseen) -> Floats:
+    """The table as a (feature, row) matrix, read for the columns that the model splits on."""
+    needed = used_features(model)
+    return encode(table, model.schema, needed=needed, unseen=unseen)
+
+
+def _filled(
+    result: NDArray[A],
+    answer: Callable[[Model[Label], Block], Array],
+    model: Model[Label],
+    x: Floats,
+    threads: int | None,
+) -> NDArray[A]:
+    def fill(rows: slice, block: Block) -> None:
+        result[rows] = answer(model, block)
+
+    walker = derived(model, predictor_of).walker
+    with threads_for(len(result) * len(walker.roots), threads) as team:
+        each_block(walker, x, team, fill)
+    return result
+
+
+def _round_outputs(model: Boosted[Label], x: Floats, threads: int) -> Iterator[Floats]:
+    scores = np.array(model.intercept, np.float64)[:, None].repeat(x.shape[1], axis=1)
+    for trees in partition_all(len(scores), model.trees):
+        with threads_for(scores.size, threads) as team:
+            scores = add_outputs(trees, x, scores, team)
+        yield apply_link(model.link, np.ascontiguousarray(scores.T))
+
+
+def _require_boosted(model: object, verb: str) -> None:
+    if not isinstance(model, Boosted):
+        raise DataError(
+            f"{verb} needs a model from gradient_boosting, not a {type(model).__name__}. "
+            "Use predict or predict_proba."
+        )

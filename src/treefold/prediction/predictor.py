@@ -1,0 +1,124 @@
+"""What a model makes of a block of walked rows: sums, then probabilities, then decisions."""
+
+from typing import assert_never
+
+import attrs
+import numpy as np
+
+from treefold._arrays import Array, Floats, Ints
+from treefold.data.dataset import label_array
+from treefold.data.schema import Label
+from treefold.model.costs import cheapest, cost_matrix
+from treefold.model.ensembles import Boosted, Forest, Model
+from treefold.model.flat import BLEND
+from treefold.model.nodes import Leaf
+from treefold.model.tree import Tree, derived, flat_form
+from treefold.prediction.batch import Block, add_block, outputs_of, tree_walker
+from treefold.prediction.links import apply_link
+from treefold.prediction.routing import trees_of
+from treefold.prediction.walker import Walker, walker_of
+
+
+@attrs.frozen(eq=False)
+class Predictor:
+    """A model's walking form, and the (node, width) outputs that its trees add up."""
+
+    walker: Walker
+    outputs: Floats
+
+
+def predictor_of(model: Model[Label]) -> Predictor:
+    """Get it through `derived`."""
+    if isinstance(model, Tree):
+        return Predictor(derived(model, tree_walker), outputs_of([model]))
+    trees = trees_of(model) or [Tree(Leaf(0.0), attrs.evolve(model.schema, classes=()))]
+    if is_voted(model) and not any(map(_can_blend, trees)):
+        return Predictor(walker_of(trees), one_hot(_node_classes(*trees), len(model.classes)))
+    return Predictor(walker_of(trees), outputs_of(trees))
+
+
+def is_voted(model: Model[Label]) -> bool:
+    """Whether each tree counts for the class that it predicts, not for its probabilities."""
+    return isinstance(model, Forest) and model.voting == "majority" and bool(model.classes)
+
+
+def one_hot(codes: Ints, classes: int) -> Floats:
+    """(row, class) certainty of each code."""
+    return np.asarray(codes[:, None] == np.arange(classes), np.float64)
+
+
+def _can_blend(tree: Tree[Label]) -> bool:
+    return bool((flat_form(tree).rules.missing == BLEND).any())
+
+
+def _node_classes(*trees: Tree[Label]) -> Ints:
+    return np.concatenate([flat_form(tree).summaries.value for tree in trees]).astype(np.intp)
+
+
+def labels_of(model: Model[Label]) -> Array:
+    """The classes as an array. Get it through `derived`."""
+    return label_array(model.classes)
+
+
+def costs_of(model: Model[Label]) -> Floats | None:
+    """The matrix that `cheapest` takes. Get it through `derived`."""
+    return None if model.costs is None else cost_matrix(model.costs, model.classes)
+
+
+def block_sums(model: Model[Label], block: Block) -> Floats:
+    """The trees' outputs added up in order, from a boosted model's intercept or from zero."""
+    predictor = derived(model, predictor_of)
+    walker, outputs = predictor.walker, predictor.outputs
+    if is_voted(model) and walker.blend_room:
+        return _blended_votes(model, predictor, block)
+    start = model.intercept if isinstance(model, Boosted) else (0.0,) * outputs.shape[1]
+    totals = np.empty((len(block.cells), len(start)))
+    totals[:] = start
+    return add_block(walker, block, outputs, totals)
+
+
+def block_outputs(model: Model[Label], block: Block) -> Floats:
+    """(row, class) probabilities, or (row, 1) numbers."""
+    return finished(model, block_sums(model, block))
+
+
+def finished(model: Model[Label], sums: Floats) -> Floats:
+    """The probabilities or numbers that (row, column) sums over the trees stand for."""
+    match model:
+        case Tree():
+            return sums
+        case Forest():
+            return sums / len(model.trees)
+        case Boosted():
+            return apply_link(model.link, sums)
+        case _:
+            assert_never(model)
+
+
+def block_classes(model: Model[Label], block: Block) -> Ints:
+    """The position of each row's predicted class."""
+    if isinstance(model, Tree):
+        return _tree_classes(model, derived(model, predictor_of), block, 0)
+    return cheapest(block_outputs(model, block), derived(model, costs_of))
+
+
+def _tree_classes(tree: Tree[Label], predictor: Predictor, block: Block, index: int) -> Ints:
+    """What the tree at `index` predicts: its leaf's class, or for a blend the cheapest."""
+    walker, flat = predictor.walker, flat_form(tree)
+    nodes = block.ends[index] - walker.roots[index]
+    codes: Ints = flat.summaries.value.take(nodes).astype(np.intp)
+    if walker.blend_room and len(blended := np.flatnonzero(flat.rules.branches[nodes])):
+        cells = block.cells[blended]
+        part = Block(cells, cells.view(np.uint64), block.ends[index, blended].reshape(1, -1))
+        shares = np.zeros((len(blended), len(tree.classes)))
+        add_block(walker, part, predictor.outputs, shares)
+        codes[blended] = cheapest(shares, derived(tree, costs_of))
+    return codes
+
+
+def _blended_votes(model: Model[Label], predictor: Predictor, block: Block) -> Floats:
+    rows = np.arange(len(block.cells))
+    votes = np.zeros((len(rows), len(model.classes)))
+    for index, tree in enumerate(trees_of(model)):
+        votes[rows, _tree_classes(tree, predictor, block, index)] += 1
+    return votes
