@@ -1,0 +1,213 @@
+"""Making a `Dataset` from a table in memory."""
+
+from collections.abc import Iterable, Iterator
+from typing import overload
+
+import attrs
+import numpy as np
+
+from treefold._arrays import Array, Floats
+from treefold.data.advice import Origin, listed, warn
+from treefold.data.cells import Cells, row_count
+from treefold.data.dataset import Dataset
+from treefold.data.encoding import Table
+from treefold.data.features import (
+    declared_column,
+    encode_training,
+    has_huge_integers,
+    inferred_column,
+)
+from treefold.data.roles import Categories, Key, Keys, Roles, Values, assign_roles, target_name
+from treefold.data.schema import Column, L, Label, Numeric, Schema, Task
+from treefold.data.sources import Source, column_cells, source_of
+from treefold.data.targets import (
+    class_target,
+    extra_values,
+    inferred_task,
+    number_target,
+    require_complete,
+    require_labels,
+    row_weights,
+)
+from treefold.errors import DataError
+
+_BLOCK_CELLS = 2**15  # 256 KiB of floats: a block and its transpose both stay in the cache
+
+
+@overload
+def dataset(
+    table: Table,
+    target: Key | Values | None = None,
+    *,
+    columns: Iterable[str] | None = None,
+    weights: Key | Values | None = None,
+    categorical: Categories = (),
+    ignore: Keys = (),
+    extra: Keys = (),
+    task: Task | None = None,
+    labels: None = None,
+) -> Dataset[Label]: ...
+@overload
+def dataset(
+    table: Table,
+    target: Key | Values | None = None,
+    *,
+    columns: Iterable[str] | None = None,
+    weights: Key | Values | None = None,
+    categorical: Categories = (),
+    ignore: Keys = (),
+    extra: Keys = (),
+    task: Task | None = None,
+    labels: type[L],
+) -> Dataset[L]: ...
+def dataset(
+    table: Table,
+    target: Key | Values | None = None,
+    *,
+    columns: Iterable[str] | None = None,
+    weights: Key | Values | None = None,
+    categorical: Categories = (),
+    ignore: Keys = (),
+    extra: Keys = (),
+    task: Task | None = None,
+    labels: type[Label] | None = None,
+) -> Dataset[Label]:
+    """Copy a table into a `Dataset`, finding each column's type.
+
+    Args:
+        table: A pandas, polars or Arrow frame, a NumPy array, a mapping of columns, or a list
+            of rows that are dicts or lists.
+        target: A column's name or position (the last one by default), or one value per row.
+        columns: Names for a table that has none; otherwise they are x0, x1, ...
+        weights: A column's name or position, or one weight per row.
+        categorical: Columns whose values are categories even if they are numbers. A mapping
+            also gives each column's values, or the target's classes, in order.
+        ignore: Columns to leave out.
+        extra: Columns that are not features but are kept, for criteria that ask for them.
+        task: By default text, booleans and up to 20 distinct integers are classes, and other
+            numbers make a regression.
+        labels: The type of the classes, checked here and known to the type checker.
+
+    >>> data = dataset({"age": [31, None, 58], "sex": ["m", "f", "f"], "ill": ["no", "no", "yes"]})
+    >>> data.schema.features
+    (Numeric(name='age'), Categorical(name='sex', values=('f', 'm')))
+    >>> dataset([[1.5, 0], [2.5, 1]], [10.0, 20.0], columns=["size", "floor"])
+    <Dataset: 2 rows, 2 features, target 'target' (regression)>
+    """
+    if isinstance(table, Dataset):
+        raise DataError("The table is a Dataset already. Use it as it is.")
+    source = source_of(table)
+    if not source.rows:
+        raise DataError("The table has no rows. Give it at least one.")
+    if columns is not None:
+        source = _renamed(source, columns)
+    roles = assign_roles(source, target, weights, categorical, ignore, extra)
+    name, y, classes = _target(source, roles, target, task, labels)
+    features, x = _features(source, roles)
+    return Dataset(
+        Schema(features, name, classes),
+        x,
+        y,
+        _weights(source, roles, weights),
+        {source.names[at]: extra_values(source.cells(at)) for at in roles.extra},
+    )
+
+
+def _renamed(source: Source, columns: Iterable[str]) -> Source:
+    names = [columns] if isinstance(columns, str) else list(columns)
+    if not source.bare:
+        raise DataError("The table names its own columns. Leave columns out; ignore drops some.")
+    if len(names) != len(source.labels):
+        raise DataError(
+            f"columns has {len(names):,} names ({listed(names)}) but the table has "
+            f"{len(source.labels):,} columns. Give one name for each."
+        )
+    return attrs.evolve(source, labels=names, bare=False)
+
+
+def _target(
+    source: Source, roles: Roles, target: object, task: Task | None, labels: type[Label] | None
+) -> tuple[str, Array, list[Label]]:
+    if task not in (None, "classification", "regression"):
+        raise DataError(f"task must be 'classification' or 'regression', not {task!r}.")
+    if labels not in (None, str, int, float, bool):
+        raise DataError(f"labels must be the type str, int, float or bool, not {labels!r}.")
+    cells, origin = _target_cells(source, roles, target)
+    require_complete(cells, origin)
+    if task is None and roles.target_is_categorical:
+        task = "classification"
+    elif task is None and labels is not None:
+        task = "regression" if labels is float else "classification"
+    if (task or inferred_task(cells, origin)) == "classification":
+        y, classes = class_target(cells, origin, roles.target_order)
+    else:
+        y, classes = number_target(cells, origin), []
+    if labels is not None:
+        require_labels(labels, classes, origin.name)
+    return origin.name, y, classes
+
+
+def _target_cells(source: Source, roles: Roles, target: object) -> tuple[Cells, Origin]:
+    if roles.target is not None:
+        origin = Origin("target") if source.bare else source.origin(roles.target)
+        return column_cells(source.fetch(roles.target), origin), origin
+    origin = Origin(target_name(target))
+    if source.find(origin.name) in roles.features:
+        warn(
+            f"The target is named {origin.name!r}, and so is a feature. If they are the same "
+            f"column, pass target={origin.name!r} so that the tree cannot see the answer."
+        )
+    return _beside(source, target, origin), origin
+
+
+def _weights(source: Source, roles: Roles, weights: object) -> Floats:
+    if roles.weights is not None:
+        return row_weights(source.cells(roles.weights), source.origin(roles.weights))
+    if weights is None:
+        return np.ones(source.rows)
+    origin = Origin("weights", source.place)
+    return row_weights(_beside(source, weights, origin), origin)
+
+
+def _beside(source: Source, values: object, origin: Origin) -> Cells:
+    """A column that was given apart from the table."""
+    cells = column_cells(list(values) if isinstance(values, Iterator) else values, origin)
+    if row_count(cells) != source.rows:
+        raise DataError(
+            f"The table has {source.rows:,} rows but {origin.name!r} has {row_count(cells):,} "
+            "values. Give one for each row."
+        )
+    return cells
+
+
+def _features(source: Source, roles: Roles) -> tuple[list[Column], Floats]:
+    matrix = source.matrix
+    if matrix is not None and has_huge_integers(matrix):
+        matrix = None  # each column is then checked for integers that floats would merge
+    shape = (len(roles.features), source.rows)
+    x = np.empty(shape) if matrix is None else _transposed(matrix, roles.features)
+    features: list[Column] = []
+    for row, position in enumerate(roles.features):
+        if matrix is not None and position not in roles.categorical:
+            features.append(Numeric(source.names[position]))
+            continue
+        cells, origin = source.cells(position), source.origin(position)
+        if position in roles.categorical:
+            features.append(declared_column(cells, origin, roles.categorical[position]))
+        else:
+            features.append(inferred_column(cells, origin))
+        x[row] = encode_training(cells, features[-1], origin)
+    return features, x
+
+
+def _transposed(matrix: Array, positions: list[int]) -> Floats:
+    """Some columns of a matrix as rows of floats, in one copy."""
+    x = np.empty((len(positions), len(matrix)))
+    is_run = positions[-1] - positions[0] + 1 == len(positions)
+    columns = slice(positions[0], positions[-1] + 1) if is_run else np.array(positions)
+    step = max(128, _BLOCK_CELLS // matrix.shape[1])
+    if is_run and matrix.flags.f_contiguous:
+        step = len(matrix)
+    for start in range(0, len(matrix), step):
+        x[:, start : start + step] = matrix[start : start + step, columns].T
+    return x

@@ -1,0 +1,164 @@
+"""New rows in the terms of a schema that training fixed."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+from treefold._arrays import Array, Floats
+from treefold.data.advice import Origin, listed, shown
+from treefold.data.cells import Cells, Coded, Numbers, Times, as_coded, each_value
+from treefold.data.dataset import Dataset
+from treefold.data.schema import Categorical, Column, L, Label, Numeric, Schema, Time
+from treefold.data.sources import Source, column_cells, source_of
+from treefold.data.values import Misfit, Plain, fitted, is_posix, plain
+from treefold.data.values import Unseen as Unseen
+from treefold.errors import DataError, StrategyError
+
+
+class Frame(Protocol):
+    """A data frame or array of any library."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+
+Table: TypeAlias = Frame | Mapping[str, object] | Iterable[object] | Dataset[Label]
+"""A data frame, an array, a mapping of columns, rows as mappings or lists, or a `Dataset`."""
+
+Row: TypeAlias = Mapping[str, object] | Sequence[object] | Frame
+"""One row: values by column name, or in the order of the features."""
+
+
+def encode(
+    table: Table,
+    schema: Schema[Label],
+    *,
+    needed: Collection[str] | None = None,
+    unseen: Unseen = "missing",
+) -> Floats:
+    """A table as (feature, row) floats, like `Dataset.x`; possibly a view of the table itself.
+
+    Only the `needed` columns are read, and only their part of the result has a meaning.
+    """
+    _require_policy(unseen)
+    if isinstance(table, Dataset) and table.schema.features == schema.features:
+        return table.x
+    source = source_of(table)
+    if not source.labels and not source.rows:
+        return np.empty((len(schema.features), 0))
+    if source.bare:
+        _require_width(len(source.labels), schema)
+    wanted = {
+        row: column
+        for row, column in enumerate(schema.features)
+        if needed is None or column.name in needed
+    }
+    in_order = source.bare or tuple(source.names) == schema.names
+    if source.matrix is not None and in_order and set(map(type, wanted.values())) <= {Numeric}:
+        return source.matrix.astype(np.float64, copy=False).T
+    x = np.empty((len(schema.features), source.rows))
+    x[[row not in wanted for row in range(len(x))]] = np.nan
+    for row, column in wanted.items():
+        origin = Origin(column.name, source.place)
+        cells = column_cells(source.fetch(row if in_order else _find(source, column)), origin)
+        x[row] = encode_cells(cells, column, origin, unseen)
+    return x
+
+
+def encode_cells(cells: Cells, column: Column, origin: Origin, unseen: Unseen) -> Array:
+    """One column's cells as numbers, POSIX seconds or category codes."""
+    match column, cells:
+        case (Numeric(), Numbers(values)) | (Time(), Times(values)):
+            return values
+        case Time(), Numbers(values) if is_posix(np.fmax.reduce(abs(values), initial=0)):
+            return values
+
+    def number(value: Plain) -> Label | None:
+        label = fitted(column, value, unseen)
+        if label is not None and isinstance(column, Categorical):
+            return column.codes[label]
+        return label
+
+    distinct = as_coded(cells)
+    numbers = each_value(number, distinct.codes, distinct.values, origin)
+    return distinct.spread(numbers, np.nan, np.float64)
+
+
+def encode_row(
+    row: Row,
+    schema: Schema[Label],
+    *,
+    needed: Collection[str] | None = None,
+    unseen: Unseen = "missing",
+) -> dict[str, Label | None]:
+    """The `needed` values of one row: floats, the schema's own categories, or None if missing."""
+    _require_policy(unseen)
+    values = row if type(row) is dict else _by_name(row, schema)
+    encoded: dict[str, Label | None] = {}
+    for column in schema.features:
+        name = column.name
+        if needed is not None and name not in needed:
+            continue
+        if name not in values:
+            values = {str(label): value for label, value in values.items()}
+            if name not in values:
+                raise _absent(name, "row", list(values))
+        try:
+            encoded[name] = fitted(column, plain(values[name]), unseen)
+        except Misfit as misfit:
+            raise DataError(f"Column {name!r} has {shown(values[name])}{misfit}") from None
+    return encoded
+
+
+def conform(data: Dataset[Label], schema: Schema[L]) -> Dataset[L]:
+    """The same rows in another schema's codes, as a validation set must be."""
+    origin = Origin(data.schema.target)
+    cells = Coded(data.y, data.classes) if data.classes else Numbers(data.y)
+    target = Categorical(origin.name, schema.classes) if schema.classes else Numeric(origin.name)
+    y = encode_cells(cells, target, origin, "error")
+    return Dataset(schema, encode(data, schema), y, data.weights, data.extra)
+
+
+def _by_name(row: object, schema: Schema[Label]) -> Mapping[str, object]:
+    if isinstance(row, Mapping):
+        return row
+    if hasattr(row, "_asdict"):
+        return dict(row._asdict())
+    if names := getattr(getattr(row, "dtype", None), "names", None):
+        return dict(zip(names, row, strict=True))  # type: ignore[call-overload,no-any-return]
+    is_flat = getattr(row, "ndim", 1) == 1 and len(getattr(row, "shape", ())) <= 1
+    if not isinstance(row, Iterable) or isinstance(row, str | bytes) or not is_flat:
+        raise DataError(f"A {type(row).__name__} is not one row. Give a dict or a list of values.")
+    if hasattr(row, "items"):  # a pandas series, labelled by column
+        return dict(row.items())
+    values = list(row)
+    _require_width(len(values), schema)
+    return dict(zip(schema.names, values, strict=True))
+
+
+def _find(source: Source, column: Column) -> int:
+    position = source.find(column.name)
+    if position is None:
+        raise _absent(column.name, "table", source.names)
+    return position
+
+
+def _absent(name: str, holder: str, present: Sequence[str]) -> DataError:
+    return DataError(
+        f"The {holder} has no column {name!r}, which the model needs; it has "
+        f"{listed(present) or 'none'}. Add the column, with None where the value is missing."
+    )
+
+
+def _require_width(width: int, schema: Schema[Label]) -> None:
+    if width != len(schema.features):
+        raise DataError(
+            f"The model has {len(schema.features):,} features ({listed(schema.names)}) but got "
+            f"{width:,} values with no names. Give exactly those, in order, or name the columns."
+        )
+
+
+def _require_policy(unseen: object) -> None:
+    if unseen not in ("missing", "error"):
+        raise StrategyError(f"unseen must be 'missing' or 'error', not {unseen!r}.")

@@ -1,0 +1,168 @@
+"""Deciding what kind of column some cells make, and in what order its categories stand."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import compress
+
+import numpy as np
+from toolz import groupby
+
+from treefold._arrays import Array
+from treefold._text import exact_time
+from treefold.data.advice import Origin, option, shown, warn
+from treefold.data.cells import EXACT_INTEGERS, Cells, Coded, Numbers, Times, as_coded
+from treefold.data.encoding import encode_cells
+from treefold.data.schema import Categorical, Column, Label, Numeric, Time
+from treefold.data.values import Instant, Misfit, Plain, plain
+from treefold.errors import DataError
+
+_MANY_CATEGORIES = 1_000
+_NUMERAL = re.compile(r"\s*[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
+_KINDS = {str: "text", Instant: "times", int: "numbers", float: "numbers", bool: "booleans"}
+
+
+def inferred_column(cells: Cells, origin: Origin) -> Column:
+    """The column that cells make when the user says nothing about them."""
+    if isinstance(cells, Coded) and cells.declared:
+        return Categorical(origin.name, categories(cells))
+    match kind_of(cells, origin):
+        case "numbers":
+            _require_apart(cells, origin)
+            return Numeric(origin.name)
+        case "times":
+            return Time(origin.name)
+    assert isinstance(cells, Coded)
+    check_text(cells, origin)
+    return Categorical(origin.name, categories(cells))
+
+
+def declared_column(cells: Cells, origin: Origin, order: Iterable[object] | None) -> Categorical:
+    """The column that cells make when the user calls them categorical, perhaps in an order."""
+    if order is not None:
+        return Categorical(origin.name, declared_order(origin.name, order))
+    # A missing value makes a column of integers float, which must not change its categories.
+    values = categories(as_coded(cells))
+    if all(isinstance(value, float) and value.is_integer() for value in values):
+        return Categorical(origin.name, map(int, values))
+    return Categorical(origin.name, values)
+
+
+def encode_training(cells: Cells, column: Column, origin: Origin) -> Array:
+    """A column's own cells as floats, with a warning if its categories look like a mistake."""
+    values = encode_cells(cells, column, origin, "error")
+    if isinstance(column, Categorical):
+        _warn_of_identifiers(column, values)
+    return values
+
+
+def kind_of(cells: Cells, origin: Origin) -> str:
+    """Whether cells hold "numbers", "times", "text" or "booleans". A mixture is an error."""
+    if not isinstance(cells, Coded):
+        return "times" if isinstance(cells, Times) else "numbers"
+    kinds = {_KINDS[kind] for kind in set(map(type, cells.values))}
+    if kinds in (set(), {"numbers", "booleans"}):
+        return "numbers"
+    if len(kinds) == 1:
+        return kinds.pop()
+    per_value = np.array([_KINDS[type(value)] for value in cells.values])
+    counts = cells.counts()
+    usual = max(sorted(kinds), key=lambda kind: counts[per_value == kind].sum())
+    raise stray(cells, int(np.argmax(per_value != usual)), usual, origin)
+
+
+def stray(cells: Coded, code: int, usual: str, origin: Origin) -> DataError:
+    return origin.fault(
+        cells.first_row(code),
+        cells.values[code],
+        f", among {usual}. Correct it, use None for a missing value, or pass "
+        f"{option('categorical', origin.name)} if the values are categories.",
+    )
+
+
+def categories(cells: Coded) -> list[Label]:
+    """The distinct values: as declared, or else those in use, sorted."""
+    if cells.declared:
+        return [_label(value) for value in cells.values]
+    used = dict.fromkeys(map(_label, compress(cells.values, cells.counts().tolist())))
+    return sorted(used, key=lambda value: (isinstance(value, str), value))
+
+
+def declared_order(name: str, order: Iterable[object]) -> list[Label]:
+    """The values that the user listed for a column, as plain labels."""
+    problem = f"The categories of {name!r} must be a list of text, numbers or booleans"
+    if isinstance(order, str | set | frozenset) or not isinstance(order, Iterable):
+        raise DataError(f"{problem} in order, not {shown(order)}.")
+    try:
+        values = [plain(value) for value in order]
+    except Misfit:
+        raise DataError(f"{problem}, not {shown(order)}.") from None
+    if None in values:
+        raise DataError(f"{problem}. Leave the missing value out: it is always allowed.")
+    return [_label(value) for value in values if value is not None]
+
+
+def check_text(cells: Coded, origin: Origin) -> None:
+    """Speak up about text that was probably meant as numbers, or as one category."""
+    texts = [value for value in cells.values if isinstance(value, str)]
+    if not texts:
+        return
+    is_numeral = np.array([_NUMERAL.fullmatch(text) is not None for text in texts])
+    if is_numeral.all():
+        warn(
+            f"Column {origin.name!r} holds numbers as text, such as {shown(texts[0])}, so they are "
+            f"categories. Convert them, or pass {option('categorical', origin.name)} to confirm."
+        )
+    elif is_numeral.mean() > 0.5 and np.average(is_numeral, weights=cells.counts()) > 0.5:
+        raise stray(cells, int(np.argmin(is_numeral)), "numbers written as text", origin)
+    _warn_of_case(texts, origin.name)
+
+
+def _label(value: Plain) -> Label:
+    return exact_time(value.seconds) if isinstance(value, Instant) else value
+
+
+def _warn_of_case(texts: Sequence[str], name: str) -> None:
+    distinct = sorted(set(texts))
+    if len(set(map(str.casefold, distinct))) < len(distinct):
+        alike = next(group for group in groupby(str.casefold, distinct).values() if len(group) > 1)
+        warn(
+            f"Column {name!r} has {shown(alike[0])} and {shown(alike[1])}, which differ only by "
+            "case and count as two categories. Spell them alike if they mean the same."
+        )
+
+
+def _warn_of_identifiers(column: Categorical, codes: Array) -> None:
+    if len(column.values) < 10:
+        return
+    present = codes[~np.isnan(codes)].astype(np.intp)
+    used = np.count_nonzero(np.bincount(present))
+    if used > _MANY_CATEGORIES or used >= max(10, 0.9 * len(present)):
+        warn(
+            f"Column {column.name!r} has {used:,} categories in {len(present):,} rows, so a tree "
+            f"can use it to learn the rows by heart. If it is an identifier, pass "
+            f"{option('ignore', column.name)}."
+        )
+
+
+def has_huge_integers(numbers: Array) -> bool:
+    if numbers.dtype.kind == "f" or not numbers.size:
+        return False
+    return max(-int(numbers.min()), int(numbers.max())) > EXACT_INTEGERS
+
+
+def _require_apart(cells: Cells, origin: Origin) -> None:
+    """Refuse integers that differ but would become the same float."""
+    if isinstance(cells, Numbers) and not has_huge_integers(cells.values):
+        return
+    distinct = as_coded(cells)
+    seen: dict[float, float] = {}
+    for code, value in enumerate(distinct.values):
+        if not isinstance(value, int | float) or not EXACT_INTEGERS <= abs(value) < 1e308:
+            continue
+        if (twin := seen.setdefault(float(value), value)) != value:
+            raise origin.fault(
+                distinct.first_row(code),
+                value,
+                f", which a 64-bit float cannot tell from {twin}. Subtract a constant from the "
+                f"column, or pass {option('ignore', origin.name)} if it is an identifier.",
+            )

@@ -1,0 +1,92 @@
+"""Columns of data frames. pandas is read directly; polars, Arrow and others through narwhals."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from treefold._arrays import Array, Ints
+from treefold.data.advice import Origin
+from treefold.data.cells import (
+    EXACT_INTEGERS,
+    Cells,
+    Coded,
+    coded,
+    each_value,
+    from_array,
+    from_objects,
+)
+from treefold.data.values import Misfit, Plain, plain
+
+if TYPE_CHECKING:
+    import narwhals as nw
+
+
+def from_pandas(series: Any, origin: Origin) -> Cells:
+    """The cells of a pandas series, index or extension array, whatever its storage."""
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype):
+        return from_array(series.to_numpy(), origin)
+    array = getattr(series, "array", series)
+    if dtype.name == "category":
+        return _declared(array.codes, array.categories.tolist())
+    if dtype.kind == "M" and getattr(dtype, "tz", None):
+        return from_array(array.tz_convert(None).to_numpy(), origin)
+    if dtype.kind == "f":
+        return from_array(array.to_numpy(np.float64, na_value=np.nan), origin)
+    if dtype.kind in "iu" and not array.isna().any():
+        return from_array(np.asarray(array), origin)
+    try:
+        codes, values = array.factorize()
+    except (TypeError, NotImplementedError):  # nested Arrow types, refused cell by cell
+        return from_objects(array.tolist(), origin)
+    return coded(codes, each_value(plain, codes, values.tolist(), origin))
+
+
+def from_narwhals(series: "nw.Series[Any]", origin: Origin) -> Cells:
+    """The cells of a polars or Arrow column."""
+    import narwhals as nw
+
+    dtype = series.dtype
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone:
+        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    if dtype.is_float() or dtype.is_integer() or dtype in (nw.Datetime, nw.Date, nw.Duration):
+        array = series.to_numpy()
+        if not (dtype.is_integer() and _may_be_rounded(array)):
+            return from_array(array, origin)
+    elif dtype == nw.Boolean:
+        return Coded(series.cast(nw.Int8).fill_null(-1).to_numpy(), [False, True])
+    elif dtype in (nw.Categorical, nw.Enum) and nw.is_ordered_categorical(series):
+        values = series.cat.get_categories().to_list()
+        return _declared(_codes(series, values), values)
+    elif dtype in (nw.String, nw.Categorical):
+        values = series.unique().drop_nulls().to_list()
+        codes = _codes(series, values)
+        return coded(codes, each_value(plain, codes, values, origin))
+    return from_objects(series.to_list(), origin)
+
+
+def _may_be_rounded(integers: Array) -> bool:
+    """Integers with nulls among them arrive as floats."""
+    return integers.dtype.kind != "i" and bool((abs(integers) >= EXACT_INTEGERS).any())
+
+
+def _codes(series: "nw.Series[Any]", values: list[Any]) -> Ints:
+    import narwhals as nw
+
+    if not values:
+        return np.full(len(series), -1)
+    codes = series.replace_strict(values, list(range(len(values))), return_dtype=nw.Int32)
+    return codes.fill_null(-1).to_numpy()
+
+
+def _declared(codes: Ints, categories: Sequence[object]) -> Coded:
+    return coded(codes, [_category(value) for value in categories], declared=True)
+
+
+def _category(value: object) -> Plain | None:
+    """A declared category; one with no plain form, such as an interval, goes by its text."""
+    try:
+        return plain(value)
+    except Misfit:
+        return str(value)

@@ -1,0 +1,102 @@
+"""Which column of a table plays which part, worked out from the options of `dataset`."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias, TypeVar
+
+import attrs
+import numpy as np
+
+from treefold.data.encoding import Frame
+from treefold.data.sources import Source
+from treefold.errors import DataError
+
+Key: TypeAlias = str | int
+"""A column's name, or its position from 0."""
+
+Keys: TypeAlias = Key | Iterable[Key]
+
+Values: TypeAlias = Frame | Iterable[object]
+"""One value for each row: a list, array or series."""
+
+Categories: TypeAlias = Keys | Mapping[str, Iterable[object]]
+"""The columns that are categorical; a mapping also gives each one's values in order."""
+
+T = TypeVar("T")
+
+
+@attrs.frozen
+class Roles:
+    """Columns by position. The target or the weights are None if they are not in the table."""
+
+    features: list[int]
+    target: int | None
+    weights: int | None
+    extra: list[int]
+    categorical: Mapping[int, Iterable[object] | None]
+    target_order: Iterable[object] | None
+    target_is_categorical: bool
+
+
+def is_key(value: object) -> bool:
+    return isinstance(value, str | int | np.integer)
+
+
+def target_name(target: object) -> str:
+    """The name of a target that was given as values."""
+    name = getattr(target, "name", None)
+    return name if name and isinstance(name, str) else "target"
+
+
+def assign_roles(
+    source: Source,
+    target: Key | Values | None,
+    weights: Key | Values | None,
+    categorical: Categories,
+    ignore: Keys,
+    extra: Keys,
+) -> Roles:
+    weights_at = source.position(weights) if is_key(weights) else None
+    extra_at = [source.position(key) for key in _keys(extra)]
+    ignored = {source.position(key) for key in _keys(ignore)}
+    taken = {weights_at, *extra_at, *ignored}
+    free = [position for position in range(len(source.labels)) if position not in taken]
+    target_at = source.position(target) if is_key(target) else None
+    if target is None and free:
+        target_at = free[-1]
+    features = [position for position in free if position != target_at]
+    if not features:
+        raise DataError(
+            f"The table has no feature to learn from among its {len(source.labels)} column(s). "
+            "It needs at least one column besides the target."
+        )
+    _require_distinct_names(source)
+
+    def locate(key: object) -> int | None:
+        is_outside = target_at is None and key == target_name(target)
+        if (is_outside or (source.bare and key == "target")) and key not in source.names:
+            return target_at
+        return source.position(key)
+
+    orders = categorical if isinstance(categorical, Mapping) else dict.fromkeys(_keys(categorical))
+    declared = {locate(key): order for key, order in orders.items()}
+    return Roles(
+        features,
+        target_at,
+        weights_at,
+        extra_at,
+        {position: order for position, order in declared.items() if position is not None},
+        declared.get(target_at),
+        target_at in declared,
+    )
+
+
+def _keys(keys: T | Iterable[T] | None) -> list[object]:
+    if keys is None:
+        return []
+    return list(keys) if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]
+
+
+def _require_distinct_names(source: Source) -> None:
+    if not source.bare and len(set(source.names)) < len(source.names):
+        source.find(Counter(source.names).most_common(1)[0][0])

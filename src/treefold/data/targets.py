@@ -1,0 +1,119 @@
+"""The columns beside the features: the target, the weights and the extra columns."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from treefold._arrays import Array, Floats
+from treefold._limits import MAX_CLASSES
+from treefold.data.advice import Origin, option, shown
+from treefold.data.cells import Cells, Coded, Numbers, as_coded, is_missing
+from treefold.data.dataset import label_array
+from treefold.data.encoding import encode_cells
+from treefold.data.features import categories, check_text, declared_order, kind_of
+from treefold.data.schema import Categorical, Label, Numeric, Task
+from treefold.data.values import Instant
+from treefold.errors import DataError
+
+_MOST_INTEGER_CLASSES = 20
+
+
+def require_complete(cells: Cells, origin: Origin) -> None:
+    missing = np.flatnonzero(is_missing(cells))
+    if len(missing):
+        raise DataError(
+            f"The target {origin.name!r} is missing (empty or NaN) in {len(missing):,} "
+            f"{'row' if len(missing) == 1 else 'rows'}, first in {origin.place(int(missing[0]))}. "
+            "Remove such rows, a row of totals for one, or fill in their target."
+        )
+
+
+def inferred_task(cells: Cells, origin: Origin) -> Task:
+    """Floats and many integers are numbers; text, booleans and a few integers are classes."""
+    if isinstance(cells, Coded) and cells.declared:
+        return "classification"
+    kind = kind_of(cells, origin)
+    if kind == "times":
+        raise DataError(
+            f"The target {origin.name!r} holds times. Turn them into numbers, or name another "
+            f"column with {option('target', 'NAME')}."
+        )
+    if isinstance(cells, Numbers) and cells.values.dtype.kind == "f":
+        return "regression"
+    distinct = as_coded(cells)
+    if kind != "numbers":
+        check_text(distinct, origin)
+        return "classification"
+    is_few = len(set(distinct.values)) <= _MOST_INTEGER_CLASSES
+    return "classification" if is_few and float not in map(type, distinct.values) else "regression"
+
+
+def class_target(
+    cells: Cells, origin: Origin, order: Iterable[object] | None
+) -> tuple[Array, list[Label]]:
+    """Each row's class as a position, and the classes."""
+    distinct = as_coded(cells)
+    classes = categories(distinct) if order is None else declared_order(origin.name, order)
+    if len(classes) > MAX_CLASSES:
+        raise DataError(
+            f"The target {origin.name!r} has {len(classes):,} classes; the limit is "
+            f"{MAX_CLASSES:,}. Pass {option('task', 'regression')} if they are numbers, or name "
+            f"another column with {option('target', 'NAME')}."
+        )
+    return encode_cells(distinct, Categorical(origin.name, classes), origin, "error"), classes
+
+
+def number_target(cells: Cells, origin: Origin) -> Floats:
+    if (kind := kind_of(cells, origin)) in ("text", "times"):
+        raise DataError(
+            f"The target {origin.name!r} holds {kind}, but regression needs numbers. Convert it, "
+            f"or pass {option('task', 'classification')}."
+        )
+    y = _floats(cells, origin)
+    if not (is_finite := np.isfinite(y)).all():
+        row = int(np.argmin(is_finite))
+        raise origin.fault(row, float(y[row]), ", but a target must be finite. Remove the row.")
+    return y
+
+
+def require_labels(labels: type, classes: list[Label], name: str) -> None:
+    """Check that what a model will predict has the type that the user promised."""
+    for label in classes:
+        if type(label) is not labels:
+            raise DataError(
+                f"The target {name!r} has the class {shown(label)}, but labels="
+                f"{labels.__name__}. Convert the column, or leave labels out."
+            )
+    if not classes and labels is not float:
+        raise DataError(f"Regression on {name!r} predicts floats. Pass labels=float, or omit it.")
+
+
+def row_weights(cells: Cells, origin: Origin) -> Floats:
+    weights = _floats(cells, origin)
+    if not (is_valid := np.isfinite(weights) & (weights >= 0)).all():
+        row = int(np.argmin(is_valid))
+        problem = ", but a weight must be a finite number of at least 0. Use 0 to drop the row."
+        raise origin.fault(row, float(weights[row]), problem)
+    with np.errstate(over="ignore"):
+        total = weights.sum()
+    if total == 0:
+        raise DataError(f"Every weight in {origin.name!r} is zero. Give some row a weight above 0.")
+    if total == np.inf:
+        raise DataError(f"The sum of the weights in {origin.name!r} overflows. Scale them down.")
+    return weights
+
+
+def extra_values(cells: Cells) -> Array:
+    """A copy of a column as it was given, with times as POSIX seconds."""
+    if not isinstance(cells, Coded):
+        return cells.values.copy()
+    values = [value.seconds if isinstance(value, Instant) else value for value in cells.values]
+    if not is_missing(cells).any():
+        return label_array(values).take(cells.codes)
+    if str in map(type, values):
+        return cells.spread(values, None, object)
+    return cells.spread(values, np.nan, np.float64)
+
+
+def _floats(cells: Cells, origin: Origin) -> Floats:
+    return encode_cells(cells, Numeric(origin.name), origin, "error").astype(np.float64)
