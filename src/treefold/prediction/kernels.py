@@ -87,7 +87,7 @@ def step_down(
 
 
 @inline
-def branch_at(forks: Array, listed: Ints, node: np.uint64, value: float) -> int:
+def _branch(forks: Array, listed: Ints, node: np.uint64, value: float) -> int:
     """The branch that an encoded value takes at any split, or BLEND."""
     fork = forks[node]
     branch = int(fork["missing"])
@@ -119,7 +119,7 @@ def _descend(
         if steps[node]["second"] != node:
             node = _masked_step(steps, masks, cells, bits, row, node)
             continue
-        branch = branch_at(forks, listed, node, cells[row, steps[node]["slot"]])
+        branch = _branch(forks, listed, node, cells[row, steps[node]["slot"]])
         if branch == BLEND:
             break
         node = at(forks[node]["first"] + branch)
@@ -198,3 +198,15 @@ def add_blends(
                         top += 1
             for k in range(width):
                 totals[row, column + k] += blend[k]
+
+
+@kernel
+def note_branches(
+    forks: Array, listed: Ints, features: Ints, x: Floats, start: int, taken: Ints
+) -> None:
+    """Fill (node, row) `taken` with the branch that each row would take at every split."""
+    for node in range(len(forks)):
+        if forks[node]["branches"]:
+            feature = at(features[node])
+            for row in range(taken.shape[1]):
+                taken[node, row] = _branch(forks, listed, at(node), x[feature, at(start + row)])

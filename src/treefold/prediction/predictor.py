@@ -32,8 +32,8 @@ def predictor_of(model: Model[Label]) -> Predictor:
     if isinstance(model, Tree):
         return Predictor(derived(model, tree_walker), outputs_of([model]))
     trees = trees_of(model) or [Tree(Leaf(0.0), attrs.evolve(model.schema, classes=()))]
-    if is_voted(model) and not any(map(_can_blend, trees)):
-        return Predictor(walker_of(trees), one_hot(_node_classes(*trees), len(model.classes)))
+    if is_voted(model) and not any(map(can_blend, trees)):
+        return Predictor(walker_of(trees), np.concatenate(list(map(node_votes, trees))))
     return Predictor(walker_of(trees), outputs_of(trees))
 
 
@@ -42,17 +42,15 @@ def is_voted(model: Model[Label]) -> bool:
     return isinstance(model, Forest) and model.voting == "majority" and bool(model.classes)
 
 
-def one_hot(codes: Ints, classes: int) -> Floats:
-    """(row, class) certainty of each code."""
-    return np.asarray(codes[:, None] == np.arange(classes), np.float64)
+def node_votes(tree: Tree[Label]) -> Floats:
+    """(node, class): 1 for the class that each node predicts."""
+    codes = flat_form(tree).summaries.value
+    return np.asarray(codes[:, None] == np.arange(len(tree.classes)), np.float64)
 
 
-def _can_blend(tree: Tree[Label]) -> bool:
+def can_blend(tree: Tree[Label]) -> bool:
+    """Whether any split sends missing values down every branch."""
     return bool((flat_form(tree).rules.missing == BLEND).any())
-
-
-def _node_classes(*trees: Tree[Label]) -> Ints:
-    return np.concatenate([flat_form(tree).summaries.value for tree in trees]).astype(np.intp)
 
 
 def labels_of(model: Model[Label]) -> Array:

@@ -1,0 +1,224 @@
+"""What `explain` returns, and how it reads."""
+
+import html
+import math
+from collections.abc import Iterator, Sequence
+from typing import Generic, Literal
+
+import attrs
+
+from treefold._table import aligned
+from treefold._text import short_number
+from treefold.data.schema import Categorical, L_co, Label, Schema
+from treefold.model.nodes import Leaf
+from treefold.model.traversal import Address
+from treefold.model.wording import label_text, value_text
+
+MOST_ROUTES = 5
+MOST_CONTRIBUTIONS = 10
+MOST_CLASSES = 3
+
+
+@attrs.frozen
+class Step:
+    """A row passing one split.
+
+    Attributes:
+        feature: The feature that the split asks about.
+        value: The row's own value (POSIX seconds for a time); None if it is missing.
+        condition: The words on the branch taken, such as `≤ 2.45`.
+        branch: That branch's position.
+        fallback: None if the value meets the condition. Otherwise the row went the way of missing
+            values, because the value is "missing", is a category "unseen" in training, or is
+            "unlisted" on the branches because no training row with it came to this split.
+        blended: Whether the fallback sent the row down every branch.
+        share: The part of the row at this split that took this branch.
+
+    >>> Step("age", 31.0, "> 17", 1).fallback is None
+    True
+    """
+
+    feature: str
+    value: Label | None
+    condition: str
+    branch: int
+    fallback: Literal["missing", "unseen", "unlisted"] | None = None
+    blended: bool = False
+    share: float = 1.0
+
+
+@attrs.frozen
+class Route(Generic[L_co]):
+    """The steps from the root to a leaf, and the `share` of the row that went that way.
+
+    >>> Route((Step("age", 31.0, "> 17", 1),), Leaf("adult"), 1.0).address
+    (1,)
+    """
+
+    steps: tuple[Step, ...]
+    leaf: Leaf[L_co]
+    share: float
+
+    @property
+    def address(self) -> Address:
+        """Where the leaf is in its tree."""
+        return tuple(step.branch for step in self.steps)
+
+
+@attrs.frozen
+class Contribution:
+    """A feature, the row's value of it (None if missing), and its SHAP value.
+
+    >>> Contribution("age", 31.0, 0.25).amount
+    0.25
+    """
+
+    feature: str
+    value: Label | None
+    amount: float
+
+
+class _Printed:
+    __slots__ = ()
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
+
+
+@attrs.frozen
+class TreeExplanation(_Printed, Generic[L_co]):
+    """A tree's prediction for a row, and the way there.
+
+    Attributes:
+        prediction: What `predict_one` gives.
+        probabilities: Each class's, in the order of `schema.classes`; empty for regression.
+        routes: One, unless a missing value was blended; then one for each leaf, in branch order.
+        schema: The tree's schema.
+
+    >>> from treefold import explain, fit, id3, load_sample
+    >>> why = explain(fit(id3(), load_sample("weather")), [None, "hot", "high", False])
+    >>> why.prediction, [route.leaf.value for route in why.routes]
+    ('yes', ['yes', 'yes', 'no'])
+    """
+
+    prediction: L_co
+    probabilities: tuple[float, ...]
+    routes: tuple[Route[L_co], ...]
+    schema: Schema[L_co] = attrs.field(repr=False)
+
+    def __str__(self) -> str:
+        headline = _headline(self.prediction, self.probabilities, self.schema)
+        return "\n".join([headline, *_routes_lines(self.routes, self.schema)])
+
+
+@attrs.frozen
+class EnsembleExplanation(_Printed, Generic[L_co]):
+    """An ensemble's prediction for a row, and how far each feature moved it.
+
+    Attributes:
+        prediction: What `predict_one` gives.
+        probabilities: Each class's, in the order of `schema.classes`; empty for regression.
+        output: Words for the number that `base` and the contributions add up to.
+        base: That number's mean over the training rows.
+        contributions: The features that moved it, by most first.
+        schema: The model's schema.
+
+    >>> from treefold import explain, fit, load_sample, random_forest
+    >>> why = explain(fit(random_forest(trees=9), load_sample("iris")), [5.0, 3.5, 1.4, 0.2])
+    >>> round(why.base + sum(part.amount for part in why.contributions), 9)
+    1.0
+    """
+
+    prediction: L_co
+    probabilities: tuple[float, ...]
+    output: str
+    base: float
+    contributions: tuple[Contribution, ...]
+    schema: Schema[L_co] = attrs.field(repr=False)
+
+    def __str__(self) -> str:
+        shown = self.contributions[:MOST_CONTRIBUTIONS]
+        rest = [part.amount for part in self.contributions[MOST_CONTRIBUTIONS:]]
+        lines = [
+            ("on average", self.base),
+            *((_cell_text(part.feature, part.value, self.schema), part.amount) for part in shown),
+            *([(f"{len(rest):,} more", math.fsum(rest))] if rest else []),
+        ]
+        lines.append(("this row", math.fsum(amount for _, amount in lines)))
+        reasons, amounts = zip(*lines, strict=True)
+        table = aligned({"": reasons, f" {self.output}": amounts}).split("\n")
+        headline = _headline(self.prediction, self.probabilities, self.schema)
+        return "\n  ".join([headline, *table])
+
+
+def _headline(prediction: Label, probabilities: Sequence[float], schema: Schema[Label]) -> str:
+    line = f"{label_text(schema.target)}: {_outcome_text(prediction, schema)}"
+    if not schema.classes:
+        return line
+    return f"{line} (probability {_percent(probabilities[schema.classes.index(prediction)])})"
+
+
+def _routes_lines(routes: Sequence[Route[Label]], schema: Schema[Label]) -> Iterator[str]:
+    if len(routes) == 1:
+        yield from (f"  {line}" for line in _route_lines(routes[0], schema))
+        return
+    ranked = sorted(routes, key=lambda route: -route.share)
+    for route in ranked[:MOST_ROUTES]:
+        yield f"  {_percent(route.share)} of the row:"
+        yield from (f"    {line}" for line in _route_lines(route, schema))
+    if rest := [route.share for route in ranked[MOST_ROUTES:]]:
+        yield f"  {_percent(math.fsum(rest))} of the row: {len(rest):,} more of the leaves"
+
+
+def _route_lines(route: Route[Label], schema: Schema[Label]) -> Iterator[str]:
+    yield from (_step_text(step, schema) for step in route.steps)
+    yield f"→ {_outcome_text(route.leaf.value, schema)}{_support_text(route.leaf)}"
+
+
+def _step_text(step: Step, schema: Schema[Label]) -> str:
+    cell = _cell_text(step.feature, step.value, schema)
+    asked = f"{label_text(step.feature)} {step.condition}"
+    if asked == cell:
+        return cell
+    if step.fallback is None:
+        return f"{cell}, so {asked}"
+    if step.fallback == "unlisted":
+        cell += " (no branch here lists it)"
+    if step.blended:
+        return f"{cell}, so {_percent(step.share)} follows {asked}"
+    return f"{cell}, so it follows {asked}"
+
+
+def _cell_text(feature: str, value: Label | None, schema: Schema[Label]) -> str:
+    if value is None:
+        return f"{label_text(feature)} is missing"
+    column = schema[feature]
+    is_new = isinstance(column, Categorical) and value not in column.codes
+    note = " (never seen in training)" if is_new else ""
+    return f"{label_text(feature)} = {value_text(column, value)}{note}"
+
+
+def _support_text(leaf: Leaf[Label]) -> str:
+    summary = leaf.summary
+    if summary.weight <= 0:
+        return " (no training row came here, so it predicts as its parent does)"
+    if not summary.rows:
+        return ""
+    size = f"{summary.rows:,} training row{'s' * (summary.rows != 1)}"
+    if not math.isclose(summary.weight, summary.rows):
+        size += f", weight {short_number(summary.weight)}"
+    if summary.classes:
+        ranked = sorted(summary.shares.items(), key=lambda item: -item[1])
+        mix = [f"{label_text(label)} {_percent(share)}" for label, share in ranked if share]
+        return f" ({size}: {', '.join(mix[:MOST_CLASSES] + ['…'] * (len(mix) > MOST_CLASSES))})"
+    return f" ({size}, spread {short_number(summary.spread)})" if summary.spread else f" ({size})"
+
+
+def _outcome_text(value: Label, schema: Schema[Label]) -> str:
+    return label_text(value) if schema.classes else f"{float(value):.12g}"
+
+
+def _percent(share: float) -> str:
+    """It reads 0% or 100% only when that is so."""
+    text, is_part = f"{share:.0%}", 0 < share < 1 - 1e-12
+    return {"0%": "<1%", "100%": ">99%"}.get(text, text) if is_part else text

@@ -1,0 +1,1 @@
+from tests.prediction.generated import both_ways  # noqa: F401
