@@ -1,0 +1,95 @@
+"""A smaller tree from decisions made on the flat form.
+
+A fitted tree builds its nodes only when asked for them. One that has not is cut as arrays alone;
+one that has shares its untouched subtrees with the result.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import attrs
+import numpy as np
+
+from treefold._arrays import Bools, Ints, spans
+from treefold.data.schema import L
+from treefold.errors import DataError
+from treefold.model.flat import Flat
+from treefold.model.nodes import Leaf, Node, as_leaf, children, with_children
+from treefold.model.tree import Tree, flat_form, is_packed, packed_tree
+
+Rebuild: TypeAlias = Callable[[int, Sequence[Node[L]]], Node[L]]
+
+
+def require_tree(tree: object) -> None:
+    """Refuse an ensemble, a learner or a bare node given in a tree's place."""
+    if not isinstance(tree, Tree):
+        raise DataError(
+            f"Expected a Tree, not a {type(tree).__name__}. Fit a tree learner, take one of an "
+            "ensemble's `trees`, or wrap a node in Tree(root, schema)."
+        )
+
+
+def any_leaf(flat: Flat) -> int:
+    """The position of a leaf: breadth-first order ends with one."""
+    return len(flat) - 1
+
+
+def cut(tree: Tree[L], at: Bools) -> Tree[L]:
+    """The tree with a leaf in place of each marked node."""
+    flat = flat_form(tree)
+    marked = at & (flat.rules.branches > 0)
+    return grafted(tree, np.where(marked, any_leaf(flat), np.arange(len(flat))))
+
+
+def grafted(tree: Tree[L], sources: Ints) -> Tree[L]:
+    """The tree with the test and children of `sources[i]` at node `i`, which keeps its summary."""
+    flat = flat_form(tree)
+    kept = _reachable(flat, sources)
+    if (sources[kept] == kept).all():
+        return tree
+    smaller = Flat(flat.rules.take(sources[kept]), flat.summaries.take(kept))
+    if "root" not in vars(tree):
+        return packed_tree(smaller, tree.schema, tree.costs)
+    nodes, places, donors = breadth_first(tree.root), kept.tolist(), sources[kept].tolist()
+
+    def rebuild(position: int, below: Sequence[Node[L]]) -> Node[L]:
+        node, donor = nodes[places[position]], nodes[donors[position]]
+        if isinstance(donor, Leaf):
+            return as_leaf(node)
+        split = with_children(donor, below)
+        return split if donor is node else attrs.evolve(split, summary=node.summary)
+
+    root = assembled(smaller, rebuild)
+    if is_packed(tree):
+        return packed_tree(smaller, tree.schema, tree.costs, root)
+    return with_root(tree, root)
+
+
+def with_root(tree: Tree[L], root: Node[L]) -> Tree[L]:
+    """Other nodes under a tree's schema and costs."""
+    return tree if root is tree.root else Tree(root, tree.schema, costs=tree.costs)
+
+
+def breadth_first(root: Node[L]) -> list[Node[L]]:
+    """The nodes in the order of the flat form."""
+    nodes = [root]
+    for node in nodes:
+        nodes += children(node)
+    return nodes
+
+
+def assembled(flat: Flat, rebuild: Rebuild[L]) -> Node[L]:
+    """The root of nodes shaped like `flat`, each built from its position and its children."""
+    first = flat.first_child.tolist()
+    built: dict[int, Node[L]] = {}
+    for position in reversed(range(len(flat))):
+        below = [built.pop(child) for child in range(first[position], first[position + 1])]
+        built[position] = rebuild(position, below)
+    return built[0]
+
+
+def _reachable(flat: Flat, sources: Ints) -> Ints:
+    levels: list[Ints] = [np.zeros(1, np.int64)]
+    while len(level := sources[levels[-1]]):
+        levels.append(spans(flat.first_child[level], flat.rules.branches[level]))
+    return np.concatenate(levels)

@@ -1,0 +1,63 @@
+"""Scoring many subtrees of one tree on held-out rows, without predicting with each.
+
+A row's output is the sum, over its entries at leaves, of what each contributes, so it can be
+updated as splits come and go.
+"""
+
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+
+from treefold._arrays import Floats, Ints
+from treefold.data.dataset import Dataset
+from treefold.data.schema import Label
+from treefold.model.costs import cheapest, cost_matrix
+from treefold.model.tree import Tree, flat_form
+from treefold.pruning.flow import Flow, flows
+
+
+@attrs.frozen
+class Scorer:
+    """The outputs and losses of a tree's nodes on rows that are in its schema.
+
+    For regression an output is one number, less the root's value so that sums stay exact. For
+    classes it is the class shares, then one more than the position of the class that an unblended
+    row's leaf has decided, or 0 for a blended row.
+    """
+
+    tree: Tree[Label]
+    data: Dataset[Label]
+
+    def flows(self) -> Iterator[Flow]:
+        """The rows at each depth. An entry's weight is its share of its row."""
+        return flows(flat_form(self.tree), self.data.x, np.sign(self.data.weights))
+
+    def contributions(self, flow: Flow) -> Floats:
+        """(entry, output): what each entry would add to its row's output, were its node a leaf."""
+        summaries = flat_form(self.tree).summaries
+        values = summaries.value[flow.nodes][flow.at]
+        if not self.tree.classes:
+            return np.column_stack([(values - summaries.value[0]) * flow.weights])
+        weights = summaries.target[flow.nodes]
+        shares = (weights / weights.sum(axis=1, keepdims=True))[flow.at] * flow.weights[:, None]
+        return np.column_stack([shares, np.where(flow.blended, 0.0, values + 1)])
+
+    def losses(self, rows: Ints, outputs: Floats) -> Floats:
+        """Each row's misclassification cost or squared error, unweighted."""
+        actual, tree = self.data.y[rows], self.tree
+        if not tree.classes:
+            errors: Floats = actual - flat_form(tree).summaries.value[0] - outputs[:, 0]
+            return errors * errors
+        costs = None if tree.costs is None else cost_matrix(tree.costs, tree.classes)
+        predicted = outputs[:, -1].astype(np.intp) - 1
+        blended = predicted < 0
+        predicted[blended] = cheapest(outputs[blended, :-1], costs)
+        losses: Floats = (actual != predicted) * 1.0 if costs is None else costs[actual, predicted]
+        return losses
+
+
+def summed(outputs: Floats, groups: Ints, count: int) -> Floats:
+    """The sum of the (entry, output) rows in each of `count` groups."""
+    sums = [np.bincount(groups, column, count) for column in outputs.T]
+    return np.column_stack(sums).astype(np.float64, copy=False)
