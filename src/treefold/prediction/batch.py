@@ -13,7 +13,7 @@ from treefold.model.tree import Tree, derived, flat_form
 from treefold.prediction import kernels
 from treefold.prediction.walker import Walker, node_outputs, walker_of
 
-BLOCK_CELLS = 2**18  # what a block's cells and ends hold together
+BLOCK_CELLS = 100_000  # they stay in the second-level cache, with room for a tree
 CACHED_NODES = 2**15  # trees with more in all are each kept in the cache for a whole block
 THREADED_WALKS = 20_000  # rows × trees below which starting threads costs more than it saves
 
@@ -34,7 +34,9 @@ def walk_block(walker: Walker, x: Floats, rows: slice) -> Block:
     ends = np.empty((len(walker.roots), count), np.uint32)
     lanes = np.empty(count if len(walker.steps) > CACHED_NODES else kernels.LANES, np.uint32)
     kernels.load_rows(read_only(x), rows.start, walker.slots, cells, bits)
-    kernels.step_down(walker.steps, walker.masks, walker.roots, cells, bits, lanes, ends)
+    kernels.step_down(
+        walker.steps, walker.masks, walker.roots, walker.passes, cells, bits, lanes, ends
+    )
     if len(walker.forks):
         kernels.pass_forks(
             walker.steps, walker.masks, walker.forks, walker.listed, cells, bits, ends
@@ -60,7 +62,7 @@ def each_block(
 ) -> None:
     """Walk all rows, and hand each block to `use` in the thread that walked it."""
     count = x.shape[1]
-    size = max(BLOCK_CELLS // (len(walker.slots) + len(walker.roots)), 1)
+    size = max(BLOCK_CELLS // max(len(walker.slots), len(walker.roots) // 4, 1), kernels.LANES)
     size = min(size, max(-(-count // threads.count), 1))
     blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
     threads.map(lambda rows: use(rows, walk_block(walker, x, rows)), blocks)

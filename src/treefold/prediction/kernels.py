@@ -36,17 +36,14 @@ def load_rows(x: Floats, start: int, slots: Ints, cells: Floats, bits: Ints) -> 
 
 
 @inline
-def _step(steps: Array, cells: Floats, row: np.uint64, node: np.uint64) -> np.uint64:
-    step = steps[node]
-    return at(step["second"]) - at(cells[row, step["slot"]] <= step["threshold"])
-
-
-@inline
-def _masked_step(
+def _step(
     steps: Array, masks: Ints, cells: Floats, bits: Ints, row: np.uint64, node: np.uint64
 ) -> np.uint64:
-    listed = (bits[row, steps[node]["slot"]] & masks[node]) != 0
-    return _step(steps, cells, row, node) - at(listed)
+    slot = steps[node]["slot"]
+    takes_first = cells[row, slot] <= steps[node]["threshold"]
+    if len(masks):
+        takes_first |= (bits[row, slot] & masks[node]) != 0
+    return at(steps[node]["second"]) - at(takes_first)
 
 
 @kernel
@@ -54,6 +51,7 @@ def step_down(
     steps: Array,
     masks: Ints,
     roots: Ints,
+    passes: Ints,
     cells: Floats,
     bits: Ints,
     lanes: Ints,
@@ -61,29 +59,33 @@ def step_down(
 ) -> None:
     """Move every row down every tree until it meets a node that leads to itself.
 
-    Rows advance together, `len(lanes)` at a time, with no jump that depends on the data, so the
-    processor overlaps their waits for memory. Those that have arrived drop out after each pass.
+    Rows advance together, `len(lanes)` at a time, one level in each pass and with no jump that
+    depends on the data, so the processor overlaps their waits for memory. `passes` is (tree,
+    [those that all rows make, those left]); for the latter, `lanes` lists the rows still moving.
     """
     for first in range(0, len(cells), len(lanes)):
+        start, stop = at(first), at(min(first + len(lanes), len(cells)))
         for tree in range(len(roots)):
-            active = at(min(len(lanes), len(cells) - first))
+            for row in range(start, stop):
+                ends[tree, row] = roots[tree]
+            for _ in range(passes[tree, 0]):
+                for row in range(start, stop):
+                    ends[tree, row] = _step(steps, masks, cells, bits, at(row), at(ends[tree, row]))
+            active = stop - start if passes[tree, 1] else at(0)
             for lane in range(active):
-                lanes[lane] = at(first) + at(lane)
-                ends[tree, at(first) + at(lane)] = roots[tree]
+                lanes[lane] = start + at(lane)
             while active:
                 kept = at(0)
                 for lane in range(active):
-                    row = at(lanes[lane])
-                    node = at(ends[tree, row])
-                    if len(masks):
-                        for _ in range(3):
-                            node = _masked_step(steps, masks, cells, bits, row, node)
-                    else:
-                        for _ in range(3):
-                            node = _step(steps, cells, row, node)
-                    ends[tree, row], lanes[kept] = node, row
-                    kept += at(steps[node]["second"] != node)
+                    here = lanes[kept] = lanes[lane]
+                    kept += at(steps[ends[tree, here]]["second"] != ends[tree, here])
                 active = kept
+                for _ in range(3):
+                    for lane in range(active):
+                        here = at(lanes[lane])
+                        ends[tree, here] = _step(
+                            steps, masks, cells, bits, here, at(ends[tree, here])
+                        )
 
 
 @inline
@@ -117,7 +119,7 @@ def _descend(
     """The leaf, or the split that blends, which a row reaches from `node`."""
     while forks[node]["branches"]:
         if steps[node]["second"] != node:
-            node = _masked_step(steps, masks, cells, bits, row, node)
+            node = _step(steps, masks, cells, bits, row, node)
             continue
         branch = _branch(forks, listed, node, cells[row, steps[node]["slot"]])
         if branch == BLEND:
@@ -146,9 +148,10 @@ def add_leaves(outputs: Floats, ends: Ints, cells: Floats, totals: Floats) -> No
     width = outputs.shape[1]
     for tree in range(len(ends)):
         column = at(tree * width % totals.shape[1])
-        if width == 1:
-            for row in range(len(cells)):
-                totals[row, column] += outputs[at(ends[tree, row]), 0]
+        if width <= 4:  # the longer loop goes inside
+            for k in range(width):
+                for row in range(len(cells)):
+                    totals[row, column + at(k)] += outputs[at(ends[tree, row]), k]
         else:
             for row in range(len(cells)):
                 leaf = at(ends[tree, row])

@@ -18,7 +18,7 @@ import numpy as np
 
 from treefold._arrays import Array, Bools, Floats, Ints, offsets
 from treefold.data.schema import Categorical, Label, Schema
-from treefold.model.flat import BLEND, Rules
+from treefold.model.flat import BLEND, Flat, Rules
 from treefold.model.tree import Tree, flat_form
 from treefold.prediction.kernels import AS_IS, MISSING_BIT, MISSING_LOWEST, ONE_BIT
 
@@ -44,15 +44,17 @@ class Walker:
 
     Attributes:
         roots: Where each tree starts.
+        passes: (tree, [the levels that most rows go down, those below]).
         slots: (slot, [feature, form]).
         steps: A STEP for each node.
-        masks: A mask for each node; empty if all splits are steps on numbers.
+        masks: A mask for each node; empty if no step is on categories.
         forks: A FORK for each node; empty if all splits are steps.
         listed: (category, [code, branch]) of the nodes in `forks`, end to end.
         blend_room: The most branches that can wait while a row is blended; 0 if none ever is.
     """
 
     roots: Ints
+    passes: Ints
     slots: Ints
     steps: Array
     masks: Ints
@@ -79,11 +81,12 @@ def walker_of(trees: Sequence[Tree[Label]]) -> Walker:
     forms = np.where(masked, ONE_BIT, np.where(rules.missing == 0, MISSING_LOWEST, AS_IS))
     slots, steps["slot"] = _slots(rules, np.where(stepping, forms, AS_IS), len(schema.features))
 
-    masks = _masks(rules, masked) if forked or masked.any() else np.zeros(0, np.uint64)
+    masks = _masks(rules, masked) if masked.any() else np.zeros(0, np.uint64)
     forks, listed = forks_of(trees, rules, first) if forked else _NO_FORKS
     blends = forked and (rules.missing == BLEND).any()
     room = max(len(flat_form(tree)) for tree in trees) if blends else 0
-    return Walker(roots, slots, steps, masks, forks, listed, room)
+    passes = np.array([_passes(flat_form(tree)) for tree in trees], np.int64)
+    return Walker(roots, passes, slots, steps, masks, forks, listed, room)
 
 
 def joined_rules(trees: Sequence[Tree[Label]]) -> tuple[Rules, Ints, Ints]:
@@ -108,6 +111,11 @@ def forks_of(trees: Sequence[Tree[Label]], rules: Rules, first: Ints) -> tuple[A
 
 
 _NO_FORKS = np.zeros(0, FORK), np.zeros((0, 2), np.int32)
+
+
+def _passes(flat: Flat) -> tuple[int, int]:
+    usual = min(flat.depth, len(flat).bit_length())
+    return usual, flat.depth - usual
 
 
 def _has_few_categories(schema: Schema[Label]) -> Bools:
