@@ -16,7 +16,7 @@ Place: TypeAlias = Callable[[int], str]
 """Words for where a row is: "row 3" in a table, "line 5" in a file."""
 
 _FLAGS = ContextVar("flags", default=False)
-_TAKE_LISTS = ("categorical", "ignore", "missing")
+_TAKE_LISTS = ("categorical", "columns", "ignore", "missing")
 
 
 def row_number(row: int) -> str:

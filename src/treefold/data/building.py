@@ -8,7 +8,7 @@ import numpy as np
 
 from treefold._arrays import Array, Floats
 from treefold.data.advice import Origin, listed, warn
-from treefold.data.cells import Cells, row_count
+from treefold.data.cells import Cells, raw_values, row_count
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table
 from treefold.data.features import (
@@ -22,7 +22,6 @@ from treefold.data.schema import Column, L, Label, Numeric, Schema, Task
 from treefold.data.sources import Source, column_cells, source_of
 from treefold.data.targets import (
     class_target,
-    extra_values,
     inferred_task,
     number_target,
     require_complete,
@@ -70,7 +69,7 @@ def dataset(
     ignore: Keys = (),
     extra: Keys = (),
     task: Task | None = None,
-    labels: type[Label] | None = None,
+    labels: type | None = None,
 ) -> Dataset[Label]:
     """Copy a table into a `Dataset`, finding each column's type.
 
@@ -97,11 +96,23 @@ def dataset(
     if isinstance(table, Dataset):
         raise DataError("The table is a Dataset already. Use it as it is.")
     source = source_of(table)
-    if not source.rows:
-        raise DataError("The table has no rows. Give it at least one.")
+    _require_rows(source)
     if columns is not None:
         source = _renamed(source, columns)
     roles = assign_roles(source, target, weights, categorical, ignore, extra)
+    return build(source, roles, target, weights, task, labels)
+
+
+def build(
+    source: Source,
+    roles: Roles,
+    target: object,
+    weights: object,
+    task: Task | None,
+    labels: type | None,
+) -> Dataset[Label]:
+    """Check and copy each column for its role. `target` and `weights` may be values."""
+    _require_rows(source)
     name, y, classes = _target(source, roles, target, task, labels)
     features, x = _features(source, roles)
     return Dataset(
@@ -109,8 +120,13 @@ def dataset(
         x,
         y,
         _weights(source, roles, weights),
-        {source.names[at]: extra_values(source.cells(at)) for at in roles.extra},
+        {source.names[at]: raw_values(source.cells(at)) for at in roles.extra},
     )
+
+
+def _require_rows(source: Source) -> None:
+    if not source.rows:
+        raise DataError("The table has no rows. Give it at least one row of data.")
 
 
 def _renamed(source: Source, columns: Iterable[str]) -> Source:
@@ -126,7 +142,7 @@ def _renamed(source: Source, columns: Iterable[str]) -> Source:
 
 
 def _target(
-    source: Source, roles: Roles, target: object, task: Task | None, labels: type[Label] | None
+    source: Source, roles: Roles, target: object, task: Task | None, labels: type | None
 ) -> tuple[str, Array, list[Label]]:
     if task not in (None, "classification", "regression"):
         raise DataError(f"task must be 'classification' or 'regression', not {task!r}.")

@@ -10,6 +10,7 @@ import numpy as np
 
 from treefold._arrays import Array, Bools, Floats, Ints
 from treefold.data.advice import Origin
+from treefold.data.dataset import label_array
 from treefold.data.values import Instant, Misfit, Plain, plain, seconds
 
 T = TypeVar("T")
@@ -64,9 +65,26 @@ def row_count(cells: Cells) -> int:
     return len(cells.codes if isinstance(cells, Coded) else cells.values)
 
 
+def may_be_rounded(numbers: Array) -> bool:
+    """Whether these floats are large enough to have lost digits, had they been integers."""
+    return numbers.dtype.kind == "f" and bool((np.abs(numbers) >= EXACT_INTEGERS).any())
+
+
 def is_missing(cells: Cells) -> Bools:
     missing: Bools = cells.codes < 0 if isinstance(cells, Coded) else np.isnan(cells.values)
     return missing
+
+
+def raw_values(cells: Cells) -> Array:
+    """A copy of a column as it was given, with times as POSIX seconds."""
+    if not isinstance(cells, Coded):
+        return cells.values.copy()
+    values = [value.seconds if isinstance(value, Instant) else value for value in cells.values]
+    if not is_missing(cells).any():
+        return label_array(values).take(cells.codes)
+    if str in map(type, values):
+        return cells.spread(values, None, object)
+    return cells.spread(values, np.nan, np.float64)
 
 
 def each_value(
@@ -145,8 +163,8 @@ def from_objects(values: Sequence[Any], origin: Origin) -> Cells:
     kinds = set(map(type, values))
     if kinds <= {int, float, np.float64, NoneType}:
         with suppress(OverflowError):
-            numbers = np.array(values, np.int64 if kinds == {int} else np.float64)
-            if kinds == {int} or int not in kinds or not (abs(numbers) >= EXACT_INTEGERS).any():
+            numbers: Array = np.array(values, np.int64 if kinds == {int} else np.float64)
+            if int not in kinds or not may_be_rounded(numbers):
                 return Numbers(numbers)
     if len(kinds - {str, NoneType}) <= 1:
         with suppress(TypeError):  # an unhashable cell is reported below, with its row

@@ -103,7 +103,7 @@ def encode_row(
         if name not in values:
             values = {str(label): value for label, value in values.items()}
             if name not in values:
-                raise _absent(name, "row", list(values))
+                raise absent_column(name, "row", list(values))
         try:
             encoded[name] = fitted(column, plain(values[name]), unseen)
         except Misfit as misfit:
@@ -126,7 +126,7 @@ def _by_name(row: object, schema: Schema[Label]) -> Mapping[str, object]:
     if hasattr(row, "_asdict"):
         return dict(row._asdict())
     if names := getattr(getattr(row, "dtype", None), "names", None):
-        return dict(zip(names, row, strict=True))  # type: ignore[call-overload,no-any-return]
+        return dict(zip(names, row, strict=True))  # type: ignore[call-overload]
     is_flat = getattr(row, "ndim", 1) == 1 and len(getattr(row, "shape", ())) <= 1
     if not isinstance(row, Iterable) or isinstance(row, str | bytes) or not is_flat:
         raise DataError(f"A {type(row).__name__} is not one row. Give a dict or a list of values.")
@@ -140,11 +140,11 @@ def _by_name(row: object, schema: Schema[Label]) -> Mapping[str, object]:
 def _find(source: Source, column: Column) -> int:
     position = source.find(column.name)
     if position is None:
-        raise _absent(column.name, "table", source.names)
+        raise absent_column(column.name, "table", source.names)
     return position
 
 
-def _absent(name: str, holder: str, present: Sequence[str]) -> DataError:
+def absent_column(name: str, holder: str, present: Sequence[str]) -> DataError:
     return DataError(
         f"The {holder} has no column {name!r}, which the model needs; it has "
         f"{listed(present) or 'none'}. Add the column, with None where the value is missing."

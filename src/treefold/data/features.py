@@ -1,19 +1,19 @@
 """Deciding what kind of column some cells make, and in what order its categories stand."""
 
 import re
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
 from toolz import groupby
 
 from treefold._arrays import Array
-from treefold._text import exact_time
 from treefold.data.advice import Origin, option, shown, warn
 from treefold.data.cells import EXACT_INTEGERS, Cells, Coded, Numbers, Times, as_coded
 from treefold.data.encoding import encode_cells
 from treefold.data.schema import Categorical, Column, Label, Numeric, Time
-from treefold.data.values import Instant, Misfit, Plain, plain
+from treefold.data.values import Instant, as_label
 from treefold.errors import DataError
 
 _MANY_CATEGORIES = 1_000
@@ -36,10 +36,10 @@ def inferred_column(cells: Cells, origin: Origin) -> Column:
     return Categorical(origin.name, categories(cells))
 
 
-def declared_column(cells: Cells, origin: Origin, order: Iterable[object] | None) -> Categorical:
+def declared_column(cells: Cells, origin: Origin, order: Sequence[Label] | None) -> Categorical:
     """The column that cells make when the user calls them categorical, perhaps in an order."""
     if order is not None:
-        return Categorical(origin.name, declared_order(origin.name, order))
+        return Categorical(origin.name, order)
     # A missing value makes a column of integers float, which must not change its categories.
     values = categories(as_coded(cells))
     if all(isinstance(value, float) and value.is_integer() for value in values):
@@ -82,23 +82,9 @@ def stray(cells: Coded, code: int, usual: str, origin: Origin) -> DataError:
 def categories(cells: Coded) -> list[Label]:
     """The distinct values: as declared, or else those in use, sorted."""
     if cells.declared:
-        return [_label(value) for value in cells.values]
-    used = dict.fromkeys(map(_label, compress(cells.values, cells.counts().tolist())))
+        return [as_label(value) for value in cells.values]
+    used = dict.fromkeys(map(as_label, compress(cells.values, cells.counts().tolist())))
     return sorted(used, key=lambda value: (isinstance(value, str), value))
-
-
-def declared_order(name: str, order: Iterable[object]) -> list[Label]:
-    """The values that the user listed for a column, as plain labels."""
-    problem = f"The categories of {name!r} must be a list of text, numbers or booleans"
-    if isinstance(order, str | set | frozenset) or not isinstance(order, Iterable):
-        raise DataError(f"{problem} in order, not {shown(order)}.")
-    try:
-        values = [plain(value) for value in order]
-    except Misfit:
-        raise DataError(f"{problem}, not {shown(order)}.") from None
-    if None in values:
-        raise DataError(f"{problem}. Leave the missing value out: it is always allowed.")
-    return [_label(value) for value in values if value is not None]
 
 
 def check_text(cells: Coded, origin: Origin) -> None:
@@ -117,18 +103,17 @@ def check_text(cells: Coded, origin: Origin) -> None:
     _warn_of_case(texts, origin.name)
 
 
-def _label(value: Plain) -> Label:
-    return exact_time(value.seconds) if isinstance(value, Instant) else value
-
-
 def _warn_of_case(texts: Sequence[str], name: str) -> None:
-    distinct = sorted(set(texts))
-    if len(set(map(str.casefold, distinct))) < len(distinct):
-        alike = next(group for group in groupby(str.casefold, distinct).values() if len(group) > 1)
+    groups = groupby(_spelling, dict.fromkeys(texts)).values()
+    if alike := next((group for group in groups if len(group) > 1), None):
         warn(
             f"Column {name!r} has {shown(alike[0])} and {shown(alike[1])}, which differ only by "
-            "case and count as two categories. Spell them alike if they mean the same."
+            "case or form and count as two categories. Spell them alike if they mean the same."
         )
+
+
+def _spelling(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().strip().removesuffix(".") or text
 
 
 def _warn_of_identifiers(column: Categorical, codes: Array) -> None:

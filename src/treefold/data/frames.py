@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from treefold._arrays import Array, Ints
+from treefold._arrays import Ints
 from treefold.data.advice import Origin
 from treefold.data.cells import (
-    EXACT_INTEGERS,
     Cells,
     Coded,
     coded,
     each_value,
     from_array,
     from_objects,
+    may_be_rounded,
 )
 from treefold.data.values import Misfit, Plain, plain
 
@@ -52,7 +52,7 @@ def from_narwhals(series: "nw.Series[Any]", origin: Origin) -> Cells:
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     if dtype.is_float() or dtype.is_integer() or dtype in (nw.Datetime, nw.Date, nw.Duration):
         array = series.to_numpy()
-        if not (dtype.is_integer() and _may_be_rounded(array)):
+        if not (dtype.is_integer() and may_be_rounded(array)):  # nulls make integers floats
             return from_array(array, origin)
     elif dtype == nw.Boolean:
         return Coded(series.cast(nw.Int8).fill_null(-1).to_numpy(), [False, True])
@@ -64,11 +64,6 @@ def from_narwhals(series: "nw.Series[Any]", origin: Origin) -> Cells:
         codes = _codes(series, values)
         return coded(codes, each_value(plain, codes, values, origin))
     return from_objects(series.to_list(), origin)
-
-
-def _may_be_rounded(integers: Array) -> bool:
-    """Integers with nulls among them arrive as floats."""
-    return integers.dtype.kind != "i" and bool((abs(integers) >= EXACT_INTEGERS).any())
 
 
 def _codes(series: "nw.Series[Any]", values: list[Any]) -> Ints:

@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import attrs
 import numpy as np
 
+from treefold.data.advice import shown
 from treefold.data.encoding import Frame
+from treefold.data.schema import Label
 from treefold.data.sources import Source
+from treefold.data.values import Misfit, as_label, plain
 from treefold.errors import DataError
 
 Key: TypeAlias = str | int
@@ -22,8 +25,6 @@ Values: TypeAlias = Frame | Iterable[object]
 Categories: TypeAlias = Keys | Mapping[str, Iterable[object]]
 """The columns that are categorical; a mapping also gives each one's values in order."""
 
-T = TypeVar("T")
-
 
 @attrs.frozen
 class Roles:
@@ -33,8 +34,8 @@ class Roles:
     target: int | None
     weights: int | None
     extra: list[int]
-    categorical: Mapping[int, Iterable[object] | None]
-    target_order: Iterable[object] | None
+    categorical: Mapping[int, list[Label] | None]
+    target_order: list[Label] | None
     target_is_categorical: bool
 
 
@@ -57,8 +58,8 @@ def assign_roles(
     extra: Keys,
 ) -> Roles:
     weights_at = source.position(weights) if is_key(weights) else None
-    extra_at = [source.position(key) for key in _keys(extra)]
-    ignored = {source.position(key) for key in _keys(ignore)}
+    extra_at = [source.position(key) for key in one_or_many(extra)]
+    ignored = {source.position(key) for key in one_or_many(ignore)}
     taken = {weights_at, *extra_at, *ignored}
     free = [position for position in range(len(source.labels)) if position not in taken]
     target_at = source.position(target) if is_key(target) else None
@@ -78,8 +79,13 @@ def assign_roles(
             return target_at
         return source.position(key)
 
-    orders = categorical if isinstance(categorical, Mapping) else dict.fromkeys(_keys(categorical))
-    declared = {locate(key): order for key, order in orders.items()}
+    orders = (
+        categorical if isinstance(categorical, Mapping) else dict.fromkeys(one_or_many(categorical))
+    )
+    declared = {
+        locate(key): None if order is None else _declared_order(key, order)
+        for key, order in orders.items()
+    }
     return Roles(
         features,
         target_at,
@@ -91,7 +97,22 @@ def assign_roles(
     )
 
 
-def _keys(keys: T | Iterable[T] | None) -> list[object]:
+def _declared_order(name: object, order: object) -> list[Label]:
+    """The values that the user listed for a column, as plain labels."""
+    problem = f"The categories of {name!r} must be a list of text, numbers or booleans"
+    if isinstance(order, str | set | frozenset) or not isinstance(order, Iterable):
+        raise DataError(f"{problem} in order, not {shown(order)}.")
+    try:
+        values = [plain(value) for value in order]
+    except Misfit:
+        raise DataError(f"{problem}, not {shown(order)}.") from None
+    if None in values:
+        raise DataError(f"{problem}. Leave the missing value out: it is always allowed.")
+    return [as_label(value) for value in values if value is not None]
+
+
+def one_or_many(keys: object) -> list[object]:
+    """An option that takes one value or several, as a list."""
     if keys is None:
         return []
     return list(keys) if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]

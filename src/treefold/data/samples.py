@@ -1,6 +1,7 @@
 """Small tables that ship with the package."""
 
 from importlib import resources
+from importlib.resources.abc import Traversable
 from typing import Literal, TypeAlias, get_args
 
 from treefold.data.advice import listed
@@ -28,7 +29,7 @@ def load_sample(name: Sample) -> Dataset[str]:
         return read_csv(path, labels=str)
 
 
-def sample_file(name: str) -> "resources.abc.Traversable":
+def sample_file(name: str) -> Traversable:
     if name not in SAMPLES:
         raise DataError(f"There is no sample {name!r}. Use one of {listed(SAMPLES)}.")
     return resources.files("treefold.data") / "tables" / f"{name}.csv"

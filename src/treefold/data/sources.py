@@ -203,8 +203,8 @@ def _of_pandas(frame: Any) -> Source:
 def _of_rows(rows: list[Any]) -> Source:
     kinds = set(map(type, rows))
     if rows and all(issubclass(kind, Mapping) for kind in kinds):
-        labels = list(dict.fromkeys(concat(rows)))
-        return Source(labels, len(rows), lambda i: [row.get(labels[i]) for row in rows])
+        keys = list(dict.fromkeys(concat(rows)))
+        return Source(keys, len(rows), lambda i: [row.get(keys[i]) for row in rows])
     if not kinds <= {list, tuple} or len(set(map(len, rows))) > 1:
         _require_even_rows(rows)
     fields = getattr(rows[0], "_fields", None) if rows else None

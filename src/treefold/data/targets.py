@@ -1,6 +1,6 @@
 """The columns beside the features: the target, the weights and the extra columns."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,11 +8,9 @@ from treefold._arrays import Array, Floats
 from treefold._limits import MAX_CLASSES
 from treefold.data.advice import Origin, option, shown
 from treefold.data.cells import Cells, Coded, Numbers, as_coded, is_missing
-from treefold.data.dataset import label_array
 from treefold.data.encoding import encode_cells
-from treefold.data.features import categories, check_text, declared_order, kind_of
+from treefold.data.features import categories, check_text, kind_of
 from treefold.data.schema import Categorical, Label, Numeric, Task
-from treefold.data.values import Instant
 from treefold.errors import DataError
 
 _MOST_INTEGER_CLASSES = 20
@@ -49,11 +47,11 @@ def inferred_task(cells: Cells, origin: Origin) -> Task:
 
 
 def class_target(
-    cells: Cells, origin: Origin, order: Iterable[object] | None
+    cells: Cells, origin: Origin, order: Sequence[Label] | None
 ) -> tuple[Array, list[Label]]:
     """Each row's class as a position, and the classes."""
     distinct = as_coded(cells)
-    classes = categories(distinct) if order is None else declared_order(origin.name, order)
+    classes = categories(distinct) if order is None else list(order)
     if len(classes) > MAX_CLASSES:
         raise DataError(
             f"The target {origin.name!r} has {len(classes):,} classes; the limit is "
@@ -101,18 +99,6 @@ def row_weights(cells: Cells, origin: Origin) -> Floats:
     if total == np.inf:
         raise DataError(f"The sum of the weights in {origin.name!r} overflows. Scale them down.")
     return weights
-
-
-def extra_values(cells: Cells) -> Array:
-    """A copy of a column as it was given, with times as POSIX seconds."""
-    if not isinstance(cells, Coded):
-        return cells.values.copy()
-    values = [value.seconds if isinstance(value, Instant) else value for value in cells.values]
-    if not is_missing(cells).any():
-        return label_array(values).take(cells.codes)
-    if str in map(type, values):
-        return cells.spread(values, None, object)
-    return cells.spread(values, np.nan, np.float64)
 
 
 def _floats(cells: Cells, origin: Origin) -> Floats:

@@ -98,6 +98,11 @@ def plain(value: object) -> Plain | None:
     )
 
 
+def as_label(value: Plain) -> Label:
+    """A plain value as a category or class; a time goes by its text."""
+    return exact_time(value.seconds) if isinstance(value, Instant) else value
+
+
 def fitted(column: Column, value: Plain | None, unseen: Unseen) -> Label | None:
     """A plain value in a column's terms: a float, or one of its categories; None if missing."""
     if value is None:
@@ -140,7 +145,7 @@ def _time(value: Plain) -> float:
 
 
 def _category(column: Categorical, value: Plain, unseen: Unseen) -> Label | None:
-    label = exact_time(value.seconds) if isinstance(value, Instant) else value
+    label = as_label(value)
     if (code := column.codes.get(label)) is not None:
         return column.values[code]
     is_text = isinstance(label, str)

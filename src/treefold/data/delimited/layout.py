@@ -1,0 +1,125 @@
+"""Where the table is in a file: its separator, its header and its first row."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+import attrs
+
+from treefold.data.advice import listed, option, warn
+from treefold.data.delimited.numerals import looks_numeric
+from treefold.data.delimited.text import Record, clean, records
+from treefold.data.sources import require_within_limits
+from treefold.errors import DataError
+
+_SEPARATORS = "\t;,"  # on a tie the rarer character is the less likely to be part of the text
+_SAMPLE_ROWS = 200
+_SAMPLE_CHARACTERS = 2**18
+
+
+@attrs.frozen
+class Layout:
+    """The shape of a file's table.
+
+    Attributes:
+        separator: The character between cells.
+        names: One per cell of a row; empty where the header gives none.
+        start: The offset of the first row of data.
+        line: The number of that row's line.
+        sample: The cleaned cells of the first rows of data.
+    """
+
+    separator: str
+    names: Sequence[str]
+    start: int
+    line: int
+    sample: Sequence[Sequence[str]]
+
+
+def find_layout(text: str, separator: str | None, columns: Sequence[str] | None) -> Layout:
+    """Look at a file's first rows. With `columns`, the file has no header."""
+    if separator is None:
+        samples = {mark: _sample(text, mark) for mark in _SEPARATORS}
+        separator = max(samples, key=lambda mark: _evenness(samples[mark]))
+        sample = samples[separator]
+    elif isinstance(separator, str) and len(separator) == 1 and separator not in '"\r\n':
+        sample = _sample(text, separator)
+    else:
+        raise DataError(f"The separator must be one character, such as ';', not {separator!r}.")
+    filled = [record for record in sample if any(record.cells)]
+    if not filled:
+        next((r for r in records(text, separator) if r.cells), None)  # raises if the quotes are bad
+        raise DataError("The file is empty. It needs a header and at least one row.")
+    if columns is None:
+        header = _header(sample, filled)
+        names, start = header.cells, header.end
+        filled = filled[filled.index(header) + 1 :]
+        _check_header(header, filled)
+    else:
+        names, start = list(columns), 0
+    if filled and _extent(filled[0]) <= len(names):  # the rows may end in more separators
+        names = names + [""] * (len(filled[0].cells) - len(names))
+    line = text.count("\n", 0, start) + 1
+    return Layout(separator, names, start, line, [record.cells for record in filled])
+
+
+def _sample(text: str, separator: str) -> list[Record]:
+    sample: list[Record] = []
+    filled = 0
+    with suppress(DataError):  # bad quotes may only show that this is not the separator
+        for cells, line, end in records(text, separator):
+            record = Record(list(map(clean, cells)), line, end)
+            if any(record.cells) or (sample and any(sample[-1].cells)):
+                sample.append(record)
+            filled += any(record.cells)
+            if filled >= _SAMPLE_ROWS or (filled >= 5 and end > _SAMPLE_CHARACTERS):
+                break
+    return sample
+
+
+def _evenness(sample: list[Record]) -> int:
+    """How many rows a separator cuts into the same number of cells."""
+    widths = Counter(len(record.cells) for record in sample if len(record.cells) > 1)
+    return max(widths.values(), default=0)
+
+
+def _extent(record: Record) -> int:
+    """The number of cells up to the last one that is not empty."""
+    return max((i + 1 for i, cell in enumerate(record.cells) if cell), default=0)
+
+
+def _header(sample: list[Record], filled: list[Record]) -> Record:
+    """The first row that is not a title or a note: those are much shorter, or stand apart."""
+    counts = Counter(len(record.cells) for record in filled)
+    usual = max(counts, key=lambda length: (counts[length], length))
+    width = max(_extent(record) for record in filled if len(record.cells) == usual)
+    first_full = next(i for i, record in enumerate(sample) if _extent(record) >= width)
+    gaps = [i for i, record in enumerate(sample[:first_full]) if not any(record.cells)]
+    for record in sample[max(gaps, default=0) : first_full + 1]:
+        if sum(map(bool, record.cells)) > width / 2:
+            return record
+    return sample[first_full]
+
+
+def _check_header(header: Record, rows: list[Record]) -> None:
+    require_within_limits(0, _extent(header))
+    if any("\0" in name for name in header.cells):
+        raise DataError(
+            f"Line {header.line} has zero bytes, so the file is not text in this encoding. Save "
+            f"it as CSV in UTF-8, or pass for example {option('encoding', 'utf-16-le')}."
+        )
+    if _looks_like_data(header.cells, [row.cells for row in rows]):
+        warn(
+            f"Line {header.line} is taken as the header but looks like data "
+            f"({listed(header.cells, 4)}). If the file has no header, add one, or name the "
+            f"columns with {option('columns', 'NAME')}."
+        )
+
+
+def _looks_like_data(names: list[str], rows: list[list[str]]) -> bool:
+    columns = [(name, cells) for name, *cells in zip(names, *rows, strict=False) if name and cells]
+    numeric = [name for name, cells in columns if looks_numeric(cells[0])]
+    if not numeric:
+        return sum(name in cells for name, cells in columns) > len(columns) / 2
+    is_numbered = numeric == [str(number) for number in range(len(numeric))]
+    return all(map(looks_numeric, numeric)) and not is_numbered
