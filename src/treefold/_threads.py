@@ -1,8 +1,9 @@
 """Sharing independent pieces of work among threads."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -21,22 +22,28 @@ class Threads:
 
     count: int = 1
     pool: ThreadPoolExecutor | None = None
+    abandoned: threading.Event = attrs.field(factory=threading.Event)
+
+    def alone(self) -> "Threads":
+        """One thread, for work inside an item of `map`. It gives up when the whole call does."""
+        return Threads(abandoned=self.abandoned)
 
     def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """`function` of each item, in order. After an error or Ctrl-C no further item starts."""
-        if self.pool is None or len(items) < 2:
-            return [function(item) for item in items]
         waiting = iter(list(enumerate(items)))
         results: dict[int, R] = {}
 
         def work() -> None:
             try:
                 for index, item in waiting:
+                    if self.abandoned.is_set():
+                        raise CancelledError
                     results[index] = function(item)
             finally:
                 list(waiting)
 
-        others = [self.pool.submit(work) for _ in range(min(self.count, len(items)) - 1)]
+        helping = range(min(self.count, len(items)) - 1)
+        others = [self.pool.submit(work) for _ in helping] if self.pool else []
         work()
         for other in others:
             if not other.cancel():
@@ -62,4 +69,8 @@ def started(threads: int | None) -> Iterator[Threads]:
         yield Threads()
     else:
         with ThreadPoolExecutor(count - 1, thread_name_prefix="treefold") as pool:
-            yield Threads(count, pool)
+            team = Threads(count, pool)
+            try:
+                yield team
+            finally:
+                team.abandoned.set()

@@ -1,0 +1,61 @@
+"""Split criteria: the built-in ones, and the ways to write your own."""
+
+from treefold.criteria.arithmetic import class_counts, divide, xlog2
+from treefold.criteria.candidates import Candidates
+from treefold.criteria.classification import (
+    GainRatio,
+    Tsallis,
+    chi_square,
+    entropy,
+    gain_ratio,
+    gini,
+    hellinger,
+    misclassification,
+    twoing,
+)
+from treefold.criteria.criterion import Criterion, Impurity, PartitionScore, SplitScore
+from treefold.criteria.decorators import impurity, partition_score, split_score
+from treefold.criteria.regression import (
+    NewtonGain,
+    absolute_error,
+    median,
+    poisson_deviance,
+    sample_variance,
+    variance,
+)
+from treefold.criteria.rows import Rows, Statistics, statistics
+from treefold.criteria.sums import Composite, FeatureCost
+
+__all__ = [
+    "Candidates",
+    "Composite",
+    "Criterion",
+    "FeatureCost",
+    "GainRatio",
+    "Impurity",
+    "NewtonGain",
+    "PartitionScore",
+    "Rows",
+    "SplitScore",
+    "Statistics",
+    "Tsallis",
+    "absolute_error",
+    "chi_square",
+    "class_counts",
+    "divide",
+    "entropy",
+    "gain_ratio",
+    "gini",
+    "hellinger",
+    "impurity",
+    "median",
+    "misclassification",
+    "partition_score",
+    "poisson_deviance",
+    "sample_variance",
+    "split_score",
+    "statistics",
+    "twoing",
+    "variance",
+    "xlog2",
+]

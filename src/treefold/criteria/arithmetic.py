@@ -1,0 +1,41 @@
+"""Helpers for formulas in which a class may weigh zero."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+from toolz import frequencies
+
+from treefold._arrays import Floats
+from treefold.data.schema import Label
+
+_TINY = np.finfo(np.float64).tiny
+
+
+def divide(top: ArrayLike, bottom: ArrayLike) -> Floats:
+    """`top / bottom`, but 0 where `bottom` is 0.
+
+    >>> divide([1, 0], [2, 0]).tolist()
+    [0.5, 0.0]
+    """
+    quotient: Floats = np.divide(top, np.where(np.equal(bottom, 0), np.inf, bottom))
+    return quotient
+
+
+def xlog2(x: ArrayLike, y: ArrayLike | None = None) -> Floats:
+    """`x × log2(y)`, where `y` is `x` unless given, but 0 where `x` is 0.
+
+    >>> xlog2([0, 0.5, 2]).tolist()
+    [-0.0, -0.5, 2.0]
+    """
+    product: Floats = np.log2(np.add(x if y is None else y, _TINY)) * np.asarray(x)
+    return product
+
+
+def class_counts(labels: Iterable[Label]) -> Floats:
+    """How often each label occurs, in order of first appearance.
+
+    >>> class_counts("AAABBC").tolist()
+    [3.0, 2.0, 1.0]
+    """
+    return np.array(list(frequencies(labels).values()), np.float64)

@@ -1,0 +1,130 @@
+"""A batch of candidate splits, as a criterion sees it."""
+
+from collections.abc import Callable, Iterator
+
+import attrs
+import numpy as np
+
+from treefold._arrays import Floats, Ints
+from treefold.criteria.rows import Rows
+from treefold.data.schema import Column
+
+
+@attrs.frozen(eq=False)
+class Sums:
+    """The statistics, weight and row count of some sets of rows, the sets on the last axis."""
+
+    statistics: Floats
+    weight: Floats
+    rows: Floats
+
+    def take(self, sets: Ints | slice) -> "Sums":
+        return Sums(self.statistics[..., sets], self.weight[..., sets], self.rows[..., sets])
+
+
+@attrs.frozen(eq=False, repr=False)
+class Candidates:
+    """Candidate splits with equally many branches, none empty. The engine makes these.
+
+    Each property has the candidates on its last axis.
+
+    >>> from treefold import cart, fit, load_sample, depth
+    >>> def balanced(candidates, min_leaf):
+    ...     return candidates.weights.min(axis=0) >= 0.45 * candidates.weights.sum(axis=0)
+    >>> depth(fit(cart(allow=balanced), load_sample("iris"))) < 9
+    True
+    """
+
+    _branches: Sums
+    # Neighbouring candidates divide the same rows, so those rows are summed once for each run.
+    _runs: Ints
+    _known: Sums
+    _left_out: Sums | None
+    _column: Column | None
+    _partitions: Callable[[], Iterator[tuple[Rows, ...]]]
+    numeric: bool
+    """Whether these are thresholds, not categories."""
+
+    def __len__(self) -> int:
+        return int(self.weights.shape[-1])
+
+    @property
+    def children(self) -> Floats:
+        """(branch, statistic, candidate)."""
+        return self._branches.statistics
+
+    @property
+    def weights(self) -> Floats:
+        """(branch, candidate): the weight of each branch."""
+        return self._branches.weight
+
+    @property
+    def rows(self) -> Floats:
+        """(branch, candidate): the number of rows in each branch."""
+        return self._branches.rows
+
+    @property
+    def parent(self) -> Floats:
+        """(statistic, candidate): the branches taken together."""
+        return self._each(self._known.statistics)
+
+    @property
+    def missing(self) -> Floats:
+        """(statistic, candidate): rows in no branch. Only `missing="blend"` leaves any out."""
+        if self._left_out is None:
+            return np.zeros(self.children.shape[1:])
+        return self._each(self._left_out.statistics)
+
+    @property
+    def missing_weight(self) -> Floats:
+        """(candidate,): the weight of those rows."""
+        return np.zeros(len(self)) if self._left_out is None else self._each(self._left_out.weight)
+
+    @property
+    def column(self) -> Column:
+        """The feature that all the candidates split, for a criterion that is `by_feature`."""
+        if self._column is None:
+            raise AttributeError("the batch mixes features; set by_feature = True on the criterion")
+        return self._column
+
+    @property
+    def feature(self) -> str:
+        """That feature's name."""
+        return self.column.name
+
+    @property
+    def partitions(self) -> Iterator[tuple[Rows, ...]]:
+        """The raw rows of each branch, one candidate after another. Slow."""
+        return self._partitions()
+
+    def of_parent(self, formula: Callable[[Floats], Floats]) -> Floats:
+        """`formula(parent)`, worked out once for all the candidates that share a parent."""
+        return self._each(formula(self._known.statistics))
+
+    @property
+    def parent_weight(self) -> Floats:
+        """(candidate,): the weight of the branches taken together."""
+        return self._each(self._known.weight)
+
+    def discounted(self, scores: Floats) -> Floats:
+        """Scores made worse in proportion to the weight left out as missing."""
+        if self._left_out is None:
+            return scores
+        known = self._each(self._known.weight / (self._known.weight + self._left_out.weight))
+        return np.where(scores > 0, scores * known, scores / known)
+
+    def _each(self, per_run: Floats) -> Floats:
+        return per_run.repeat(self._runs, axis=-1)
+
+
+def some_of(candidates: Candidates, chosen: Ints) -> Candidates:
+    """The candidates at these positions."""
+    runs = np.arange(len(candidates._runs)).repeat(candidates._runs)[chosen]
+    left_out = candidates._left_out
+    return attrs.evolve(
+        candidates,
+        branches=candidates._branches.take(chosen),
+        runs=np.ones(len(chosen), np.int64),
+        known=candidates._known.take(runs),
+        left_out=left_out and left_out.take(runs),
+    )

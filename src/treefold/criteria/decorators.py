@@ -1,0 +1,120 @@
+"""Criteria from plain functions."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypedDict, Unpack, overload
+
+import attrs
+
+from treefold._arrays import Floats
+from treefold._parts import Decorated
+from treefold._settings import one_of, whole
+from treefold.criteria.criterion import Impurity, PartitionScore, SplitScore
+from treefold.criteria.rows import Rows, Statistics
+from treefold.data.schema import Label, Task
+
+
+class Declared(TypedDict, total=False):
+    """What a decorator may declare about its function: see the properties of `Criterion`."""
+
+    task: Task
+    classes: int
+    concave: bool
+    statistics: Callable[[Rows], object]
+    leaf_value: Callable[[Rows], Label]
+
+
+def _as_statistics(source: Callable[[Rows], object] | None) -> Statistics | None:
+    return source if source is None or isinstance(source, Statistics) else Statistics(source)
+
+
+@attrs.frozen(repr=False, getstate_setstate=False)
+class _FromFunction(Decorated):
+    function: Callable[..., Any]
+    task: Task | None = attrs.field(
+        default=None, validator=one_of(None, "classification", "regression")
+    )
+    classes: int | None = attrs.field(default=None, validator=attrs.validators.optional(whole(2)))
+    concave: bool = False
+    statistics: Statistics | None = attrs.field(default=None, converter=_as_statistics)
+    leaf_value: Callable[[Rows], Label] | None = None
+
+    @property
+    def formula(self) -> Callable[..., Any]:
+        return self.function
+
+
+class _Impurity(_FromFunction, Impurity):
+    pass
+
+
+class _SplitScore(_FromFunction, SplitScore):
+    pass
+
+
+class _PartitionScore(_FromFunction, PartitionScore):
+    pass
+
+
+@overload
+def impurity(function: Callable[[Floats], object], /, **declared: Unpack[Declared]) -> Impurity: ...
+@overload
+def impurity(**declared: Unpack[Declared]) -> Callable[[Callable[[Floats], object]], Impurity]: ...
+def impurity(function: Callable[..., object] | None = None, /, **declared: Any) -> object:
+    """Make a criterion of a function from (statistic, candidate) to (candidate,).
+
+    The keywords are `task`, `classes`, `concave`, `statistics` and `leaf_value`.
+
+    >>> @impurity(task="classification", concave=True)
+    ... def minority(counts):
+    ...     return 1 - counts.max(axis=0) / counts.sum(axis=0)
+    >>> minority([3, 1])
+    0.25
+    """
+    return _decorate(_Impurity, function, declared)
+
+
+@overload
+def split_score(function: Callable[..., object], /, **declared: Unpack[Declared]) -> SplitScore: ...
+@overload
+def split_score(**declared: Unpack[Declared]) -> Callable[[Callable[..., object]], SplitScore]: ...
+def split_score(function: Callable[..., object] | None = None, /, **declared: Any) -> object:
+    """Make a criterion of a function from (branch, statistic, candidate) to (candidate,).
+
+    Larger is better. `SplitScore` lists what else the function may ask for by name.
+
+    >>> @split_score(classes=2)
+    ... def rate_gap(children, *, weights):
+    ...     rate = children[:, 1] / weights
+    ...     return rate.max(axis=0) - rate.min(axis=0)
+    >>> rate_gap([[3, 1], [0, 4]])
+    0.75
+    """
+    return _decorate(_SplitScore, function, declared)
+
+
+@overload
+def partition_score(
+    function: Callable[[Sequence[Rows]], float], /, **declared: Unpack[Declared]
+) -> PartitionScore: ...
+@overload
+def partition_score(
+    **declared: Unpack[Declared],
+) -> Callable[[Callable[[Sequence[Rows]], float]], PartitionScore]: ...
+def partition_score(function: Callable[..., object] | None = None, /, **declared: Any) -> object:
+    """Make a criterion of a function from the `Rows` of each branch to one number.
+
+    >>> from treefold import dataset, gain
+    >>> @partition_score(task="regression")
+    ... def narrow(branches):
+    ...     return -max(rows.target.max() - rows.target.min() for rows in branches)
+    >>> gain(narrow, dataset({"x": [1, 2, 3], "y": [1.0, 2.0, 9.0]}), "x").threshold
+    2.5
+    """
+    return _decorate(_PartitionScore, function, declared)
+
+
+def _decorate(
+    kind: type[_FromFunction], function: Callable[..., object] | None, declared: dict[str, Any]
+) -> object:
+    return partial(kind, **declared) if function is None else kind(function, **declared)

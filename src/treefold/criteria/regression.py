@@ -1,0 +1,123 @@
+"""The built-in criteria for numbers. Each is written as a user would write it."""
+
+import math
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+
+from treefold._arrays import Array, Floats
+from treefold._settings import number
+from treefold.criteria.arithmetic import divide, xlog2
+from treefold.criteria.candidates import Candidates
+from treefold.criteria.criterion import Criterion
+from treefold.criteria.decorators import impurity, partition_score
+from treefold.criteria.rows import Rows, statistics
+from treefold.errors import DataError
+
+
+@impurity(task="regression", concave=True)
+def variance(sums: Array) -> object:
+    """The weighted variance, from (Σw, Σwd, Σwd²). Its gain is the drop in mean squared error.
+
+    >>> variance([2, 4, 10])  # of 1 and 3
+    1.0
+    """
+    mean, mean_square = sums[1:] / sums[0]
+    return np.maximum(mean_square - mean * mean, 0.0)
+
+
+@impurity(task="regression")
+def sample_variance(sums: Array) -> object:
+    """The variance over n − 1 that courses teach, and 0 for one row. Its gain can be negative.
+
+    >>> sample_variance([2, 4, 10])  # of 1 and 3
+    2.0
+    """
+    return variance.formula(sums) * divide(sums[0], np.maximum(sums[0] - 1, 0.0))
+
+
+@statistics(order=lambda sums: sums[1] / sums[0])
+def _poisson_sums(rows: Rows) -> object:
+    if (y := rows.target).min() < 0:
+        raise DataError(
+            f"Poisson deviance needs targets of 0 or more, not {y.min()}. Use variance."
+        )
+    return rows.weight * [np.ones_like(y), y, xlog2(y)]
+
+
+@impurity(task="regression", concave=True, statistics=_poisson_sums)
+def poisson_deviance(sums: Array) -> object:
+    """The mean Poisson deviance of counts about their mean μ, 2 × mean(y ln(y / μ)).
+
+    >>> poisson_deviance([2, 4, 4])  # of 2 and 2, as (Σw, Σwy, Σwy log₂ y)
+    0.0
+    """
+    return np.maximum(sums[2] / sums[0] - xlog2(sums[1] / sums[0]), 0.0) * (2 * math.log(2))
+
+
+def weighted_quantile(values: Floats, weights: Floats, level: float) -> float:
+    """The value with `level` of the weight below it; midway, if that falls between two."""
+    order = values.argsort()
+    below = weights[order].cumsum()
+    near = level * below[-1] * np.array([1 - 1e-12, 1 + 1e-12])
+    low, high = values[order[np.minimum(below.searchsorted(near), len(values) - 1)]]
+    return float(low + (high - low) / 2)
+
+
+def median(rows: Rows) -> float:
+    """The weighted median of the target, as a `leaf_value`.
+
+    >>> from treefold import cart, dataset, fit
+    >>> fit(cart(leaf_value=median), dataset({"x": [0, 0, 0], "y": [1.0, 2.0, 9.0]})).root
+    Leaf(2.0)
+    """
+    return weighted_quantile(rows.target, rows.weight, 0.5)
+
+
+@partition_score(task="regression", leaf_value=median)
+def absolute_error(branches: Sequence[Rows]) -> float:
+    """The drop in mean absolute deviation from the median. Leaves predict the median.
+
+    >>> from treefold import dataset, gain
+    >>> gain(absolute_error, dataset({"x": [1, 2, 3, 4], "y": [0.0, 0.0, 6.0, 6.0]}), "x").score
+    3.0
+    """
+
+    def deviation(y: Floats, weight: Floats) -> float:
+        return float((weight * abs(y - weighted_quantile(y, weight, 0.5))).sum())
+
+    ys, weights = [rows.target for rows in branches], [rows.weight for rows in branches]
+    before = deviation(np.concatenate(ys), whole := np.concatenate(weights))
+    drop = before - sum(map(deviation, ys, weights))
+    return drop / float(whole.sum()) if drop > 1e-12 * before else 0.0
+
+
+@attrs.frozen
+class NewtonGain(Criterion):
+    """Boosting's second-order gain over (Σ gradient, Σ hessian), as XGBoost counts it.
+
+    A node's merit is max(|G| − l1, 0)² / (H + l2), and the gain is the children's less the
+    parent's. A child whose H is under `min_child_weight` vetoes the split.
+
+    >>> from treefold import gradient_boosting
+    >>> gradient_boosting(criterion=NewtonGain(l2=5.0)).criterion
+    NewtonGain(l2=5.0, l1=0.0, min_child_weight=1.0)
+    """
+
+    l2: float = attrs.field(default=1.0, kw_only=True, validator=number(0))
+    l1: float = attrs.field(default=0.0, kw_only=True, validator=number(0))
+    min_child_weight: float = attrs.field(default=1.0, kw_only=True, validator=number(0))
+    concave = True
+
+    def merit(self, sums: Floats) -> Floats:
+        """From (…, statistic, candidate) to (…, candidate)."""
+        gradient, hessian = sums[..., 0, :], sums[..., 1, :]
+        shrunk = np.maximum(abs(gradient) - self.l1, 0.0) if self.l1 else gradient
+        return shrunk * shrunk / (hessian + self.l2) if self.l2 else divide(shrunk**2, hessian)
+
+    def score(self, candidates: Candidates) -> Floats:
+        children = candidates.children
+        gain: Floats = self.merit(children).sum(axis=0) - candidates.of_parent(self.merit)
+        gain[children[:, 1].min(axis=0) < self.min_child_weight] = -np.inf
+        return gain
