@@ -42,9 +42,9 @@ class ShapValues:
     <ShapValues: 150 rows, 4 features, 3 outputs>
     """
 
-    values: Floats = attrs.field(converter=read_only)
-    base_values: Floats = attrs.field(converter=read_only)
-    data: Array = attrs.field(converter=read_only)
+    values: Floats
+    base_values: Floats
+    data: Array
     feature_names: tuple[str, ...]
 
     def __repr__(self) -> str:
@@ -80,7 +80,8 @@ def shap_values(
     bases = np.tile(base, (len(values), 1))
     if len(base) == 1 and (isinstance(model, Boosted) or not model.classes):
         values, bases = values[:, :, 0], bases[:, 0]
-    return ShapValues(values, bases, _decoded(x, model.schema), model.schema.names)
+    cells = _decoded(x, model.schema)
+    return ShapValues(read_only(values), read_only(bases), read_only(cells), model.schema.names)
 
 
 def shap_of_model(model: Model[Label], x: Floats, threads: Threads) -> tuple[Floats, Floats]:

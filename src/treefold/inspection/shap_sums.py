@@ -127,8 +127,17 @@ def _add_group(group: Group, x: Floats, start: int, values: Floats) -> None:
         product=np.tile(weights[:, None], (levels, 1, rows)),
         beneath=np.zeros((levels, width, len(points), rows)),
     )
-    nodes = group.forks, group.features, group.shares, group.outputs, group.roots
-    add_shap(*nodes, taken, points, *scratch, values)
+    add_shap(
+        group.forks,
+        group.features,
+        group.shares,
+        group.outputs,
+        group.roots,
+        taken,
+        points,
+        *scratch,
+        values,
+    )
 
 
 @cache

@@ -19,7 +19,8 @@ def apply_link(link: Link, scores: Floats) -> Floats:
         case "logit":
             # Each class has its own quotient: 1 - p would round a small probability to zero.
             with np.errstate(over="ignore"):
-                return np.reciprocal(1 + np.exp(np.hstack([scores, -scores])), dtype=np.float64)
+                against: Floats = np.exp(np.hstack([scores, -scores]))
+            return 1 / (1 + against)
         case "softmax":
             odds = np.exp(scores - scores.max(axis=1, keepdims=True))
             shares: Floats = odds / odds.sum(axis=1, keepdims=True)
