@@ -14,8 +14,9 @@ from treefold._limits import MAX_DEPTH
 from treefold._recursion import Recursion, each, run
 from treefold.data.schema import Categorical, Column, L, Label, Numeric, Schema, Time
 from treefold.errors import DataError
+from treefold.export.arguments import one_tree
 from treefold.model.nodes import Branch, Leaf, Node, Split, ThresholdSplit
-from treefold.model.traversal import fold, leaves, root_node
+from treefold.model.traversal import fold, leaves
 from treefold.model.tree import Tree
 from treefold.model.wording import in_order, is_presence_test, value_text
 
@@ -46,7 +47,7 @@ def to_dict(tree: Tree[L]) -> Nested[L]:
         keyed = list(enumerate(zip(_keys(node, tree.schema), below, strict=True)))
         return {node.feature: {k: sub for i, (k, sub) in keyed if k != () or i == node.missing}}
 
-    return fold(root_node(tree), nest)
+    return fold(one_tree("to_dict", tree), nest)
 
 
 def _keys(node: ThresholdSplit[L] | Split[L], schema: Schema[L]) -> Sequence[Key]:

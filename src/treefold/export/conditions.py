@@ -1,0 +1,145 @@
+"""What all the splits on one feature, along one path, ask of its value."""
+
+import math
+from collections.abc import Mapping
+from typing import TypeAlias, assert_never
+
+import attrs
+
+from treefold.data.schema import Categorical, Column, Label, Schema
+from treefold.model.nodes import Split, ThresholdSplit
+from treefold.model.wording import category_condition, label_text, value_text
+from treefold.prediction.routing import blend_shares
+
+
+@attrs.frozen
+class Interval:
+    """A rule's condition on a number or time: `above < x <= at_most`.
+
+    Attributes:
+        feature: The column's name.
+        above: The bound that a value must exceed, or None. A time is in POSIX seconds.
+        at_most: The bound that it may not exceed, or None.
+        missing: How much of a row with no value passes: 0, 1, or a share where the tree blends.
+
+    >>> condition = Interval("age", 17.0, 65.0)
+    >>> condition.share(17), condition.share(65), condition.share(None)
+    (0.0, 1.0, 0.0)
+    """
+
+    feature: str
+    above: float | None = None
+    at_most: float | None = None
+    missing: float = attrs.field(default=0.0, kw_only=True)
+
+    def share(self, value: float | None) -> float:
+        """How much of a row with this value passes. None and NaN are missing."""
+        if value is None or math.isnan(value):
+            return self.missing
+        too_low = self.above is not None and value <= self.above
+        too_high = self.at_most is not None and value > self.at_most
+        return 0.0 if too_low or too_high else 1.0
+
+
+@attrs.frozen
+class Categories:
+    """A rule's condition on a category.
+
+    Attributes:
+        feature: The column's name.
+        values: The categories that pass, in the column's order.
+        missing: How much of a row passes if its value is missing or unseen.
+        others: How much passes for each other known category, where that differs from `missing`.
+
+    >>> condition = Categories("colour", ("red",), missing=0.25, others=(("blue", 0.0),))
+    >>> condition.share("red"), condition.share("blue"), condition.share("mauve")
+    (1.0, 0.0, 0.25)
+    """
+
+    feature: str
+    values: tuple[Label, ...]
+    missing: float = attrs.field(default=0.0, kw_only=True)
+    others: tuple[tuple[Label, float], ...] = attrs.field(default=(), kw_only=True)
+
+    def share(self, value: Label | None) -> float:
+        """How much of a row with this value passes."""
+        if value in self.values:
+            return 1.0
+        return next((share for other, share in self.others if other == value), self.missing)
+
+
+Condition: TypeAlias = Interval | Categories
+"""One feature's part in a rule."""
+
+
+def narrowed(
+    earlier: Condition | None,
+    node: ThresholdSplit[Label] | Split[Label],
+    branch: int,
+    schema: Schema[Label],
+) -> Condition:
+    """The condition on a split's feature below one of its branches, given that above the split."""
+    shares = dict(blend_shares(node)) if node.missing == "blend" else {node.missing: 1.0}
+    missing = shares.get(branch, 0.0)
+    match node:
+        case ThresholdSplit():
+            whole = Interval(node.feature, missing=1.0)
+            interval = earlier if isinstance(earlier, Interval) else whole
+            return _cut(interval, node.threshold, branch, missing)
+        case Split():
+            column = schema[node.feature]
+            assert isinstance(column, Categorical)
+            every = Categories(node.feature, (), missing=1.0)
+            categories = earlier if isinstance(earlier, Categories) else every
+            listed = {v: float(i == branch) for i, b in enumerate(node.branches) for v in b.values}
+            return _sifted(categories, column, listed, missing)
+        case _:
+            assert_never(node)
+
+
+def _cut(interval: Interval, threshold: float, branch: int, missing: float) -> Interval:
+    above, at_most = interval.above, interval.at_most
+    if branch == 1:
+        above = threshold if above is None else max(above, threshold)
+    elif threshold < (math.inf if at_most is None else at_most):
+        at_most = threshold
+    return Interval(interval.feature, above, at_most, missing=interval.missing * missing)
+
+
+def _sifted(
+    earlier: Categories, column: Categorical, listed: Mapping[Label, float], missing: float
+) -> Categories:
+    before = dict.fromkeys(earlier.values, 1.0) | dict(earlier.others)
+    shares = {v: before.get(v, earlier.missing) * listed.get(v, missing) for v in column.values}
+    missing *= earlier.missing
+    values = tuple(value for value, share in shares.items() if share == 1)
+    others = tuple((value, share) for value, share in shares.items() if share not in (1, missing))
+    return Categories(column.name, values, missing=missing, others=others)
+
+
+def condition_text(condition: Condition, column: Column) -> str:
+    """`2 < x ≤ 5`, `(colour = red or missing)`, `x is missing`, …"""
+    name = label_text(condition.feature)
+    takes_missing = condition.missing == 1
+    match condition:
+        case Interval(_, None, None):
+            return f"{name} is anything" if takes_missing else f"{name} is not missing"
+        case Interval(_, above, at_most):
+            known = _bounds_text(name, column, above, at_most)
+        case Categories(_, values):
+            known = f"{name} {category_condition(list(values))}" if values else ""
+        case _:
+            assert_never(condition)
+    if not known:
+        return f"{name} is missing" if condition.missing else f"{name} in {{}}"
+    return f"({known} or missing)" if takes_missing else known
+
+
+def _bounds_text(name: str, column: Column, above: float | None, at_most: float | None) -> str:
+    """Nothing if no value lies between the bounds."""
+    if above is not None and above >= (math.inf if at_most is None else at_most):
+        return ""
+    low, high = (None if bound is None else value_text(column, bound) for bound in (above, at_most))
+    if high is None:
+        return f"{name} > {low}"
+    return f"{name} ≤ {high}" if low is None else f"{low} < {name} ≤ {high}"

@@ -1,0 +1,67 @@
+"""What the exports that predict need to know about a model."""
+
+from collections.abc import Iterable, Sequence
+
+import attrs
+import numpy as np
+
+from treefold._arrays import Floats
+from treefold.data.schema import Column, Label
+from treefold.errors import FormatError
+from treefold.model.costs import TIE, cost_matrix
+from treefold.model.ensembles import Boosted, Model
+from treefold.model.flat import BLEND
+from treefold.model.nodes import Leaf
+from treefold.model.tree import Tree, flat_form
+from treefold.prediction.routing import trees_of, used_features
+
+
+def summands(model: Model[Label]) -> tuple[Tree[Label], ...]:
+    """The trees whose outputs add up. A boosted model's intercept is a first round of leaves."""
+    if not isinstance(model, Boosted):
+        return trees_of(model)
+    schema = attrs.evolve(model.schema, classes=())
+    return (*(Tree(Leaf(float(start)), schema) for start in model.intercept), *model.trees)
+
+
+def can_blend(tree: Tree[Label]) -> bool:
+    return bool((flat_form(tree).rules.missing == BLEND).any())
+
+
+def used_columns(model: Model[Label]) -> list[Column]:
+    used = used_features(model)
+    return [column for column in model.schema.features if column.name in used]
+
+
+def merits(model: Model[Label]) -> Floats:
+    """(actual, predicted) negated costs. The class of most merit under a row's shares wins."""
+    if model.costs is None:
+        return np.eye(len(model.classes))
+    return -cost_matrix(model.costs, model.classes)
+
+
+def slack(model: Model[Label]) -> float:
+    """How far short of the best merit an earlier class may fall and still win."""
+    return TIE * (1.0 if model.costs is None else max(map(max, model.costs.matrix)))
+
+
+def common_type(owner: str, values: Sequence[Label], target: str) -> type:
+    """The one of str, bool, int and float that a typed column of these values has."""
+    if all(isinstance(value, str) for value in values):
+        return str
+    if all(isinstance(value, bool | np.bool_) for value in values):
+        return bool
+    if not any(isinstance(value, str) for value in values):
+        whole = [int(value) for value in values if isinstance(value, int | np.integer)]
+        kind, limit = (int, 2**63 - 1) if len(whole) == len(values) else (float, 2**53)
+        if all(abs(value) <= limit for value in whole):
+            return kind
+    raise FormatError(
+        f"{owner!r} mixes text with numbers, or has integers too large for {target}. "
+        "Convert the column to text and fit again, or use to_python."
+    )
+
+
+def spare_prefix(names: Iterable[str]) -> str:
+    """The start of generated names that are none of the user's `names`."""
+    return "_" * (1 + max((len(name) - len(name.lstrip("_")) for name in names), default=0))

@@ -1,0 +1,165 @@
+"""A tree as if-then rules, one for each leaf."""
+
+import html
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Generic
+
+import attrs
+
+from treefold._table import Tabular
+from treefold._text import short_number
+from treefold.data.schema import L, L_co, Label, Schema
+from treefold.export.arguments import one_tree
+from treefold.export.conditions import Categories, Condition, condition_text, narrowed
+from treefold.model.nodes import Leaf, Node, children
+from treefold.model.summary import Summary
+from treefold.model.tree import Tree
+from treefold.model.wording import label_text
+from treefold.prediction.one_row import leaf_shares
+
+
+@attrs.frozen
+class Rule(Generic[L_co]):
+    """If a row passes every condition, predict `value`.
+
+    Attributes:
+        conditions: One for each feature on the way to the leaf, in the order first asked.
+        value: The leaf's class or number.
+        support: The leaf's share of the training weight.
+        confidence: The probability of `value` at the leaf; None for regression.
+        summary: The leaf's training rows.
+
+    >>> from treefold import fit, id3, load_sample
+    >>> rule = to_rules(fit(id3(), load_sample("weather"))).rules[0]
+    >>> rule.conditions[0].values, rule.value, rule.summary.rows, rule.confidence
+    (('overcast',), 'yes', 4, 1.0)
+    """
+
+    conditions: tuple[Condition, ...]
+    value: L_co
+    support: float = attrs.field(kw_only=True)
+    confidence: float | None = attrs.field(kw_only=True)
+    summary: Summary[L_co] = attrs.field(kw_only=True)
+
+
+@attrs.frozen(repr=False)
+class RuleSet(Tabular, Generic[L_co]):
+    """A tree's rules in the order of its leaves. `str` gives a line each, and `to_frame` a row.
+
+    The share of a row that a rule takes is the product of its conditions' shares. For any row,
+    these add up to 1 over the rules.
+
+    >>> from treefold import fit, id3, load_sample
+    >>> to_rules(fit(id3(), load_sample("weather"))).columns()["then"]
+    ['yes', 'yes', 'no', 'no', 'yes']
+    """
+
+    rules: tuple[Rule[L_co], ...]
+    schema: Schema[L_co]
+
+    def __len__(self) -> int:
+        return len(self.rules)
+
+    def __iter__(self) -> Iterator[Rule[L_co]]:
+        return iter(self.rules)
+
+    def columns(self) -> Mapping[str, Sequence[object]]:
+        """if, then, rows, support, confidence (or spread), and blended if the tree blends."""
+        columns: dict[str, Sequence[object]] = {
+            "if": [self._premise(rule) for rule in self],
+            "then": [rule.value for rule in self],
+            "rows": [rule.summary.rows for rule in self],
+            "support": [rule.support for rule in self],
+        }
+        if self.schema.classes:
+            columns["confidence"] = [rule.confidence for rule in self]
+        else:
+            columns["spread"] = [rule.summary.spread for rule in self]
+        if any(blended := list(map(_blended_text, self))):
+            columns["blended"] = blended
+        return columns
+
+    def __str__(self) -> str:
+        return "\n".join([*map(self._line, self), *self._notes()])
+
+    def __repr__(self) -> str:
+        return f"<RuleSet: {len(self):,} rules, target {self.schema.target!r}>"
+
+    def _repr_html_(self) -> str:
+        notes = "".join(f"<p>{html.escape(note)}</p>" for note in self._notes())
+        return Tabular._repr_html_(self) + notes
+
+    def _premise(self, rule: Rule[Label]) -> str:
+        texts = (condition_text(each, self.schema[each.feature]) for each in rule.conditions)
+        return " and ".join(texts) or "true"
+
+    def _line(self, rule: Rule[Label]) -> str:
+        figures = [f"support {rule.support:.1%}"]
+        if rule.confidence is None:
+            value = short_number(float(rule.value))
+        else:
+            value = label_text(rule.value)
+            figures.append(f"confidence {rule.confidence:.1%}")
+        outcome = f"{label_text(self.schema.target)} = {value}"
+        return f"if {self._premise(rule)} then {outcome}  [{', '.join(figures)}]"
+
+    def _notes(self) -> list[str]:
+        notes = ['A missing or unseen value meets the conditions that say "missing".']
+        if any(map(_blended_text, self)):
+            notes.append("A row that meets no rule gets a blend of those it could meet, by weight.")
+        return notes if any(rule.conditions for rule in self) else []
+
+
+def _blended_text(rule: Rule[Label]) -> str:
+    """The values of which the rule takes only a share: `outlook missing 35.7%`."""
+    return ", ".join(
+        f"{label_text(condition.feature)} {value} {share:.1%}"
+        for condition in rule.conditions
+        for value, share in _shares(condition)
+        if 0 < share < 1
+    )
+
+
+def _shares(condition: Condition) -> Iterator[tuple[str, float]]:
+    yield "missing", condition.missing
+    if isinstance(condition, Categories):
+        yield from ((f"= {label_text(value)}", share) for value, share in condition.others)
+
+
+def to_rules(tree: Tree[L]) -> RuleSet[L]:
+    """One rule for each leaf, with the splits on each feature merged into one condition.
+
+    >>> from treefold import from_dict
+    >>> older = {"age": {"<= 64": "adult", "> 64": "senior"}}
+    >>> print(to_rules(from_dict({"age": {"<= 17": "minor", "> 17": older}})))
+    if (age ≤ 17 or missing) then target = minor  [support 33.3%, confidence 100.0%]
+    if 17 < age ≤ 64 then target = adult  [support 33.3%, confidence 100.0%]
+    if age > 64 then target = senior  [support 33.3%, confidence 100.0%]
+    A missing or unseen value meets the conditions that say "missing".
+    """
+    paths = list(_paths(one_tree("to_rules", tree)))
+    total = sum(leaf.summary.weight for _, leaf in paths) or 1.0
+    rules = (
+        Rule(
+            conditions,
+            leaf.value,
+            support=leaf.summary.weight / total,
+            confidence=leaf_shares(leaf).get(leaf.value, 0.0) if tree.classes else None,
+            summary=leaf.summary,
+        )
+        for conditions, leaf in paths
+    )
+    return RuleSet(tuple(rules), tree.schema)
+
+
+def _paths(tree: Tree[L]) -> Iterator[tuple[tuple[Condition, ...], Leaf[L]]]:
+    """Each leaf, after the conditions that lead to it."""
+    waiting: list[tuple[dict[str, Condition], Node[L]]] = [({}, tree.root)]
+    while waiting:
+        conditions, node = waiting.pop()
+        if isinstance(node, Leaf):
+            yield tuple(conditions.values()), node
+            continue
+        for branch, child in reversed(list(enumerate(children(node)))):
+            condition = narrowed(conditions.get(node.feature), node, branch, tree.schema)
+            waiting.append((conditions | {node.feature: condition}, child))

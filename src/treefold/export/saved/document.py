@@ -1,0 +1,160 @@
+"""A whole model as a JSON document, and back."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, assert_never
+
+import attrs
+
+from treefold.data.schema import Categorical, Column, Label, Numeric, Schema, Time
+from treefold.errors import FormatError
+from treefold.export.saved import fields
+from treefold.export.saved.columns import column_records, read_flat
+from treefold.export.saved.node_list import node_records, read_root
+from treefold.model.costs import Costs, cost_matrix
+from treefold.model.ensembles import Bag, Boosted, Forest, History, Model
+from treefold.model.tree import Tree, flat_form, is_packed, packed_tree
+
+VERSION = 1
+_COLUMN_TYPES = {"numeric": Numeric, "time": Time, "categorical": Categorical}
+_TYPE_NAMES = {kind: name for name, kind in _COLUMN_TYPES.items()}
+
+
+def document_of(model: Model[Label]) -> dict[str, object]:
+    """The file's top-level object. Long lists are iterators, so they are never held whole."""
+    own: dict[str, object]
+    shared = {
+        "format": "treefold",
+        "version": VERSION,
+        "model": kind_name(model),
+        "features": map(_column_record, model.schema.features),
+        "target": model.schema.target,
+        "classes": model.classes,
+        **_costs_record(model),
+    }
+    match model:
+        case Tree():
+            return shared | {"nodes": node_records(model)}
+        case Forest():
+            own = {"voting": model.voting, "bags": map(attrs.asdict, model.bags)}
+        case Boosted():
+            history = attrs.asdict(model.history)
+            own = {"link": model.link, "intercept": model.intercept, "history": history}
+        case _:
+            assert_never(model)
+    return shared | own | {"trees": _member_records(model)}
+
+
+def kind_name(model: Model[Label]) -> str:
+    return (
+        "tree" if isinstance(model, Tree) else "forest" if isinstance(model, Forest) else "boosted"
+    )
+
+
+def _column_record(column: Column) -> dict[str, object]:
+    return {"name": column.name, "type": _TYPE_NAMES[type(column)]} | attrs.asdict(column)
+
+
+def _costs_record(model: Model[Label]) -> dict[str, object]:
+    return {} if model.costs is None else {"costs": attrs.asdict(model.costs)}
+
+
+def _member_records(model: Forest[Label] | Boosted[Label]) -> Iterator[dict[str, object]]:
+    for tree in model.trees:
+        record = _costs_record(tree)
+        if tree.schema.target != model.schema.target:
+            record["target"] = tree.schema.target
+        if is_packed(tree):
+            yield record | {"columns": column_records(flat_form(tree))}
+        else:
+            yield record | {"nodes": list(node_records(tree))}
+
+
+def _column(*, type: str, **parts: Any) -> Column:
+    column: Column = _COLUMN_TYPES[type](**parts)
+    return column
+
+
+_feature = fields.either(
+    "values",
+    fields.record(
+        {"name": fields.text, "type": fields.choice("categorical"), "values": fields.labels}
+    ),
+    fields.record({"name": fields.text, "type": fields.choice("numeric", "time")}),
+)
+_costs = fields.record(
+    {"matrix": fields.list_of(fields.numbers), "actual": fields.labels, "predicted": fields.labels}
+)
+_bag = fields.record({"seed": fields.whole, "draws": fields.whole, "checksum": fields.whole})
+_history = fields.record(
+    {"loss": fields.text, "training": fields.numbers, "validation": fields.numbers}
+)
+_COSTS: dict[str, fields.Reader[object]] = {"costs": fields.built(Costs, _costs)}
+_members = fields.list_of(
+    fields.either(
+        "columns",
+        fields.record({"columns": fields.unread}, _COSTS | {"target": fields.text}),
+        fields.record({"nodes": fields.unread}, _COSTS | {"target": fields.text}),
+    )
+)
+_SHARED: dict[str, fields.Reader[object]] = {
+    "features": fields.list_of(fields.built(_column, _feature)),
+    "target": fields.text,
+    "classes": fields.labels,
+}
+_OWN: dict[str, dict[str, fields.Reader[object]]] = {
+    "tree": {"nodes": fields.unread},
+    "forest": {
+        "voting": fields.text,
+        "bags": fields.list_of(fields.built(Bag, _bag)),
+        "trees": _members,
+    },
+    "boosted": {
+        "link": fields.text,
+        "intercept": fields.numbers,
+        "history": fields.built(History, _history),
+        "trees": _members,
+    },
+}
+
+
+def model_of(document: object) -> Model[Label]:
+    """Undo `document_of`. The models' own constructors check what spans several keys."""
+    kind, body = _opened(document)
+    parts = fields.record(_SHARED | _OWN[kind], _COSTS)(body, "$")
+    schema = Schema(parts.pop("features"), parts.pop("target"), parts.pop("classes"))
+    if kind == "tree":
+        return _tree(parts, "$", schema)
+    members = parts.pop("trees")
+    if kind == "forest":
+        return Forest(_trees(members, schema), **parts)
+    return Boosted(_trees(members, attrs.evolve(schema, classes=())), schema, **parts)
+
+
+def _opened(document: object) -> tuple[str, dict[str, object]]:
+    """The kind of model, and the keys that follow the file's heading."""
+    if not isinstance(document, dict) or document.pop("format", None) != "treefold":
+        raise FormatError("It is JSON, but not a treefold model.")
+    version = fields.whole(document.pop("version", None), "$.version")
+    if version > VERSION:
+        raise FormatError(
+            f"It has format version {version}, and this release reads up to {VERSION}. "
+            "Upgrade treefold."
+        )
+    if version < 1:
+        raise fields.unexpected(version, "$.version", "at least 1")
+    return fields.choice(*_OWN)(document.pop("model", None), "$.model"), document
+
+
+def _trees(members: Sequence[dict[str, Any]], schema: Schema[Label]) -> tuple[Tree[Any], ...]:
+    return tuple(_tree(member, f"$.trees[{i}]", schema) for i, member in enumerate(members))
+
+
+def _tree(record: dict[str, Any], place: str, schema: Schema[Label]) -> Tree[Label]:
+    costs = record.get("costs")
+    if "target" in record:
+        schema = attrs.evolve(schema, target=record["target"])
+    if "nodes" in record:
+        return Tree(read_root(record["nodes"], f"{place}.nodes", schema), schema, costs=costs)
+    if costs is not None:
+        cost_matrix(costs, schema.classes)
+    return packed_tree(read_flat(record["columns"], f"{place}.columns", schema), schema, costs)

@@ -1,0 +1,143 @@
+"""A model's prediction as an expression: its trees added up, its link, and its decision."""
+
+import math
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import assert_never
+
+import attrs
+
+from treefold.data.schema import Label
+from treefold.export.members import can_blend, common_type, merits, slack, summands
+from treefold.export.sql.columns import Input
+from treefold.export.sql.layers import Layers, Sql
+from treefold.export.sql.trees import at_leaf, blended, case
+from treefold.model.ensembles import Boosted, Forest, Model
+from treefold.model.nodes import Leaf
+from treefold.model.tree import Tree
+from treefold.prediction.one_row import leaf_shares
+
+# PostgreSQL raises an error where `exp` would overflow or underflow.
+_EXP_OVERFLOWS = math.log(sys.float_info.max)
+_EXP_UNDERFLOWS = -745.1332191019411
+_NEGLIGIBLE = -100.0  # odds of exp(-100) decide nothing, and smaller ones could underflow later
+
+
+@attrs.frozen
+class Translator:
+    """Writes expressions over one query's inputs."""
+
+    inputs: Mapping[str, Input]
+    layers: Layers
+
+    def prediction(self, model: Model[Label]) -> Sql:
+        if not model.classes:
+            return self._number(model)
+        dialect = self.layers.dialect
+        kind = common_type(model.schema.target, model.classes, dialect.title)
+        literals = {label: dialect.literal(label, kind) for label in model.classes}
+        match model:
+            case Tree():
+                return self._tree_class(model, literals)
+            case Forest():
+                return self._cheapest(model, self._forest_shares(model), literals)
+            case Boosted():
+                return self._cheapest(model, self._boosted_shares(model), literals)
+            case _:
+                assert_never(model)
+
+    def _number(self, model: Model[Label]) -> Sql:
+        total = self._sum(summands(model), _value)
+        if isinstance(model, Forest):
+            return self.layers.formed("({}) / {}", total, self._constant(len(model.trees)))
+        if isinstance(model, Boosted) and model.link == "log":
+            limits = map(self._constant, (_EXP_OVERFLOWS, math.inf, _EXP_UNDERFLOWS, 0))
+            guarded = "CASE WHEN {0} > {1} THEN {2} WHEN {0} < {3} THEN {4} ELSE exp({0}) END"
+            return self.layers.formed(guarded, self.layers.named(total), *limits)
+        return total
+
+    def _tree_class(self, tree: Tree[Label], literals: Mapping[Label, str]) -> Sql:
+        layers = self.layers
+        whole = at_leaf(tree, lambda leaf: literals[leaf.value], self.inputs, layers)
+        if not can_blend(tree):
+            return whole
+        whole = layers.named(whole)
+        blends = (blended(tree, _share_of(label), self.inputs, layers) for label in tree.classes)
+        shares = [layers.formed("CASE WHEN {} IS NULL THEN {} END", whole, b) for b in blends]
+        return layers.formed("COALESCE({}, {})", whole, self._cheapest(tree, shares, literals))
+
+    def _forest_shares(self, forest: Forest[Label]) -> list[Sql]:
+        if forest.voting == "average":
+            totals = [self._sum(forest.trees, _share_of(label)) for label in forest.classes]
+        else:
+            votes = zip(*map(self._votes, forest.trees), strict=True)
+            totals = list(map(self.layers.total, votes))
+        count = self._constant(len(forest.trees))
+        return [self.layers.formed("({}) / {}", total, count) for total in totals]
+
+    def _votes(self, tree: Tree[Label]) -> list[Sql]:
+        """For each class, 1 if the tree predicts it and 0 if not."""
+        if not can_blend(tree):
+            return [self._output(tree, _vote_for(label)) for label in tree.classes]
+        codes = {label: str(code) for code, label in enumerate(tree.classes)}
+        vote = self.layers.named(self._tree_class(tree, codes))
+        template = "CASE {} WHEN {} THEN 1 ELSE 0 END"
+        return [self.layers.formed(template, vote, Sql(code)) for code in codes.values()]
+
+    def _boosted_shares(self, model: Boosted[Label]) -> list[Sql]:
+        layers, trees, count = self.layers, summands(model), len(model.intercept)
+        scores = [layers.named(self._sum(trees[first::count], _value)) for first in range(count)]
+        if model.link == "logit":
+            scores = [self._constant(0), *scores]  # the logistic is a softmax with one score fixed
+        top, floor = layers.named(layers.greatest(scores)), self._constant(_NEGLIGIBLE)
+        template = f"exp({layers.dialect.greatest}({{}} - {{}}, {{}}))"
+        odds = [layers.named(layers.formed(template, score, top, floor)) for score in scores]
+        total = layers.named(layers.total(odds))
+        return [layers.formed("{} / {}", each, total) for each in odds]
+
+    def _cheapest(
+        self, model: Model[Label], shares: Sequence[Sql], literals: Mapping[Label, str]
+    ) -> Sql:
+        """The first class of least expected cost."""
+        layers = self.layers
+        worth = list(map(layers.named, shares))
+        if model.costs is not None:
+            worth = [layers.named(self._dot(worth, column)) for column in merits(model).T.tolist()]
+        best, allowance = layers.greatest(worth), self._constant(slack(model))
+        *earlier, last = literals.values()
+        tests = [layers.formed("{} >= {} - {}", each, best, allowance) for each in worth]
+        whens = [
+            (test.text, Sql(literal, uses=test.uses))
+            for test, literal in zip(tests[:-1], earlier, strict=True)
+        ]
+        return case(layers, whens, last)
+
+    def _dot(self, terms: Sequence[Sql], factors: Sequence[float]) -> Sql:
+        pairs = zip(terms, map(self._constant, factors), strict=True)
+        return self.layers.total([self.layers.formed("{} * {}", *pair) for pair in pairs])
+
+    def _sum(self, trees: Sequence[Tree[Label]], output: Callable[[Leaf[Label]], float]) -> Sql:
+        return self.layers.total([self._output(tree, output) for tree in trees])
+
+    def _output(self, tree: Tree[Label], output: Callable[[Leaf[Label]], float]) -> Sql:
+        """A leaf's output. Only the rows that are blended pay for visiting every leaf."""
+        layers = self.layers
+        whole = at_leaf(tree, lambda leaf: layers.dialect.number(output(leaf)), self.inputs, layers)
+        if not can_blend(tree):
+            return whole
+        return layers.formed("COALESCE({}, {})", whole, blended(tree, output, self.inputs, layers))
+
+    def _constant(self, number: float) -> Sql:
+        return Sql(self.layers.dialect.number(float(number)))
+
+
+def _value(leaf: Leaf[Label]) -> float:
+    return float(leaf.value)
+
+
+def _share_of(label: Label) -> Callable[[Leaf[Label]], float]:
+    return lambda leaf: float(leaf_shares(leaf).get(label, 0.0))
+
+
+def _vote_for(label: Label) -> Callable[[Leaf[Label]], float]:
+    return lambda leaf: float(leaf.value == label)
