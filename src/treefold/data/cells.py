@@ -67,7 +67,10 @@ def row_count(cells: Cells) -> int:
 
 def may_be_rounded(numbers: Array) -> bool:
     """Whether these floats are large enough to have lost digits, had they been integers."""
-    return numbers.dtype.kind == "f" and bool((np.abs(numbers) >= EXACT_INTEGERS).any())
+    if numbers.dtype.kind != "f":
+        return False
+    low, high = np.fmin.reduce(numbers, initial=0), np.fmax.reduce(numbers, initial=0)
+    return bool(max(-low, high) >= EXACT_INTEGERS)
 
 
 def is_missing(cells: Cells) -> Bools:

@@ -3,18 +3,22 @@
 from collections.abc import Iterable
 from typing import overload
 
+import numpy as np
+
 from treefold._arrays import Array
 from treefold.data.advice import option, shown
 from treefold.data.building import build
 from treefold.data.cells import raw_values
 from treefold.data.dataset import Dataset
+from treefold.data.delimited.numerals import plain_numbers
 from treefold.data.delimited.parsing import guessed_cells, text_cells
-from treefold.data.delimited.sheet import Missing, Parser, as_known, open_sheet
+from treefold.data.delimited.sheet import Missing, Parser, Sheet, as_known, open_sheet
 from treefold.data.delimited.text import FilePath
 from treefold.data.encoding import absent_column
 from treefold.data.roles import Categories, Key, Keys, Roles, Values, assign_roles
 from treefold.data.schema import Categorical, L, Label, Schema, Task
 from treefold.data.sources import Source
+from treefold.data.targets import MOST_INTEGER_CLASSES
 from treefold.errors import DataError
 
 
@@ -115,6 +119,8 @@ def read_csv(
     roles = assign_roles(sheet.header, target, weights, categorical, ignore, extra)
     parsers = _parsers(sheet.header, roles, labels)
     numeric = [at for at in roles.features if at not in roles.categorical]
+    if roles.target is not None and _is_clearly_regression(sheet, roles, task, labels):
+        numeric.append(roles.target)
     data = build(sheet.read(parsers, numeric), roles, target, weights, task, labels)
     sheet.warn_of_totals()
     return data
@@ -173,3 +179,14 @@ def _parsers(header: Source, roles: Roles, labels: type | None) -> dict[int, Par
     if roles.target is not None and labels is bool:
         parsers[roles.target] = as_known(Categorical(header.names[roles.target], [False, True]))
     return parsers
+
+
+def _is_clearly_regression(
+    sheet: Sheet, roles: Roles, task: Task | None, labels: type | None
+) -> bool:
+    """Whether the target can be read straight to floats, losing how its numbers were written."""
+    if roles.target is None or roles.target_is_categorical or labels not in (None, float):
+        return False
+    numbers = plain_numbers(sheet.first_cells(roles.target), sheet.notation.decimal)
+    is_varied = numbers is not None and len(np.unique(numbers)) > MOST_INTEGER_CLASSES
+    return is_varied and task != "classification"

@@ -13,7 +13,7 @@ from treefold.data.features import categories, check_text, kind_of
 from treefold.data.schema import Categorical, Label, Numeric, Task
 from treefold.errors import DataError
 
-_MOST_INTEGER_CLASSES = 20
+MOST_INTEGER_CLASSES = 20
 
 
 def require_complete(cells: Cells, origin: Origin) -> None:
@@ -42,7 +42,7 @@ def inferred_task(cells: Cells, origin: Origin) -> Task:
     if kind != "numbers":
         check_text(distinct, origin)
         return "classification"
-    is_few = len(set(distinct.values)) <= _MOST_INTEGER_CLASSES
+    is_few = len(set(distinct.values)) <= MOST_INTEGER_CLASSES
     return "classification" if is_few and float not in map(type, distinct.values) else "regression"
 
 

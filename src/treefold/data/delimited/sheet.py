@@ -23,6 +23,7 @@ from treefold.errors import DataError
 Parser: TypeAlias = Callable[[RawColumn, Origin, Notation], Cells]
 Missing: TypeAlias = str | Iterable[str | float]
 
+_TAIL_CHARACTERS = 2**16
 _TOTALS = {"total", "totals", "grand total", "sum", "合计", "总计"}
 
 
@@ -50,9 +51,13 @@ class Sheet:
     def read(self, parsers: Mapping[int, Parser], numeric: Collection[int]) -> Source:
         """The columns that have a parser. The `numeric` ones may reach theirs as floats."""
         unnamed = [cell for cell, name in enumerate(self.layout.names) if cell and not name]
-        quick = {self._named[at] for at in numeric if self._starts_with_numbers(self._named[at])}
+        quick = {
+            self._named[at] for at in numeric if is_numeric(self.first_cells(at), self.notation)
+        }
         textual = {self._named[at] for at in parsers} - quick
-        found = scan(self.text, self.layout, self.notation.decimal, quick, [*textual, *unnamed])
+        found = scan(
+            self.text, self.layout, self.notation.decimal, sorted(quick), [*textual, *unnamed]
+        )
         notation, named, names = self.notation, self._named, self.header.names
 
         def place(row: int) -> str:
@@ -81,17 +86,17 @@ class Sheet:
 
     def warn_of_totals(self) -> None:
         """A row of totals that has a target would be learned like any other."""
-        end = len(self.text.rstrip(f"\n {self.layout.separator}"))
+        tail = self.text[-_TAIL_CHARACTERS:]
+        end = len(self.text) - len(tail) + len(tail.rstrip(f"\n {self.layout.separator}"))
         start = self.text.rfind("\n", 0, end) + 1
         word = self.text[start:end].split(self.layout.separator)[0].strip('": ')
         if word.lower() in _TOTALS and self.text.count(word) == 1:
             line = self.text.count("\n", 0, start) + 1
             warn(f"Line {line} starts with {word!r}. Remove it if it is a row of totals.")
 
-    def _starts_with_numbers(self, cell: int) -> bool:
-        return is_numeric(
-            [row[cell] for row in self.layout.sample if cell < len(row)], self.notation
-        )
+    def first_cells(self, position: int) -> list[str]:
+        cell = self._named[position]
+        return [row[cell] for row in self.layout.sample if cell < len(row)]
 
 
 def open_sheet(
