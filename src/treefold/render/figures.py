@@ -1,17 +1,14 @@
 """What a node remembers, in words and figures that every view shares."""
 
 import math
-from typing import TypeAlias
 
 from treefold._text import exact_number, short_number
 from treefold.data.schema import Label, Schema
-from treefold.model.nodes import Split, ThresholdSplit
+from treefold.model.nodes import ThresholdSplit
 from treefold.model.summary import Summary
 from treefold.model.tree import Tree
 from treefold.model.wording import label_text
-
-Fork: TypeAlias = ThresholdSplit[Label] | Split[Label]
-"""A node that has branches."""
+from treefold.prediction.routing import AnySplit
 
 
 def counted(count: int, one: str, many: str = "") -> str:
@@ -78,7 +75,7 @@ def target_text(value: Label, tree: Tree[Label]) -> str:
     return short_number(value, min(4 + int(offset), 15))
 
 
-def has_unlisted(node: Fork, schema: Schema[Label]) -> bool:
+def has_unlisted(node: AnySplit, schema: Schema[Label]) -> bool:
     """Whether some known category is on none of the branches, and so counts as missing."""
     if isinstance(node, ThresholdSplit):
         return False

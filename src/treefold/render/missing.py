@@ -7,7 +7,8 @@ import attrs
 from treefold.data.schema import Label, Schema
 from treefold.model.nodes import Split
 from treefold.model.wording import is_presence_test
-from treefold.render.figures import Fork, has_unlisted
+from treefold.prediction.routing import AnySplit
+from treefold.render.figures import has_unlisted
 
 
 @attrs.frozen
@@ -17,11 +18,11 @@ class MissingKey:
     marks: bool = False
     note: str = ""
 
-    def is_marked(self, node: Fork, branch: int, schema: Schema[Label]) -> bool:
+    def is_marked(self, node: AnySplit, branch: int, schema: Schema[Label]) -> bool:
         return self.marks and node.missing in (branch, "blend") and not _says_so(node, schema)
 
 
-def missing_key(splits: Sequence[Fork], schema: Schema[Label]) -> MissingKey:
+def missing_key(splits: Sequence[AnySplit], schema: Schema[Label]) -> MissingKey:
     """The least that a view of these splits must say. A hand-written default goes unsaid."""
     silent = [node for node in splits if not _says_so(node, schema)]
     if all(node.missing == 0 and not node.summary.rows for node in silent):
@@ -33,7 +34,7 @@ def missing_key(splits: Sequence[Fork], schema: Schema[Label]) -> MissingKey:
     return MissingKey(marks=True, note=f"{subject} go this way")
 
 
-def _says_so(node: Fork, schema: Schema[Label]) -> bool:
+def _says_so(node: AnySplit, schema: Schema[Label]) -> bool:
     """Whether the branch for missing values already reads "is missing"."""
     if isinstance(node, Split) and node.missing != "blend":
         return not node.branches[node.missing].values

@@ -13,8 +13,9 @@ from treefold.model.nodes import Leaf, Node, children
 from treefold.model.traversal import Address, leaves, subtree
 from treefold.model.tree import Tree, flat_form
 from treefold.model.wording import branch_conditions, label_text
+from treefold.prediction.routing import AnySplit
 from treefold.render.arguments import check_count, one_tree
-from treefold.render.figures import Fork, counted, mix_text, size_text, target_text
+from treefold.render.figures import counted, mix_text, size_text, target_text
 from treefold.render.missing import MissingKey, missing_key
 from treefold.render.overview import overview
 
@@ -111,9 +112,9 @@ def _note(key: MissingKey) -> list[str]:
     return [f"• {key.note}" if key.marks else f"({key.note})"] if key.note else []
 
 
-def _splits(root: Node[Label], max_depth: int | None) -> list[Fork]:
+def _splits(root: Node[Label], max_depth: int | None) -> list[AnySplit]:
     """The splits whose branches are printed."""
-    found: list[Fork] = []
+    found: list[AnySplit] = []
     level, depth = [root], 0
     while level and depth != max_depth:
         found += [node for node in level if not isinstance(node, Leaf)]

@@ -1,0 +1,43 @@
+"""The small graphics inside a box: a bar of class shares, or a gauge on the target's scale."""
+
+from treefold.data.schema import Label
+from treefold.model.summary import Summary
+from treefold.render.drawing import NOTHING, Drawing, dot, layers, rect
+from treefold.render.figures import class_shares
+from treefold.render.palette import FAINT, INK, PAPER, class_colour, class_texture
+from treefold.render.scene import Scene
+
+GAUGE = 76
+_THICKNESS = 7
+_SEAM = 1  # paper between two classes, so that their border does not depend on colour
+
+
+def swatch(position: int, width: float, height: float) -> Drawing:
+    """A patch of one class's colour and texture."""
+    paints = filter(None, (class_colour(position), class_texture(position)))
+    return layers(*(rect(width, height, paint) for paint in paints))
+
+
+def class_bar(scene: Scene, summary: Summary[Label], width: float) -> Drawing:
+    """The classes' shares, end to end in the legend's order."""
+    shares = sorted((scene.codes[label], share) for label, share in class_shares(summary).items())
+    parts, start = [], 0.0
+    for position, share in shares:
+        length = share * width
+        if length >= 0.3:
+            seam = _SEAM if start and length > 2 * _SEAM else 0
+            parts.append(swatch(position, length - seam, _THICKNESS).at(start + seam, 0))
+        start += length
+    return layers(Drawing(width), *parts) if parts else NOTHING
+
+
+def gauge(scene: Scene, summary: Summary[Label], value: float) -> Drawing:
+    """A dot at `value` on a band of one standard deviation each side of the mean."""
+    mean, spread = value if summary.mean is None else summary.mean, summary.spread or 0.0
+    low, high, centre = (GAUGE * scene.on_scale(x) for x in (mean - spread, mean + spread, value))
+    return layers(
+        rect(GAUGE, _THICKNESS, FAINT).at(3, 0),
+        rect(high - low, _THICKNESS, scene.colour(value)).at(3 + low, 0),
+        dot(5, INK, stroke=PAPER, stroke_width=0.6).at(0.5 + centre, 1),
+        Drawing(GAUGE + 6),
+    )

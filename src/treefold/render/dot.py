@@ -1,0 +1,132 @@
+"""A tree in Graphviz's DOT language."""
+
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+
+from treefold._text import short_number
+from treefold.data.encoding import Row
+from treefold.data.schema import Label
+from treefold.model.nodes import Leaf
+from treefold.model.tree import Tree
+from treefold.model.wording import label_text
+from treefold.render.edges import branch_text, branch_values, ribbon_share
+from treefold.render.figures import counted, is_empty, mix_text, size_text, target_text
+from treefold.render.legend import folding_note
+from treefold.render.palette import INK, LINE, PAPER, tint
+from treefold.render.scene import Direction, Scene, scene_of
+from treefold.render.selection import Shown, summary_of
+
+_MOST_DOWNWARD = 12  # leaves
+_MOST_CATEGORIES = 30
+_LONGEST_LINE = 2000  # Graphviz refuses a string of more than 16,384 bytes
+
+
+def to_dot(
+    tree: Tree[Label],
+    *,
+    max_leaves: int | None = None,
+    at: Sequence[int] = (),
+    highlight: Row | None = None,
+    addresses: bool = False,
+    gains: bool = False,
+    direction: Direction = "auto",
+) -> str:
+    """A tree as Graphviz source. The options are those of `to_svg`; every leaf shows by default.
+
+    >>> from treefold import fit, id3, load_sample
+    >>> print(to_dot(fit(id3(), load_sample("weather"))))
+    digraph tree {
+    ...
+      0 -> 1 [label=" overcast ", ...];
+    ...
+    }
+    """
+    scene = scene_of(
+        "to_dot",
+        tree,
+        max_leaves=max_leaves,
+        at=at,
+        highlight=highlight,
+        addresses=addresses,
+        gains=gains,
+        direction=direction,
+    )
+    ends = sum(item.kind != "split" for item in scene.shown)
+    down = direction == "down" or (direction == "auto" and ends <= _MOST_DOWNWARD)
+    statements = [
+        f"graph [rankdir={'TB' if down else 'LR'}, ordering=out, fontname=Helvetica, fontsize=11, "
+        f"label={_quoted(_caption(scene))}]",
+        "node [shape=box, fontname=Helvetica, fontsize=12]",
+        "edge [fontname=Helvetica, fontsize=11, arrowhead=none]",
+        *_statements(scene),
+    ]
+    return "digraph tree {\n" + "".join(f"  {statement};\n" for statement in statements) + "}\n"
+
+
+def _quoted(lines: Iterable[str]) -> str:
+    """A label that is only text: Graphviz would read backslashes and HTML entities in it."""
+    cut = (line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "…" for line in lines)
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+    return '"' + "\\n".join(line.translate(escapes) for line in cut if line) + '"'
+
+
+def _caption(scene: Scene) -> list[str]:
+    missing = f"(?) {scene.missing.note}" if scene.missing.marks else scene.missing.note
+    return [label_text(scene.tree.schema.target), scene.verdict, missing, folding_note(scene)]
+
+
+def _statements(scene: Scene) -> Iterator[str]:
+    for index, item in enumerate(scene.shown):
+        yield f"{index} [label={_quoted(_lines(scene, item))}, {_look(scene, item)}]"
+        if index:
+            lit = scene.spots[item.positions[0]].share
+            width = round(1 + 7 * ribbon_share(scene, item), 1)
+            label = _quoted(f" {line} " for line in _edge_lines(scene, item))
+            look = f'penwidth={width}, color="{INK if lit else LINE}"'
+            yield f"{item.parent} -> {index} [label={label}, {look}]"
+
+
+def _lines(scene: Scene, item: Shown) -> Iterator[str]:
+    spot, summary = scene.spots[item.positions[0]], summary_of(item, scene.spots)
+    if item.kind in ("stack", "rest"):
+        leaves = sum(scene.spots[position].leaves for position in item.positions)
+        yield f"+{counted(leaves, 'leaf', 'leaves')}"
+    elif isinstance(spot.node, Leaf):
+        yield target_text(spot.node.value, scene.tree)
+    else:
+        cell = f" {scene.cell(spot.node.feature)}" if spot.share else ""
+        yield label_text(spot.node.feature) + cell
+        yield f"gain {short_number(spot.node.gain, 3)}" if scene.gains else ""
+    yield size_text(summary)
+    yield mix_text(summary, scene.tree)
+    if scene.gains and summary.impurity is not None:
+        yield f"impurity {short_number(summary.impurity, 3)}"
+    if scene.addresses and item.kind != "rest":
+        yield str(scene.address(item.positions[0]))
+
+
+def _look(scene: Scene, item: Shown) -> str:
+    spot = scene.spots[item.positions[0]]
+    if item.kind in ("stack", "rest"):
+        return f'shape=box3d, color="{LINE}"'
+    shape, fill, colour = "filled", PAPER, LINE
+    if isinstance(spot.node, Leaf):
+        colour = scene.colour(spot.node.value)
+        empty = is_empty(spot.node.summary)
+        shape, fill = ("rounded,dashed", PAPER) if empty else ("rounded,filled", tint(colour))
+    outline = f'color="{INK}", penwidth=2.5' if spot.share else f'color="{colour}"'
+    return f'style="{shape}", fillcolor="{fill}", {outline}'
+
+
+def _edge_lines(scene: Scene, item: Shown) -> list[str]:
+    node, schema = scene.split_above(item.positions[0]), scene.tree.schema
+    branches = [scene.spots[position].branch for position in item.positions]
+    mark = " (?)" if any(scene.missing.is_marked(node, b, schema) for b in branches) else ""
+    if item.kind == "rest":
+        return [counted(len(branches), "other branch", "other branches") + mark]
+    values = branch_values(node, branches[0], schema)
+    if len(values) < 2:
+        return [branch_text(node, branches[0], schema) + mark]
+    left = f" +{len(values) - _MOST_CATEGORIES:,} more" if len(values) > _MOST_CATEGORIES else ""
+    listing = ", ".join(values[:_MOST_CATEGORIES]) + left + mark
+    return textwrap.wrap(listing, 32, break_long_words=False, break_on_hyphens=False)

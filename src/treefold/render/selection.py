@@ -1,0 +1,129 @@
+"""Choosing what a picture shows: which splits are open, and which nodes a row passes through."""
+
+import heapq
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import Literal, TypeAlias
+
+import attrs
+
+from treefold.data.schema import Label
+from treefold.model.nodes import Leaf, Node, children
+from treefold.model.summary import Summary, pooled
+from treefold.prediction.routing import branch_shares
+
+Values: TypeAlias = Mapping[str, Label | None]
+"""An encoded row."""
+
+_FEWEST_BRANCHES = 3  # with less room than this, a wide split is better folded than shown in part
+
+
+@attrs.frozen
+class Spot:
+    """A node's place in a list of all the nodes, in which parents come before their children.
+
+    Attributes:
+        parent: The parent's position in the list; -1 for the first node.
+        branch: Which of the parent's branches leads here.
+        below: The children's positions.
+        leaves: How many leaves the subtree has.
+        share: How much of the highlighted row arrives.
+    """
+
+    node: Node[Label]
+    parent: int
+    branch: int
+    below: range
+    leaves: int
+    share: float
+
+
+@attrs.frozen
+class Shown:
+    """One box of a picture. They too are listed parents first, and `parent` counts boxes.
+
+    A "stack" stands for a folded split, and the "rest" for the lightest branches of a wide one.
+    """
+
+    kind: Literal["split", "leaf", "stack", "rest"]
+    positions: tuple[int, ...]
+    parent: int
+
+
+def survey(root: Node[Label], values: Values | None, share: float) -> list[Spot]:
+    """Every node from `root` down, breadth first, as this `share` of a row passes through."""
+    found = [(root, -1, 0, share)]
+    ranges = []
+    for position, (node, _, _, arriving) in enumerate(found):  # the list grows as it is read
+        onward = shares_onward(node, values) if arriving else {}
+        first = len(found)
+        found += [
+            (child, position, branch, arriving * onward.get(branch, 0.0))
+            for branch, child in enumerate(children(node))
+        ]
+        ranges.append(range(first, len(found)))
+    leaves = [1] * len(found)
+    for position in reversed(range(len(found))):
+        leaves[position] = sum(leaves[child] for child in ranges[position]) or 1
+    return [
+        Spot(node, parent, branch, below, count, arriving)
+        for (node, parent, branch, arriving), below, count in zip(
+            found, ranges, leaves, strict=True
+        )
+    ]
+
+
+def shares_onward(node: Node[Label], values: Values | None) -> dict[int, float]:
+    """The share of a row that each branch takes, as in `predict`."""
+    if values is None or isinstance(node, Leaf):
+        return {}
+    return dict(branch_shares(node, values[node.feature]))
+
+
+def select(spots: Sequence[Spot], max_leaves: int | None) -> list[Shown]:
+    """The boxes of a picture that ends in at most `max_leaves`, or what a row's path needs."""
+    opened = _opened(spots, math.inf if max_leaves is None else max_leaves)
+
+    def box(position: int, parent: int) -> Shown:
+        if not spots[position].below:
+            return Shown("leaf", (position,), parent)
+        return Shown("split" if position in opened else "stack", (position,), parent)
+
+    shown = [box(0, -1)]
+    for index, item in enumerate(shown):  # the list grows as it is read
+        if item.kind == "split":
+            below, kept = spots[item.positions[0]].below, opened[item.positions[0]]
+            shown += [box(child, index) for child in below if child in kept]
+            if rest := tuple(child for child in below if child not in kept):
+                shown.append(Shown("rest", rest, index))
+    return shown
+
+
+def _opened(spots: Sequence[Spot], max_leaves: float) -> dict[int, Collection[int]]:
+    """The open splits, each with the children it shows: the row's path, then the heaviest."""
+
+    def rank(position: int) -> tuple[bool, float, int]:
+        return not spots[position].share, -spots[position].node.summary.weight, position
+
+    opened: dict[int, Collection[int]] = {}
+    waiting, room = [rank(0)], max_leaves - 1
+    while waiting:
+        spot = spots[position := heapq.heappop(waiting)[-1]]
+        needed = sum(spots[child].share > 0 for child in spot.below)
+        if len(spot.below) - 1 <= max(room, needed):
+            opened[position] = spot.below
+        elif needed or position == 0 or room >= _FEWEST_BRANCHES:
+            opened[position] = frozenset(sorted(spot.below, key=rank)[: int(max(room, needed))])
+        else:
+            continue
+        room -= min(len(opened[position]), len(spot.below) - 1)
+        for child in opened[position]:
+            if spots[child].below:
+                heapq.heappush(waiting, rank(child))
+    return opened
+
+
+def summary_of(item: Shown, spots: Sequence[Spot]) -> Summary[Label]:
+    """The training rows in a box."""
+    parts = [spots[position].node.summary for position in item.positions]
+    return parts[0] if len(parts) == 1 else pooled(parts)
