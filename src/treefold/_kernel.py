@@ -8,7 +8,7 @@ interpreting kernels.
 import functools
 import time
 from collections.abc import Callable
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numpy as np
 
@@ -21,6 +21,9 @@ PATIENCE = 1.5  # seconds of interpreting, over all kernels, before compiling pa
 
 at = np.uint64
 """Marks an index as never negative, which spares compiled code a wrap-around check."""
+
+signed = cast(Callable[[Any], int], np.int64)
+"""A kernel's `int`. In compiled code `int` leaves an unsigned number unsigned."""
 
 
 class Kernel(Generic[P, R]):
@@ -54,15 +57,22 @@ def kernel(source: Callable[P, R]) -> Kernel[P, R]:
 
 
 _helpers: list[Callable[..., Any]] = []
+_lowerings: list[Callable[[], object]] = []
 
 
 def inline(source: F) -> F:
     """Declare a helper that kernels may call.
 
-    numba's cache watches only the kernel's own file, so keep a helper beside its callers.
+    numba's cache watches only a kernel's own file: after editing a helper that other files use,
+    delete their `__pycache__`.
     """
     _helpers.append(source)
     return source
+
+
+def lowered(define: Callable[[], object]) -> None:
+    """Have `define` teach numba a helper, just before the next kernel is compiled."""
+    _lowerings.append(define)
 
 
 def _is_small(args: tuple[object, ...]) -> bool:
@@ -77,6 +87,8 @@ def _compile(source: Callable[P, R]) -> Callable[P, R]:
     options = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
     for helper in tuple(_helpers):
         _register(register_jitable, helper, **options)
+    for define in _lowerings:
+        define()
     compiled: Callable[P, R]
     try:
         compiled = numba.njit(nogil=True, cache=True, **options)(source)

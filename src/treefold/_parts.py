@@ -113,3 +113,12 @@ def _restored(cls: type[Decorated], fields: dict[str, Any]) -> Decorated:
         return cls(**fields)
     part = cls(**fields | {"function": owner.function})
     return owner if part == owner else part
+
+
+def settings_repr(value: Any) -> str:
+    """An attrs value with only the fields that differ from their defaults."""
+    fields = [(f, getattr(value, f.name)) for f in attrs.fields(type(value))]
+    shown = (
+        f"{f.name}={name_of(own)}" for f, own in fields if own is not f.default and own != f.default
+    )
+    return f"{type(value).__name__}({', '.join(shown)})"

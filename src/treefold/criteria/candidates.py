@@ -41,7 +41,7 @@ class Candidates:
     _known: Sums
     _left_out: Sums | None
     _column: Column | None
-    _partitions: Callable[[], Iterator[tuple[Rows, ...]]]
+    _partitions: Callable[[Ints], Iterator[tuple[Rows, ...]]]
     numeric: bool
     """Whether these are thresholds, not categories."""
 
@@ -95,7 +95,7 @@ class Candidates:
     @property
     def partitions(self) -> Iterator[tuple[Rows, ...]]:
         """The raw rows of each branch, one candidate after another. Slow."""
-        return self._partitions()
+        return self._partitions(np.arange(len(self)))
 
     def of_parent(self, formula: Callable[[Floats], Floats]) -> Floats:
         """`formula(parent)`, worked out once for all the candidates that share a parent."""
@@ -127,4 +127,5 @@ def some_of(candidates: Candidates, chosen: Ints) -> Candidates:
         runs=np.ones(len(chosen), np.int64),
         known=candidates._known.take(runs),
         left_out=left_out and left_out.take(runs),
+        partitions=lambda positions: candidates._partitions(chosen[positions]),
     )

@@ -1,0 +1,15 @@
+"""Cutting a list of unequal jobs into batches of about one size."""
+
+from itertools import pairwise
+
+from treefold._arrays import Ints
+
+
+def batches(sizes: Ints, limit: int) -> list[slice]:
+    """Runs of neighbouring jobs. A batch ends where the running total passes a multiple of `limit`."""
+    ends = sizes.cumsum()
+    if not len(sizes) or ends[-1] <= limit:
+        return [slice(0, len(sizes))] if len(sizes) else []
+    batch = (ends - sizes // 2) // limit
+    changes = (batch[1:] != batch[:-1]).nonzero()[0] + 1
+    return [slice(*bounds) for bounds in pairwise([0, *changes.tolist(), len(sizes)])]

@@ -1,0 +1,247 @@
+"""Exact search: sort each numeric feature once, then keep it sorted within every node.
+
+An item of a sorted list is an entry's index with two flags on top: FRESH if its value differs
+from the previous item's, and ABSENT if it is missing (such items come last). So no scan reads the
+values themselves.
+"""
+
+from typing import Self
+
+import attrs
+import numpy as np
+
+from treefold._arrays import Floats, Ints, offsets
+from treefold._kernel import at, inline, kernel, signed
+from treefold._threads import Threads
+from treefold.data.dataset import Dataset
+from treefold.data.schema import Label
+from treefold.growth.batches import batches
+from treefold.growth.entries import Groups, Slots
+from treefold.growth.routing import Routing
+from treefold.growth.scanning import ABSENT, FRESH, INDEX, scan_classes, scan_values
+from treefold.growth.search import Frontier, Search, Shortcut, numeric_features, plain_cells
+
+_SHARE = 200_000  # items worth another thread's while
+
+
+@attrs.frozen(eq=False)
+class ExactSearch(Search):
+    """Tries every cut between two distinct values more than `min_gap` apart."""
+
+    min_gap: float
+    features: Ints  # the numeric ones, ascending
+    order: Ints  # uint32 (numeric feature, item), with one spare item at the end
+    places: Ints  # where each open node's items start
+
+    @classmethod
+    def of(cls, data: Dataset[Label], min_gap: float, threads: Threads) -> Self:
+        features = numeric_features(data)
+        order = np.empty((len(features), len(data) + 1), np.uint32)
+
+        def sort(part: slice) -> None:
+            for feature, items in zip(features[part], order[part], strict=True):
+                _flag(data.x[feature], _ascending(data.x[feature]), items)
+
+        threads.map(sort, batches(np.full(len(features), len(data)), _SHARE // 10))
+        return cls(plain_cells(data), min_gap, features, order, np.zeros(1, np.int64))
+
+    @property
+    def tracks_entries(self) -> bool:
+        return len(self.features) > 0
+
+    def numeric_groups(self, frontier: Frontier, slots: Slots, skip: Shortcut | None) -> Groups:
+        entries, terms = frontier.entries, frontier.terms
+        sizes = entries.starts[slots.node + 1] - entries.starts[slots.node]
+        groups = Groups.room_for(slots, int(sizes.sum()), terms.width)
+        lists = (
+            self.order,
+            self.features.searchsorted(slots.feature),
+            self.places[slots.node],
+            sizes,
+        )
+        if len(terms.labels):
+            runs = np.empty((sizes.max(), 3), np.uint32), np.empty(sizes.max())
+            rows, weight = skip or (len(entries.rows), 0.0)
+            scan_classes(*lists, *terms[:2], rows, float(weight), *runs, *groups[1:])
+        else:
+            scan_values(*lists, terms.values, entries.rows, terms.by_row, *groups[1:])
+        return groups
+
+    def gap(
+        self, frontier: Frontier, slots: Slots, before: Floats, after: Floats
+    ) -> tuple[Floats, Floats]:
+        either_side = before.astype(np.intp) + np.array([[-1], [0]])
+        items = self.order[self.features.searchsorted(slots.feature), either_side]
+        low, high = self.cells.matrix[slots.feature, frontier.entries.rows[items & INDEX]]
+        return low, high
+
+    def at_roots(self, frontier: Frontier, threads: Threads) -> Self:
+        """Each root keeps the items of its own rows: a split whose second child is dropped."""
+        entries, count = frontier.entries, self.order.shape[1] - 1
+        used = np.isin(self.features, frontier.features, assume_unique=True)
+        whole = attrs.evolve(
+            self, features=self.features[used], order=self.order if used.all() else self.order[used]
+        )
+        if len(entries.starts) == 2 and len(entries.rows) == count:
+            return whole._spaced(frontier)
+        roots = np.arange(len(entries.starts) - 1)
+        moved = np.full((len(roots), count), INDEX, np.uint32)
+        moved[roots.repeat(entries.sizes), entries.rows] = np.arange(len(entries.rows))
+        places = _places(frontier)
+        parents = [
+            0 * roots,
+            0 * roots + count,
+            roots * count,
+            entries.starts[1:],
+            places,
+            0 * roots - 1,
+        ]
+        return whole._halved(frontier, np.stack(parents, axis=1), moved.ravel(), places, threads)
+
+    def below(
+        self, above: Frontier, routing: Routing, frontier: Frontier, threads: Threads
+    ) -> Self:
+        if not len(self.features):
+            return self
+        sizes = above.entries.sizes[routing.parents]
+        shifts = offsets(sizes)[:-1] - above.entries.starts[routing.parents]
+        sources, places = (self.places[routing.parents], sizes, shifts), _places(frontier)
+        if len(routing.copies):
+            return self._dealt(frontier, np.stack(sources, axis=1), routing, places, threads)
+        targets = frontier.entries.starts[1::2], places[::2], places[1::2]
+        parents = np.stack([*sources, *targets], axis=1)
+        return self._halved(frontier, parents, routing.moved, places, threads)
+
+    def _halved(
+        self, frontier: Frontier, parents: Ints, moved: Ints, places: Ints, threads: Threads
+    ) -> Self:
+        order = self._room(frontier)
+        threads.map(
+            lambda part: _halve(self.order[part], parents, moved, order[part]), self._shares()
+        )
+        return attrs.evolve(self, order=order, places=places)._spaced(frontier)
+
+    def _dealt(
+        self, frontier: Frontier, parents: Ints, routing: Routing, places: Ints, threads: Threads
+    ) -> Self:
+        order = self._room(frontier)
+        child_of = np.arange(len(places), dtype=np.int32).repeat(frontier.entries.sizes)
+
+        def deal(part: slice) -> None:
+            cursors = np.empty((len(places), 2), np.int64)
+            moves = (routing.moved, routing.copies, child_of, places)
+            _deal(self.order[part], parents, *moves, cursors, order[part])
+
+        threads.map(deal, self._shares())
+        return attrs.evolve(self, order=order, places=places)._spaced(frontier)
+
+    def _room(self, frontier: Frontier) -> Ints:
+        items = frontier.entries.sizes[frontier.open].sum()
+        return np.empty((len(self.features), items + 1), np.uint32)
+
+    def _shares(self) -> list[slice]:
+        return batches(np.full(len(self.features), self.order.shape[1]), _SHARE)
+
+    def _spaced(self, frontier: Frontier) -> Self:
+        """With FRESH only where the value is more than `min_gap` above its neighbour in the node."""
+        if not self.min_gap:
+            return self
+        order = self.order.copy()
+        _flag_gaps(self.cells.matrix, self.features, frontier.entries.rows, self.min_gap, order)
+        return attrs.evolve(self, order=order)
+
+
+def _ascending(values: Floats) -> Ints:
+    absent = np.isnan(values)
+    if not absent.any():
+        return values.argsort()
+    known = (~absent).nonzero()[0]  # NaN would put NumPy's sort on its slow path
+    return np.concatenate([known[values[known].argsort()], absent.nonzero()[0]])
+
+
+def _places(frontier: Frontier) -> Ints:
+    """Where each open node's items will start; -1 for the others."""
+    places = np.full(len(frontier.entries.starts) - 1, -1)
+    places[frontier.open] = offsets(frontier.entries.sizes[frontier.open])[:-1]
+    return places
+
+
+@kernel
+def _flag(values: Floats, ascending: Ints, items: Ints) -> None:
+    previous = np.nan
+    for position in range(len(values)):
+        value = values[at(ascending[position])]
+        items[position] = (
+            ascending[position] | FRESH * (value != previous) | ABSENT * (value != value)
+        )
+        previous = value
+
+
+@kernel
+def _flag_gaps(matrix: Floats, features: Ints, rows: Ints, gap: float, order: Ints) -> None:
+    for index in range(len(order)):
+        column, items, previous = matrix[features[index]], order[index], 0.0
+        for position in range(len(items) - 1):
+            item = signed(items[position])
+            value = column[rows[at(item & INDEX)]]
+            items[position] = item & ~FRESH | FRESH * (previous + gap < value)
+            previous = value
+
+
+@inline
+def _cursor(place: int, spare: int) -> tuple[int, int]:
+    """A dropped child's items all land on the spare one, so that no step needs a test."""
+    return (place, 1) if place >= 0 else (spare, 0)
+
+
+@kernel
+def _halve(order: Ints, parents: Ints, moved: Ints, new_order: Ints) -> None:
+    """A row of `parents` is: place, size, shift into `moved`, the second child's first entry, and
+    the two children's places. A FRESH flag is owed to each child until it gets its next item."""
+    for index in range(len(order)):
+        items, new_items = order[index], new_order[index]
+        for parent in range(len(parents)):
+            place, size, shift = parents[parent, 0], parents[parent, 1], parents[parent, 2]
+            middle = parents[parent, 3]
+            first, first_step = _cursor(parents[parent, 4], len(new_items) - 1)
+            second, second_step = _cursor(parents[parent, 5], len(new_items) - 1)
+            if not first_step + second_step:
+                continue
+            owed_first = owed_second = 0
+            for position in range(place, place + size):
+                item = signed(items[at(position)])
+                entry = signed(moved[at((item & INDEX) + shift)])
+                to_second = (middle - 1 - entry) >> 63  # all ones, or none
+                owed_first |= item
+                owed_second |= item
+                flags = (owed_first & ~to_second | owed_second & to_second) & (FRESH | ABSENT)
+                new_items[at(first & ~to_second | second & to_second)] = entry | flags
+                owed_first &= to_second
+                owed_second &= ~to_second
+                first += first_step & ~to_second
+                second += second_step & to_second
+
+
+@kernel
+def _deal(
+    order: Ints, parents: Ints, moved: Ints, copies: Ints, child_of: Ints, places: Ints,
+    cursors: Ints, new_order: Ints,
+) -> None:  # fmt: skip
+    """Any number of children. `cursors` holds each one's next place and its last item's rank."""
+    for index in range(len(order)):
+        for child in range(len(places)):
+            cursors[child, 0], cursors[child, 1] = places[child], -1
+        rank = 0
+        for parent in range(len(parents)):
+            for position in range(parents[parent, 0], parents[parent, 0] + parents[parent, 1]):
+                item = signed(order[index, at(position)])
+                rank += item >> 31
+                old = (item & INDEX) + parents[parent, 2]
+                for copy in range(copies[at(old)], copies[at(old + 1)]):
+                    entry = signed(moved[at(copy)])
+                    child = child_of[at(entry)]
+                    if cursors[at(child), 0] >= 0:
+                        flags = item & ABSENT | FRESH * (cursors[at(child), 1] != rank)
+                        new_order[index, at(cursors[at(child), 0])] = entry | flags
+                        cursors[at(child), 0] += 1
+                        cursors[at(child), 1] = rank

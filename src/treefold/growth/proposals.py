@@ -1,0 +1,169 @@
+"""The candidate splits of some slots, and the plainest kind: cuts in an ordered run of groups."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from treefold._arrays import Floats, Ints
+from treefold._kernel import at, kernel
+from treefold.growth.entries import ROWS, Groups
+from treefold.growth.routing import HEAVIEST
+from treefold.model.flat import BLEND, Rules, leaf_rules
+
+
+class Found(NamedTuple):
+    """Some candidates, each a rule at a node, with its score as the rule's gain.
+
+    A threshold is not placed yet: it and `after` are the keys of the groups either side. Where
+    `after` is NaN, the split is on presence alone. Only categories present are listed.
+    """
+
+    node: Ints
+    after: Floats
+    cuts: Ints  # how many allowed candidates its slot had
+    rules: Rules
+
+    def take(self, chosen: Ints) -> "Found":
+        return Found(
+            self.node[chosen], self.after[chosen], self.cuts[chosen], self.rules.take(chosen)
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Found"]) -> "Found":
+        if len(parts) == 1:
+            return parts[0]
+        none = np.zeros(0, np.int64)
+        node, after, cuts, rules = zip(
+            Found(none, np.zeros(0), none, leaf_rules(0)), *parts, strict=True
+        )
+        joined = Rules._make(map(np.concatenate, zip(*rules, strict=True)))
+        return cls(np.concatenate(node), np.concatenate(after), np.concatenate(cuts), joined)
+
+
+@attrs.frozen(eq=False)
+class Proposal(ABC):
+    """Candidates that all have the same number of branches. Every slot has at least one."""
+
+    groups: Groups
+    blend: bool
+    """Whether the missing rows are in no branch. If not, the candidates place them."""
+
+    @property
+    @abstractmethod
+    def counts(self) -> Ints:
+        """How many candidates each slot has."""
+
+    @abstractmethod
+    def tallies(self, slots: slice, candidates: int) -> Floats:
+        """(branch, tally, candidate) for a run of slots."""
+
+    @abstractmethod
+    def described(self, slots: Ints, index: Ints, score: Floats, cuts: Ints) -> Found:
+        """Candidate number `index` of each of `slots`."""
+
+    @property
+    def no_missing(self) -> int:
+        """A rule's `missing` where no candidate had missing rows to place."""
+        return BLEND if self.blend else HEAVIEST
+
+
+@attrs.frozen(eq=False)
+class Thresholds(Proposal):
+    """A cut after every group but the last.
+
+    If there are missing rows to place, each cut is tried with them below and then above, and a
+    last candidate parts them from the rest.
+    """
+
+    placing: Ints  # 1 for a slot with missing rows to place, else 0
+
+    @classmethod
+    def of(cls, groups: Groups, blend: bool) -> list["Thresholds"]:
+        placing = (groups.missing[:, ROWS] > (np.inf if blend else 0)).astype(np.int64)
+        divisible = groups.count + placing > 1
+        if not divisible.all():
+            groups, placing = groups.take(slots := divisible.nonzero()[0]), placing[slots]
+        return [cls(groups, blend, placing)] if len(placing) else []
+
+    @property
+    def counts(self) -> Ints:
+        return self.groups.count - 1 + self.placing * self.groups.count
+
+    def tallies(self, slots: slice, candidates: int) -> Floats:
+        return cut_tallies(self.groups, self.placing, slots, candidates)
+
+    def described(self, slots: Ints, index: Ints, score: Floats, cuts: Ints) -> Found:
+        groups = self.groups
+        (before, after), sides = np.empty((2, len(slots))), np.empty((3, len(slots)), np.int32)
+        _locate(
+            *groups[1:3],
+            groups.keys,
+            self.placing,
+            self.no_missing,
+            slots,
+            index,
+            before,
+            after,
+            sides,
+        )
+        feature, none = groups.slots.feature[slots].astype(np.int32), sides[0, :0]
+        rules = Rules(feature, before, sides[0], sides[1], score, sides[2], none, none)
+        return Found(groups.slots.node[slots], after, cuts, rules)
+
+
+def cut_tallies(groups: Groups, placing: Ints, slots: slice, candidates: int) -> Floats:
+    block = np.empty((2, groups.tallies.shape[1], candidates))
+    _cut(*groups[1:4], groups.missing, placing, slots.start, slots.stop, block)
+    return block
+
+
+@kernel
+def _cut(
+    first: Ints, count: Ints, tallies: Floats, missing: Floats, placing: Ints,
+    first_slot: int, last_slot: int, block: Floats,
+) -> None:  # fmt: skip
+    """Each side is summed from its own end. A total less a prefix would leave specks of weight."""
+    for part in range(tallies.shape[1]):
+        below, above, start = block[0, part], block[1, part], 0
+        for slot in range(first_slot, last_slot):
+            low, cuts = first[at(slot)], count[at(slot)] - 1
+            left = right = 0.0
+            if not placing[at(slot)]:
+                for step in range(cuts):
+                    left += tallies[at(low + step), at(part)]
+                    right += tallies[at(low + cuts - step), at(part)]
+                    below[at(start + step)], above[at(start + cuts - 1 - step)] = left, right
+                start += cuts
+                continue
+            absent = missing[slot, part]
+            for step in range(cuts):
+                left += tallies[at(low + step), at(part)]
+                right += tallies[at(low + cuts - step), at(part)]
+                up, down = start + 2 * step, start + 2 * (cuts - 1 - step)
+                below[at(up)], below[at(up + 1)] = left + absent, left
+                above[at(down)], above[at(down + 1)] = right, right + absent
+            start += 2 * cuts + 1
+            below[start - 1], above[start - 1] = left + tallies[low + cuts, part], absent
+
+
+@kernel
+def _locate(
+    first: Ints, count: Ints, keys: Floats, placing: Ints, no_missing: int, slots: Ints, index: Ints,
+    before: Floats, after: Floats, sides: Ints,
+) -> None:  # fmt: skip
+    """The rows of `sides` are a rule's branches, missing and listed."""
+    for found in range(len(slots)):
+        slot = slots[found]
+        cut = index[found] >> placing[slot]
+        on_presence = cut == count[slot] - 1
+        before[found] = keys[first[slot] + cut]
+        after[found] = np.nan if on_presence else keys[first[slot] + cut + 1]
+        side = 1 if on_presence else index[found] & 1
+        sides[0, found], sides[1, found], sides[2, found] = (
+            2,
+            side if placing[slot] else no_missing,
+            0,
+        )

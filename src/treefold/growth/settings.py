@@ -1,0 +1,87 @@
+"""Everything that says how a tree is grown."""
+
+import math
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
+import attrs
+from attrs.validators import optional
+
+from treefold._arrays import Bools, Floats
+from treefold._settings import is_number, is_whole, must_be, number, one_of, whole
+from treefold.criteria import Candidates, Criterion, Rows
+from treefold.data.schema import Label
+from treefold.hooks import Offers, every_branch, midpoint
+from treefold.model.costs import Costs
+from treefold.stopping import StoppingRule
+
+Categories: TypeAlias = Literal["subsets", "multiway", "one_hot"]
+MissingRule: TypeAlias = Literal["learn", "blend"]
+FeatureCount: TypeAlias = int | float | Literal["sqrt", "log2"] | None
+
+MAX_BINS = 65_535
+
+is_function = must_be("a function", callable)
+is_criterion = must_be(
+    "a criterion from treefold.criteria, or a function under @impurity or @split_score",
+    lambda value: value is None or isinstance(value, Criterion),
+)
+is_costs = optional(must_be("a Costs value", lambda value: isinstance(value, Costs)))
+is_bin_count = optional(must_be(f"from 2 to {MAX_BINS:,}", lambda n: is_whole(n, 2, MAX_BINS)))
+is_feature_count = must_be(
+    "a count, a share up to 1.0, 'sqrt', 'log2' or None",
+    lambda n: n in (None, "sqrt", "log2") or is_whole(n, 1) or (is_number(n, 0, 1) and n > 0),
+)
+
+
+@attrs.frozen(kw_only=True, repr=False)
+class Growth:
+    """The settings that the engine reads. `TreeLearner` describes each."""
+
+    criterion: Criterion | None = attrs.field(default=None, validator=is_criterion)
+    stop: StoppingRule | None = attrs.field(
+        default=None,
+        validator=must_be(
+            "a rule such as MaxDepth(3), or a function under @stopping_rule",
+            lambda value: value is None or isinstance(value, StoppingRule),
+        ),
+    )
+    min_leaf: int = attrs.field(default=1, validator=whole(1))
+    min_weight: float = attrs.field(default=0.0, validator=number(0))
+    require_gain: bool = attrs.field(default=False, validator=one_of(False, True))
+    categories: Categories = attrs.field(
+        default="subsets", validator=one_of("subsets", "multiway", "one_hot")
+    )
+    empty_branches: bool = attrs.field(default=True, validator=one_of(False, True))
+    missing: MissingRule = attrs.field(default="learn", validator=one_of("learn", "blend"))
+    costs: Costs | None = attrs.field(default=None, validator=is_costs)
+    bins: int | None = attrs.field(default=None, validator=is_bin_count)
+    max_features: FeatureCount = attrs.field(default=None, validator=is_feature_count)
+    random_cuts: bool = attrs.field(default=False, validator=one_of(False, True))
+    seed: int | None = attrs.field(default=None, validator=optional(whole(0)))
+    leaf_value: Callable[[Rows], Label] | None = attrs.field(
+        default=None, validator=optional(is_function)
+    )
+    threshold: Callable[..., Floats] = attrs.field(default=midpoint, validator=is_function)
+    allow: Callable[[Candidates, int], Bools] = attrs.field(
+        default=every_branch, validator=is_function
+    )
+    choose: Callable[[Offers], Floats] | None = attrs.field(
+        default=None, validator=optional(is_function)
+    )
+    min_gap: float = attrs.field(default=0.0, validator=number(0))
+    tolerance: float | None = attrs.field(default=None, validator=optional(number(0)))
+
+
+def feature_count(setting: FeatureCount, features: int) -> int:
+    """How many of `features` a `max_features` setting draws."""
+    match setting:
+        case None:
+            count = features
+        case "sqrt":
+            count = math.isqrt(features)
+        case "log2":
+            count = features.bit_length() - 1
+        case _:
+            count = int(setting if is_whole(setting, 1) else setting * features + 1e-9)
+    return min(max(count, 1), features)

@@ -1,0 +1,124 @@
+"""The learner of one tree: the engine's settings, then pruners."""
+
+import attrs
+import numpy as np
+
+from treefold import _recursion
+from treefold._arrays import Floats, Ints
+from treefold._parts import settings_repr
+from treefold.data.dataset import Dataset
+from treefold.data.schema import L
+from treefold.fitting import Run, running
+from treefold.growth.assembling import as_nodes
+from treefold.growth.entries import Entries
+from treefold.growth.grow import grow
+from treefold.growth.level import Given, roots
+from treefold.growth.plan import Plan, plan_for, target_of, weighted_rows
+from treefold.growth.settings import Growth
+from treefold.model.assembly import summaries_of
+from treefold.model.flat import Flat
+from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit
+from treefold.model.summary import Summary
+from treefold.model.tree import Tree, packed_tree
+from treefold.pruning.training import Pruners, Training, apply_pruners, in_sequence
+from treefold.stopping import MaxDepth
+
+
+@attrs.frozen(kw_only=True, repr=False)
+class TreeLearner(Growth):
+    """Grows one tree and prunes it. `id3`, `c45` and `cart` are choices of these settings.
+
+    Attributes:
+        criterion: Scores splits; by default `gini` or `variance`, to suit the target.
+        stop: A rule that keeps a node from splitting. A pure node never splits.
+        prune: A pruner or a sequence of them.
+        tidy: Pruners that are part of the algorithm. They run first, whatever `prune` is.
+        min_leaf: The fewest rows in a branch, as read by `allow`.
+        min_weight: The least weight in a branch.
+        require_gain: Split only if the best score is above 0.
+        categories: "subsets" for two sets of values, "multiway" for a branch per value, or
+            "one_hot" for one value against the rest.
+        empty_branches: Whether a multiway split has branches for values that no row there has.
+        missing: "learn" sends missing values down the best branch; "blend" down all, in parts.
+        costs: What mistakes cost, in growth, pruning and decisions.
+        bins: Search between this many quantile bins, not between all values.
+        max_features: How many features each node draws: a count, a share, "sqrt" or "log2".
+        random_cuts: Try one random split per feature, as extremely randomised trees do.
+        seed: Drives those draws, and breaks ties between features at random, not by order.
+        leaf_value: From a node's `Rows` to its prediction; by default the criterion's.
+        threshold: Places a cut in its gap; see `treefold.hooks` for this and the next two.
+        allow: Says which candidates are large enough.
+        choose: Decides among the features' best splits; by default, by score.
+        min_gap: Values no farther apart than this are not cut between, in exact search.
+        tolerance: A fixed margin by which a score must beat an earlier one.
+
+    >>> from treefold import cart
+    >>> attrs.evolve(cart(min_leaf=5), categories="one_hot")
+    TreeLearner(min_leaf=5, categories='one_hot')
+    """
+
+    prune: Pruners = attrs.field(default=(), converter=in_sequence)
+    tidy: Pruners = attrs.field(default=(), converter=in_sequence)
+
+    def __call__(self, data: Dataset[L], run: Run, /) -> Tree[L]:
+        data = weighted_rows(data)
+        with run.reporting(data.weights.sum(), "Growing") as advance:
+            tree = _grown(attrs.evolve(plan_for(self, data, run.threads), advance=advance), data)
+        return pruned(self, tree, data)
+
+    def __repr__(self) -> str:
+        return settings_repr(self)
+
+
+def _grown(plan: Plan, data: Dataset[L], depth: int = 0) -> Tree[L]:
+    growing = grow(roots(plan, all_rows(data), depth=depth), as_nodes(data.schema))
+    (root,), levels = _recursion.run(growing)
+    return packed_tree(Flat.joined(levels), data.schema, plan.settings.costs, root)
+
+
+def all_rows(data: Dataset[L]) -> Given:
+    """One node that holds every row."""
+    return Given(Entries.of((np.arange(len(data), dtype=np.uint32), data.weights)))
+
+
+def pruned(learner: TreeLearner, tree: Tree[L], data: Dataset[L]) -> Tree[L]:
+    if not learner.tidy and not learner.prune:
+        return tree
+    return apply_pruners([learner.tidy, learner.prune], tree, training_of(learner, data))
+
+
+def training_of(learner: TreeLearner, data: Dataset[L]) -> Training[L]:
+    """What the learner would give a pruner of a tree grown on `data`."""
+    data = weighted_rows(data)
+    target = target_of(learner, data)
+
+    def summarise(rows: Ints, weights: Floats) -> Summary[L]:
+        positions = (
+            np.arange(len(data))[rows] if np.asarray(rows).dtype == bool else np.asarray(rows)
+        )
+        if not len(positions) or not 0 <= positions.min() <= positions.max() < len(data):
+            raise IndexError(f"summarise needs one or more positions below {len(data)}")
+        entries = Entries.of(
+            (positions, np.broadcast_to(np.asarray(weights, float), positions.shape))
+        )
+        return summaries_of(target.observe(Given(entries)).summaries, data.schema)[0]
+
+    return Training(data, summarise)
+
+
+def regrow(learner: TreeLearner, data: Dataset[L], depth: int) -> Node[L]:
+    """A grown and pruned subtree for `data`, whose root stands at `depth` in a larger tree."""
+    data = weighted_rows(data)
+    with running() as run:
+        return pruned(learner, _grown(plan_for(learner, data, run.threads), data, depth), data).root
+
+
+def best_split(
+    learner: TreeLearner, data: Dataset[L], feature: str
+) -> ThresholdSplit[L] | Split[L] | None:
+    """The best split of one feature, over leaves, whether or not the learner would make it."""
+    data, only = weighted_rows(data), np.array([data.schema.position(feature)])
+    stump = attrs.evolve(learner, stop=MaxDepth(1), require_gain=False, choose=None)
+    with running(threads=1) as run:
+        root = _grown(attrs.evolve(plan_for(stump, data, run.threads), features=only), data).root
+    return None if isinstance(root, Leaf) else root

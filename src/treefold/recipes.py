@@ -1,0 +1,116 @@
+"""The textbook algorithms, each a few settings of `TreeLearner`. Copy one and vary it."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypedDict, Unpack
+
+import attrs
+
+from treefold._arrays import Bools, Floats
+from treefold.criteria import Candidates, Criterion, Rows, entropy
+from treefold.data.schema import Label
+from treefold.errors import StrategyError
+from treefold.growth.settings import Categories, FeatureCount, MissingRule
+from treefold.hooks import WEKA_SMALL, Offers, c45_choice, c45_sizes, observed_value
+from treefold.learner import TreeLearner
+from treefold.model.costs import Costs
+from treefold.pruning import CollapseUnhelpful, ErrorBased
+from treefold.pruning.training import Pruners
+from treefold.stopping import StoppingRule
+
+ClassWeights = (
+    Mapping[str, float] | Mapping[int, float] | Mapping[bool, float] | Mapping[Label, float]
+)
+
+
+class Settings(TypedDict, total=False):
+    """The fields of `TreeLearner`, and `class_weights` as a short way to write `costs`."""
+
+    criterion: Criterion | None
+    stop: StoppingRule | None
+    prune: Pruners
+    tidy: Pruners
+    min_leaf: int
+    min_weight: float
+    require_gain: bool
+    categories: Categories
+    empty_branches: bool
+    missing: MissingRule
+    costs: Costs | None
+    class_weights: ClassWeights | None
+    bins: int | None
+    max_features: FeatureCount
+    random_cuts: bool
+    seed: int | None
+    leaf_value: Callable[[Rows], Label] | None
+    threshold: Callable[..., Floats]
+    allow: Callable[[Candidates, int], Bools]
+    choose: Callable[[Offers], Floats] | None
+    min_gap: float
+    tolerance: float | None
+
+
+def cart(**settings: Unpack[Settings]) -> TreeLearner:
+    """CART (Breiman et al., 1984): Gini or variance, binary splits, grown until pure.
+
+    The keywords are the fields of `TreeLearner`, and `class_weights`.
+
+    >>> from treefold import fit, leaves, load_sample
+    >>> len(leaves(fit(cart(), load_sample("iris"))))
+    9
+    """
+    return _varied(TreeLearner(), settings)
+
+
+def id3(**settings: Unpack[Settings]) -> TreeLearner:
+    """ID3 (Quinlan, 1986): information gain, a branch per category, no split without gain.
+
+    >>> from treefold import fit, load_sample, to_dict
+    >>> to_dict(fit(id3(), load_sample("weather")))["outlook"]["sunny"]
+    {'humidity': {'high': 'no', 'normal': 'yes'}}
+    """
+    recipe = TreeLearner(
+        criterion=entropy, categories="multiway", missing="blend", require_gain=True
+    )
+    return _varied(recipe, settings)
+
+
+def c45(**settings: Unpack[Settings]) -> TreeLearner:
+    """C4.5 (Quinlan, 1993) exactly as Weka's J48 has it.
+
+    `min_leaf` is J48's `-M`, `prune=ErrorBased(confidence)` its `-C`, and `prune=None` its `-U`.
+
+    >>> from treefold import fit, leaves, load_sample
+    >>> len(leaves(fit(c45(), load_sample("iris"))))
+    5
+    """
+    recipe = TreeLearner(
+        criterion=entropy,
+        categories="multiway",
+        missing="blend",
+        min_leaf=2,
+        allow=c45_sizes,
+        choose=c45_choice,
+        threshold=observed_value,
+        min_gap=1e-5,
+        tolerance=WEKA_SMALL,
+        tidy=CollapseUnhelpful(),
+        prune=ErrorBased(0.25),
+    )
+    return _varied(recipe, settings)
+
+
+def costs_from(costs: Costs | None, class_weights: ClassWeights | None) -> Costs | None:
+    """Class weights are costs in which any mistake on a row costs its class's weight."""
+    if class_weights is None:
+        return costs
+    if costs is not None or not isinstance(class_weights, Mapping):
+        raise StrategyError(
+            "Give either costs, or class_weights as {class: weight} for every class."
+        )
+    return Costs.from_class_weights(dict[Label, float](class_weights.items()))
+
+
+def _varied(recipe: TreeLearner, settings: Settings) -> TreeLearner:
+    changes: dict[str, Any] = dict(settings)
+    changes["costs"] = costs_from(settings.get("costs"), changes.pop("class_weights", None))
+    return attrs.evolve(recipe, **changes)
