@@ -45,11 +45,12 @@ def listed(values: Sequence[object], most: int = 12) -> str:
     return ", ".join(map(shown, values[:most])) + (", ..." if len(values) > most else "")
 
 
-def option(name: str, value: str) -> str:
+def option(name: str, *values: str) -> str:
     """How the user would give this option: as a keyword, or as a flag on the command line."""
+    value = ",".join(values)
     if _FLAGS.get():
         return f"--{name.replace('_', '-')}{'=' if value[:1] == '-' else ' '}{shlex.quote(value)}"
-    return f"{name}={[value] if name in _TAKE_LISTS else value!r}"
+    return f"{name}={[*values] if name in _TAKE_LISTS else value!r}"
 
 
 @contextmanager

@@ -23,7 +23,7 @@ class Frame(Protocol):
     def shape(self) -> tuple[int, ...]: ...
 
 
-Table: TypeAlias = Frame | Mapping[str, object] | Iterable[object] | Dataset[Label]
+Table: TypeAlias = Frame | Mapping[str, object] | Iterable[object] | Dataset[Label] | Source
 """A data frame, an array, a mapping of columns, rows as mappings or lists, or a `Dataset`."""
 
 Row: TypeAlias = Mapping[str, object] | Sequence[object] | Frame
@@ -147,7 +147,7 @@ def _find(source: Source, column: Column) -> int:
 def absent_column(name: str, holder: str, present: Sequence[str]) -> DataError:
     return DataError(
         f"The {holder} has no column {name!r}, which the model needs; it has "
-        f"{listed(present) or 'none'}. Add the column, with None where the value is missing."
+        f"{listed(present) or 'none'}. Add the column, even if its values are missing."
     )
 
 

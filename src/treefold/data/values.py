@@ -157,6 +157,6 @@ def _category(column: Categorical, value: Plain, unseen: Unseen) -> Label | None
     if unseen == "error":
         raise Misfit(
             f", which is not among its categories ({listed(column.values, 6)}). "
-            "Use one of them, or None if it is missing."
+            "Correct the value, or make it missing."
         )
     return None

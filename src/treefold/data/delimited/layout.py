@@ -112,7 +112,7 @@ def _check_header(header: Record, rows: list[Record]) -> None:
         warn(
             f"Line {header.line} is taken as the header but looks like data "
             f"({listed(header.cells, 4)}). If the file has no header, add one, or name the "
-            f"columns with {option('columns', 'NAME')}."
+            f"columns with {option('columns', 'a', 'b', '...')}."
         )
 
 

@@ -118,24 +118,21 @@ def _grouped(marks: str, decimal: str) -> re.Pattern[str]:
     return re.compile(rf"[-+−]?[1-9]\d{{0,2}}([{marks}]\d{{3}})+([{decimal}]\d*)?")
 
 
-def why_unreadable(text: str, name: str, notation: Notation) -> str:
+def why_unreadable(text: str, decimal: str) -> str:
     """The cause and the way out, for a cell of a number column that is not a number."""
-    as_categories = f"{option('categorical', name)} if the values are categories"
     if match := _EITHER_WAY.fullmatch(text):
         return (
             f", where {match[1]!r} may mark thousands or decimals. Pass "
             f"{option('thousands', match[1])} or {option('decimal', match[1])}."
         )
-    if (match := _FRACTION.fullmatch(text)) and match[1] != notation.decimal:
+    if (match := _FRACTION.fullmatch(text)) and match[1] != decimal:
         return (
-            f", but the file's decimal mark is taken to be {notation.decimal!r}. Use one mark "
-            f"throughout and pass {option('decimal', match[1])}, or pass {as_categories}."
+            f", but the file's decimal mark is taken to be {decimal!r}. Use one mark throughout, "
+            f"and pass {option('decimal', match[1])} if it is this one."
         )
     if looks_numeric(text):
-        return (
-            f", a number with extra signs. Save plain numbers like -1.5, or pass {as_categories}."
-        )
+        return ", a number with extra signs. Save the column as plain numbers, like -1234.5."
     return (
-        f", among numbers. Correct it, pass {option('missing', text[:60])} if it means that the "
-        f"value is missing, or pass {as_categories}."
+        f", among numbers. Correct it, or pass {option('missing', text[:60])} if it means that "
+        "the value is missing."
     )

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import compress
 
 import attrs
 import numpy as np
@@ -68,14 +67,12 @@ def guessed_cells(raw: RawColumn, origin: Origin, notation: Notation) -> Cells:
     present = texts.without(GAPS)
     if not present.values:
         return texts.cells
-    if _fits_date_format(present.values, notation):
-        return _times(present, notation)
-    if (numbers := plain_numbers(present.values, notation.decimal)) is not None:
-        return _number_cells(present, present.values, numbers, notation)
-    if present.mostly(looks_like_date):
-        return _times(present, notation)
-    if present.mostly(looks_numeric):
-        return _numbers(present, notation)
+    try:
+        if (measured := _numbers_or_times(present, notation)) is not None:
+            return measured
+    except DataError as error:
+        way_out = f"If the values are categories, pass {option('categorical', origin.name)}."
+        raise DataError(f"{error} {way_out}") from None
     if unit := shared_unit(present.values):
         warn(
             f"Column {origin.name!r} has the unit {unit!r} in its cells, such as "
@@ -101,6 +98,16 @@ def known_cells(raw: RawColumn, column: Column, origin: Origin, notation: Notati
     return (_times if isinstance(column, Time) else _numbers)(texts.without(GAPS), notation)
 
 
+def _numbers_or_times(texts: _Texts, notation: Notation) -> Cells | None:
+    if _fits_date_format(texts.values, notation):
+        return _times(texts, notation)
+    if (numbers := plain_numbers(texts.values, notation.decimal)) is not None:
+        return _number_cells(texts, texts.values, numbers, notation)
+    if texts.mostly(looks_like_date):
+        return _times(texts, notation)
+    return _numbers(texts, notation) if texts.mostly(looks_numeric) else None
+
+
 def _cleaned(raw: Coded, origin: Origin, notation: Notation) -> _Texts:
     values = [clean(text) for text in raw.values if isinstance(text, str)]
     return _Texts(Coded(raw.codes, values), values, origin).without(notation.missing | {""})
@@ -121,7 +128,7 @@ def _numbers(texts: _Texts, notation: Notation) -> Cells:
         code = next(
             i for i, n in enumerate(numerals) if plain_numbers([n], notation.decimal) is None
         )
-        raise texts.fault(code, why_unreadable(texts.values[code], texts.origin.name, notation))
+        raise texts.fault(code, why_unreadable(texts.values[code], notation.decimal))
     return _number_cells(texts, numerals, numbers, notation)
 
 
@@ -155,9 +162,8 @@ def _only_reading(texts: _Texts, date_format: str | None) -> Floats:
     if (unread := np.isnan(best.seconds)).any():
         raise texts.fault(
             int(np.argmax(unread)),
-            f", which is not a date in the column's format. Correct it, name the format as in "
-            f"{option('date_format', best.format)}, or pass "
-            f"{option('categorical', texts.origin.name)} if the values are categories.",
+            f", which is not a date in the column's format. Correct it, or name the format, as "
+            f"in {option('date_format', best.format)}.",
         )
     if rivals:
         choices = " or ".join(option("date_format", reading.format) for reading in (best, *rivals))
@@ -170,8 +176,8 @@ def _only_reading(texts: _Texts, date_format: str | None) -> Floats:
 
 def _categories(texts: _Texts, column: Categorical, notation: Notation) -> Coded:
     """Each text as the category that it spells; text that spells none stays as it is."""
-    words = list(compress(column.values, [isinstance(value, str) for value in column.values]))
-    spelled = {clean(str(word)): word for word in words} | {str(word): word for word in words}
+    words = [value for value in column.values if isinstance(value, str)]
+    spelled = {clean(word): word for word in words} | {word: word for word in words}
     has_others = len(words) < len(column.values)
 
     def category(text: str) -> Label | None:
