@@ -1,0 +1,139 @@
+"""The laws of a criterion."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import attrs
+import numpy as np
+
+from treefold._arrays import Bools, Floats
+from treefold.criteria import Candidates, Criterion, Impurity
+from treefold.data.dataset import Dataset
+from treefold.data.schema import Categorical, Label, Schema
+from treefold.errors import StrategyError
+from treefold.learner import best_split
+from treefold.recipes import cart
+from treefold.testing.brute_force import candidates_of, first_branches
+from treefold.testing.checking import Broken, Datasets, check, drawn_from
+from treefold.testing.generated_data import NUMBERS, datasets
+
+_CLOSE = 1e-7  # as a share of the largest score, or of 1; a square root of rounding error passes
+
+
+def check_criterion(
+    criterion: Criterion, *, data: Datasets | Dataset[Label] | None = None, examples: int = 100
+) -> None:
+    """Raise an `AssertionError` with the smallest counter-example if a criterion breaks a law.
+
+    The laws, tried on every two-way split of small data sets:
+
+    - Each score is a number or `-inf`, even where a class is absent.
+    - A candidate scores the same in a batch as alone.
+    - An impurity that is declared `concave` never has a negative gain.
+    - The learner finds a split as good as a brute-force search does.
+
+    Args:
+        criterion: The criterion to check.
+        data: From `datasets`, or a data set to sample rows from. By default it is generated for the
+            declared task, or else for classification, with no numeric target below 0.
+        examples: How many data sets to try.
+
+    >>> from treefold.criteria import impurity
+    >>> @impurity
+    ... def careless_entropy(counts):
+    ...     shares = counts / counts.sum(axis=0)
+    ...     return -(shares * np.log2(shares)).sum(axis=0)
+    >>> check_criterion(careless_entropy)
+    Traceback (most recent call last):
+    AssertionError: careless_entropy breaks a law. A score must be a number or -inf, but...
+    """
+    if not isinstance(criterion, Criterion):
+        raise StrategyError(
+            f"{criterion!r} is not a criterion. Decorate it with @impurity or @split_score."
+        )
+    if data is None:
+        task = criterion.task or "classification"
+        data = datasets(
+            task=task,
+            classes=criterion.classes,
+            max_rows=16,
+            max_features=2,
+            target=NUMBERS.map(abs),
+        ).map(partial(_with_features, criterion.features))
+    check(criterion, partial(_laws, criterion), drawn_from(data, max_rows=10), examples)
+
+
+def _with_features(names: Sequence[str], data: Dataset[Label]) -> Dataset[Label]:
+    """The data with a copy of its first feature under each name that it lacks."""
+    schema = data.schema
+    added = [name for name in dict.fromkeys(names) if name not in schema.names]
+    features = [*schema.features, *(attrs.evolve(schema.features[0], name=name) for name in added)]
+    x = np.concatenate([data.x, data.x[[0] * len(added)]])
+    return attrs.evolve(data, schema=Schema(features, schema.target, schema.classes), x=x)
+
+
+def _laws(criterion: Criterion, data: Dataset[Label]) -> None:
+    for feature, values in enumerate(data.x):
+        for blend in (False, True) if np.isnan(values).any() else (False,):
+            if firsts := list(first_branches(data, feature, blend=blend)):
+                _Search(criterion, data, feature, blend).check(firsts)
+
+
+@attrs.frozen
+class _Search:
+    """The splits of one feature, under one rule for missing values."""
+
+    criterion: Criterion
+    data: Dataset[Label]
+    feature: int
+    blend: bool
+
+    def check(self, firsts: Sequence[Bools]) -> None:
+        alone = np.concatenate([self.scores([first]) for first in firsts])
+        slack = _CLOSE * abs(alone[np.isfinite(alone)]).max(initial=1.0)
+        together = self.scores(firsts)
+        for i in np.flatnonzero(~np.isclose(together, alone, rtol=0, atol=slack)):
+            raise Broken(
+                f"A candidate must score the same in a batch as alone, but {self.shown(firsts[i])} "
+                f"scores {together[i]} and {alone[i]}. Check every sum and max for its axis=."
+            )
+        if isinstance(self.criterion, Impurity) and self.criterion.concave and alone.min() < -slack:
+            raise Broken(
+                f"A concave impurity has no negative gain, but {self.shown(firsts[alone.argmin()])} "
+                f"gains {alone.min()}. Take away concave=True, or correct the formula."
+            )
+        if np.ptp(self.data.y) > 0:  # a pure node is never searched
+            self.check_learner(firsts, alone, slack)
+
+    def check_learner(self, firsts: Sequence[Bools], scores: Floats, slack: float) -> None:
+        column, sure = self.data.schema.features[self.feature], scores
+        if isinstance(column, Categorical):  # the learner may put either group first
+            left_out = np.isnan(self.data.x[self.feature]) & self.blend
+            mirrored = self.scores([~first & ~left_out for first in firsts])
+            scores, sure = np.maximum(scores, mirrored), np.minimum(scores, mirrored)
+        learner = cart(criterion=self.criterion, missing="blend" if self.blend else "learn")
+        split = best_split(learner, self.data, column.name)
+        found = -np.inf if split is None else split.gain
+        if not sure.max() - slack <= found <= scores.max() + slack:
+            raise Broken(
+                f"The learner must find the best split, but on {column.name!r} its best scores "
+                f"{found} where {self.shown(firsts[sure.argmax()])} scores {sure.max()}. The usual "
+                "causes are a false concave=True, and statistics that need per_node=True."
+            )
+
+    def scores(self, firsts: Sequence[Bools]) -> Floats:
+        with np.errstate(all="ignore"):
+            scores = self.criterion.score(self.candidates(firsts))
+        for i in np.flatnonzero(~(scores < np.inf)):
+            raise Broken(
+                f"A score must be a number or -inf, but {self.shown(firsts[i])} scores {scores[i]}. "
+                "For 0 / 0 and 0 log 0, use divide and xlog2 from treefold.criteria."
+            )
+        return scores
+
+    def candidates(self, firsts: Sequence[Bools]) -> Candidates:
+        return candidates_of(self.criterion, self.data, self.feature, firsts, blend=self.blend)
+
+    def shown(self, first: Bools) -> str:
+        """A split as its (branch, statistic) sums."""
+        return f"the split {self.candidates([first]).children[..., 0].tolist()}"
