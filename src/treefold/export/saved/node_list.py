@@ -1,5 +1,6 @@
 """A tree as a readable list of nodes that name their children by position."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, assert_never
 
@@ -98,6 +99,8 @@ def _summary_of(record: dict[str, Any], place: str, schema: Schema[Label]) -> Su
     for name in ("class_weights", "inherited"):
         if name in record and len(record[name]) != len(classes):
             raise FormatError(f"{place}.summary.{name} must have one weight for each class.")
+        if sum(record.get(name, ())) == math.inf:
+            raise FormatError(f"{place}.summary.{name} are too large to add up.")
     return Summary(**record)
 
 
