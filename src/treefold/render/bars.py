@@ -4,7 +4,7 @@ from treefold.data.schema import Label
 from treefold.model.summary import Summary
 from treefold.render.drawing import NOTHING, Drawing, dot, layers, rect
 from treefold.render.figures import class_shares
-from treefold.render.palette import FAINT, INK, PAPER, class_colour, class_texture
+from treefold.render.palette import INK, LINE, PAPER, class_colour, class_texture
 from treefold.render.scene import Scene
 
 GAUGE = 76
@@ -36,7 +36,7 @@ def gauge(scene: Scene, summary: Summary[Label], value: float) -> Drawing:
     mean, spread = value if summary.mean is None else summary.mean, summary.spread or 0.0
     low, high, centre = (GAUGE * scene.on_scale(x) for x in (mean - spread, mean + spread, value))
     return layers(
-        rect(GAUGE, _THICKNESS, FAINT).at(3, 0),
+        rect(GAUGE, _THICKNESS, PAPER, stroke=LINE, stroke_width=0.6).at(3, 0),
         rect(high - low, _THICKNESS, scene.colour(value)).at(3 + low, 0),
         dot(5, INK, stroke=PAPER, stroke_width=0.6).at(0.5 + centre, 1),
         Drawing(GAUGE + 6),

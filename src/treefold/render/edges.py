@@ -34,7 +34,7 @@ from treefold.render.selection import Shown, summary_of
 
 _ROOM = 104
 _MOST_LINES = 3
-_THINNEST, _THICKEST = 1.5, 30
+_THINNEST, _THICKEST = 2, 30
 
 
 class Edge(NamedTuple):

@@ -28,7 +28,7 @@ from treefold.render.legend import key_entries, note_entries
 from treefold.render.palette import texture_definitions
 from treefold.render.scene import Direction, Scene, scene_of
 from treefold.render.selection import Shown, select
-from treefold.render.svg import MAX_LEAVES, Part, parts_of, runs_down, title_of
+from treefold.render.svg import MAX_LEAVES, Part, parts_of, runs_down, size_of, title_of
 
 
 def to_html(
@@ -63,16 +63,17 @@ def to_html(
     )
     scene = attrs.evolve(first, shown=select(first.spots, None))
     parts = parts_of(scene, histograms(scene, data, range(len(scene.spots))))
+    down = runs_down(parts, direction)
     picture = {
         "at": scene.at,
-        "down": runs_down(parts, direction),
+        "down": down,
         "opened": [item.positions[0] for item in first.shown if item.kind == "split"],
-        "nodes": [_node(scene, position, part) for position, part in enumerate(parts)],
+        "nodes": [_node(scene, position, part, down) for position, part in enumerate(parts)],
     }
     return Template(_asset("page.html")).substitute(
         title=escape(title_of(scene)),
         style=_asset("page.css"),
-        script=_asset("page.js"),
+        script=_asset("layout.js") + _asset("page.js"),
         text_style=TEXT_STYLE,
         definitions=texture_definitions(len(tree.classes)),
         legend="".join(map(_inline, [*key_entries(scene), *note_entries(scene)])),
@@ -94,18 +95,18 @@ def _inline(entry: Drawing) -> str:
     return f"<svg {size} {TEXT_STYLE}>{entry.markup}</svg>"
 
 
-def _face(drawing: Drawing) -> tuple[float, float, str]:
-    return round(drawing.width, 2), round(drawing.height, 2), drawing.markup
+def _face(drawing: Drawing, down: bool) -> dict[str, object]:
+    return {**size_of(drawing, down)._asdict(), "markup": drawing.markup}
 
 
-def _node(scene: Scene, position: int, part: Part) -> dict[str, object]:
+def _node(scene: Scene, position: int, part: Part, down: bool) -> dict[str, object]:
     spot = scene.spots[position]
     folded = Shown("stack", (position,), part.parent)
     return {
         "parent": part.parent,
-        "box": _face(part.box),
-        "stack": _face(card(scene, folded)) if spot.below else None,
-        "label": _face(part.edge.label),
+        "card": _face(part.box, down),
+        "stack": _face(card(scene, folded), down) if spot.below else None,
+        "label": _face(part.edge.label, down),
         "ribbon": part.edge.width,
         "colour": part.edge.colour,
         "lit": spot.share > 0,

@@ -10,7 +10,7 @@ PAPER = "#ffffff"
 # red in place of their black. No more hues would, so further classes add a texture.
 _HUES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#e6d42e", "#882255")
 _TEXTURES = ("M-1 1l2-2M0 5l5-5M4 6l2-2", "M1.8 2.5h1.4", "M0 2.5h5")
-_RAMP = ("#f2c14e", "#3fa796", "#25397a")  # darker all the way, so it survives grey print
+_RAMP = ("#f5a623", "#c8416b", "#3b2a8c")  # darker all the way, so it survives grey print
 
 
 def class_colour(position: int) -> str:

@@ -1,5 +1,6 @@
 """What every part of one picture has to agree on: its nodes, colours, scale and lit row."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, TypeAlias, get_args
@@ -59,7 +60,7 @@ class Scene:
         with np.errstate(over="ignore"):
             marks = np.concatenate([summaries.value, mean, mean - spread, mean + spread])
         finite = marks[np.isfinite(marks)]
-        return float(finite.min()), float(finite.max())
+        return _rounded_outward(float(finite.min()), float(finite.max()))
 
     @cached_property
     def missing(self) -> MissingKey:
@@ -100,6 +101,15 @@ class Scene:
         """The highlighted row's value of a feature."""
         column, value = self.tree.schema[feature], (self.values or {}).get(feature)
         return "missing" if value is None else f"= {value_text(column, value)}"
+
+
+def _rounded_outward(low: float, high: float) -> tuple[float, float]:
+    if not 1e-300 < high - low < 1e300:
+        return low, high
+    digits = 1 - math.floor(math.log10(high - low))
+    unit = 10.0**-digits
+    first, last = math.floor(low / unit + 1e-9), math.ceil(high / unit - 1e-9)
+    return round(first * unit, digits), round(last * unit, digits)
 
 
 def scene_of(

@@ -3,9 +3,7 @@
 import heapq
 import math
 from collections.abc import Collection, Mapping, Sequence
-from typing import Literal, TypeAlias
-
-import attrs
+from typing import Literal, NamedTuple, TypeAlias
 
 from treefold.data.schema import Label
 from treefold.model.nodes import Leaf, Node, children
@@ -15,31 +13,32 @@ from treefold.prediction.routing import branch_shares
 Values: TypeAlias = Mapping[str, Label | None]
 """An encoded row."""
 
+_DISCOUNT = 0.75  # per level, or one heavy chain of splits would stretch the picture
 _FEWEST_BRANCHES = 3  # with less room than this, a wide split is better folded than shown in part
 
 
-@attrs.frozen
-class Spot:
+class Spot(NamedTuple):
     """A node's place in a list of all the nodes, in which parents come before their children.
 
     Attributes:
-        parent: The parent's position in the list; -1 for the first node.
+        parent: The parent's position in the list.
         branch: Which of the parent's branches leads here.
+        depth: How many splits lie between the first node and this one.
+        share: How much of the highlighted row arrives.
         below: The children's positions.
         leaves: How many leaves the subtree has.
-        share: How much of the highlighted row arrives.
     """
 
     node: Node[Label]
-    parent: int
-    branch: int
-    below: range
-    leaves: int
-    share: float
+    parent: int = -1
+    branch: int = 0
+    depth: int = 0
+    share: float = 0.0
+    below: range = range(0)
+    leaves: int = 1
 
 
-@attrs.frozen
-class Shown:
+class Shown(NamedTuple):
     """One box of a picture. They too are listed parents first, and `parent` counts boxes.
 
     A "stack" stands for a folded split, and the "rest" for the lightest branches of a wide one.
@@ -52,25 +51,19 @@ class Shown:
 
 def survey(root: Node[Label], values: Values | None, share: float) -> list[Spot]:
     """Every node from `root` down, breadth first, as this `share` of a row passes through."""
-    found = [(root, -1, 0, share)]
-    ranges = []
-    for position, (node, _, _, arriving) in enumerate(found):  # the list grows as it is read
-        onward = shares_onward(node, values) if arriving else {}
-        first = len(found)
-        found += [
-            (child, position, branch, arriving * onward.get(branch, 0.0))
-            for branch, child in enumerate(children(node))
+    spots = [Spot(root, share=share)]
+    for position, spot in enumerate(spots):  # the list grows as it is read
+        onward = shares_onward(spot.node, values) if spot.share else {}
+        first = len(spots)
+        spots += [
+            Spot(child, position, branch, spot.depth + 1, spot.share * onward.get(branch, 0.0))
+            for branch, child in enumerate(children(spot.node))
         ]
-        ranges.append(range(first, len(found)))
-    leaves = [1] * len(found)
-    for position in reversed(range(len(found))):
-        leaves[position] = sum(leaves[child] for child in ranges[position]) or 1
-    return [
-        Spot(node, parent, branch, below, count, arriving)
-        for (node, parent, branch, arriving), below, count in zip(
-            found, ranges, leaves, strict=True
-        )
-    ]
+        spots[position] = spot._replace(below=range(first, len(spots)))
+    for position, spot in reversed(list(enumerate(spots))):
+        if spot.below:
+            spots[position] = spot._replace(leaves=sum(spots[i].leaves for i in spot.below))
+    return spots
 
 
 def shares_onward(node: Node[Label], values: Values | None) -> dict[int, float]:
@@ -103,7 +96,8 @@ def _opened(spots: Sequence[Spot], max_leaves: float) -> dict[int, Collection[in
     """The open splits, each with the children it shows: the row's path, then the heaviest."""
 
     def rank(position: int) -> tuple[bool, float, int]:
-        return not spots[position].share, -spots[position].node.summary.weight, position
+        spot = spots[position]
+        return not spot.share, -spot.node.summary.weight * _DISCOUNT**spot.depth, position
 
     opened: dict[int, Collection[int]] = {}
     waiting, room = [rank(0)], max_leaves - 1

@@ -14,24 +14,25 @@ from treefold.render.drawing import (
     Drawing,
     column,
     document,
-    group,
     layers,
     path,
     pixels,
+    rect,
     text,
 )
 from treefold.render.edges import Edge, edge
 from treefold.render.histograms import histograms
 from treefold.render.layout import STEM, Place, Size, Slot, lay_out
 from treefold.render.legend import folding_note, key_entries, legend, note_entries
-from treefold.render.palette import INK, MUTED, texture_definitions
+from treefold.render.palette import INK, MUTED, PAPER, texture_definitions
 from treefold.render.scene import Direction, Scene, scene_of
 
 MAX_LEAVES = 25
+_MOST_DOWNWARD = 31  # boxes
 _WIDEST_DOWNWARD = 1000
 _NARROWEST_LEGEND = 420
-_RIBBON_OPACITY = 0.42
-_UNLIT_OPACITY = 0.55
+_RIBBON_OPACITY = 0.45
+_VEIL = 0.4
 
 
 def to_svg(
@@ -79,7 +80,7 @@ def to_svg(
     notes = note_entries(scene)
     if folded := folding_note(scene):
         notes.append(text(folded, fill=MUTED))
-    width = max(body.width, _NARROWEST_LEGEND)
+    width = min(max(body.width, _NARROWEST_LEGEND), _WIDEST_DOWNWARD)
     sheet = column(legend(key_entries(scene), width), body, legend(notes, width), gap=12, align=0)
     return document(sheet, title_of(scene), texture_definitions(len(tree.classes)))
 
@@ -108,52 +109,64 @@ def parts_of(scene: Scene, charts: Mapping[int, Drawing]) -> list[Part]:
 
 
 def runs_down(parts: Sequence[Part], direction: Direction) -> bool:
-    """Whether to draw top down: if asked, or if that fits a page's width."""
+    """Whether to draw top down: if asked, or if the tree is small and fits a page's width."""
     if direction != "auto":
         return direction == "down"
+    if len(parts) > _MOST_DOWNWARD:
+        return False
     places = lay_out(_slots(parts, down=True), in_levels=True)
     edges = (place.centre + part.box.width / 2 for part, place in zip(parts, places, strict=True))
     return max(edges) <= _WIDEST_DOWNWARD
 
 
-def _size(drawing: Drawing, down: bool) -> Size:
+def size_of(drawing: Drawing, down: bool) -> Size:
     return Size(drawing.height, drawing.width) if down else Size(drawing.width, drawing.height)
 
 
 def _slots(parts: Sequence[Part], down: bool) -> list[Slot]:
     return [
-        Slot(part.parent, _size(part.box, down), _size(part.edge.label, down), part.edge.width)
+        Slot(part.parent, size_of(part.box, down), size_of(part.edge.label, down), part.edge.width)
         for part in parts
     ]
 
 
 def _assembled(parts: Sequence[Part], down: bool, dimmed: bool) -> Drawing:
-    slots = _slots(parts, down)
-    places = lay_out(slots, in_levels=down)
-    ribbons, trails, boxes = [], [], []
-    for part, slot, place in zip(parts, slots, places, strict=True):
-        box = _placed(part.box, place.start, place.centre, down)
-        if part.parent < 0:
-            boxes.append(box)
-            continue
-        course = _course(places[part.parent].start + slots[part.parent].box.along, place, down)
-        ribbons.append(path(course, part.edge.colour, stroke_width=part.edge.width))
-        trails.append(path(course, INK, stroke_width=2.2) if part.edge.lit else NOTHING)
-        middle = (place.straight + place.start - STEM) / 2
-        both = layers(
-            _placed(part.edge.label, middle - slot.label.along / 2, place.centre, down), box
-        )
-        boxes.append(_faded(both) if dimmed and not part.edge.lit else both)
-    opacity = round(_RIBBON_OPACITY * (_UNLIT_OPACITY if dimmed else 1), 2)
-    return layers(group(layers(*ribbons), stroke_opacity=opacity), *trails, *boxes)
+    """Every part in its place. A lit path lies above a veil, and the rest beneath it."""
+    places = lay_out(_slots(parts, down), in_levels=down)
+    placed = [_placed_part(index, parts, places, down) for index in range(len(parts))]
+    lit = [dimmed and (part.parent < 0 or part.edge.lit) for part in parts]
+    beneath, above = (
+        [drawings for drawings, is_lit in zip(placed, lit, strict=True) if is_lit == wanted]
+        for wanted in (False, True)
+    )
+    rest = _layered(beneath)
+    veil = rect(rest.width + 2, rest.height + 2, PAPER, opacity=_VEIL, pointer_events="none")
+    return layers(rest, veil.at(-1, -1), _layered(above)) if dimmed else rest
 
 
-def _faded(drawing: Drawing) -> Drawing:
-    return group(drawing, opacity=_UNLIT_OPACITY)
+def _layered(placed: Sequence[tuple[Drawing, Drawing]]) -> Drawing:
+    return layers(*(ribbon for ribbon, _ in placed), *(boxes for _, boxes in placed))
+
+
+def _placed_part(
+    index: int, parts: Sequence[Part], places: Sequence[Place], down: bool
+) -> tuple[Drawing, Drawing]:
+    """A part's ribbon, and its label and box."""
+    (parent, box, edge), place = parts[index], places[index]
+    boxes = _placed(box, place.start, place.centre, down)
+    if parent < 0:
+        return NOTHING, boxes
+    course = _course(places[parent].start + size_of(parts[parent].box, down).along, place, down)
+    ribbon = path(course, edge.colour, stroke_width=edge.width, stroke_opacity=_RIBBON_OPACITY)
+    trail = path(course, INK, stroke_width=2.2) if edge.lit else NOTHING
+    label_start = (place.straight + place.start - STEM - size_of(edge.label, down).along) / 2
+    return layers(ribbon, trail), layers(
+        _placed(edge.label, label_start, place.centre, down), boxes
+    )
 
 
 def _placed(drawing: Drawing, start: float, centre: float, down: bool) -> Drawing:
-    side = centre - _size(drawing, down).across / 2
+    side = centre - size_of(drawing, down).across / 2
     return drawing.at(side, start) if down else drawing.at(start, side)
 
 

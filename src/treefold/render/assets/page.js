@@ -1,9 +1,6 @@
-"use strict";
+// The boxes and labels arrive drawn, with users' text escaped. This script folds and unfolds them,
+// has layout.js place them, and moves the view.
 
-// The boxes and labels arrive drawn, as [width, height, markup], with users' text escaped.
-// This script places the unfolded ones by the rules of layout.py, and moves the view.
-
-const GAP = 10, STEM = 7, SHORTEST_FAN = 26, LONGEST_FAN = 64, FAN_SLOPE = 0.14;
 const MARGIN = 24, ZOOM_STEP = 1.3, CLOSEST = 4, DRAG = 4;
 const MOST_BOXES = 800; // past this, only what is in view is drawn; past it again, only ribbons
 
@@ -21,73 +18,31 @@ nodes.forEach((node, id) => {
 let open, shown, bounds, selected, pending;
 const view = { x: 0, y: 0, scale: 1 };
 
-// Layout. Lengths are "along" the way the tree grows, or "across" it.
-
 const isFolded = (node) => node.stack !== null && !open.has(node.id);
-const family = (node) => (isFolded(node) ? [] : node.children);
-const face = (node) => (isFolded(node) ? node.stack : node.box);
-const along = (drawing) => drawing[down ? 1 : 0];
-const across = (drawing) => drawing[down ? 0 : 1];
-const point = (a, b) => (down ? [b, a] : [a, b]);
-const end = (node) => node.start + along(face(node));
-const most = (items, measure) => items.reduce((top, item) => Math.max(top, measure(item)), 0);
+const point = (along, across) => (down ? [across, along] : [along, across]);
 
-function layOut() {
+function arrange() {
   shown = [root];
-  for (const node of shown) for (const child of family(node)) shown.push(child);
-  [...shown].reverse().forEach(spread);
-  Object.assign(root, { start: 0, centre: root.before });
-  const ranks = new Map();
-  for (const node of shown.slice(1)) {
-    const rank = down ? node.depth : node.parent;
-    if (!ranks.has(rank)) ranks.set(rank, []);
-    ranks.get(rank).push(node);
+  for (const node of shown) {
+    node.box = isFolded(node) ? node.stack : node.card;
+    node.family = isFolded(node) ? [] : node.children;
+    for (const child of node.family) shown.push(child);
   }
-  ranks.forEach(lineUp);
-  bounds = point(most(shown, end), root.before + root.after);
-}
-
-function spread(node) {
-  node.before = node.after = Math.max(across(face(node)), across(node.label)) / 2;
-  const children = family(node);
-  if (!children.length) return;
-  let offset = 0, ribbons = 0;
-  children.forEach((child, branch) => {
-    if (branch) offset += children[branch - 1].after + GAP + child.before;
-    Object.assign(child, { offset, source: ribbons + child.ribbon / 2 });
-    ribbons += child.ribbon;
-  });
-  const squeeze = Math.min(1, (0.8 * across(node.box)) / ribbons);
-  for (const child of children) {
-    child.offset -= offset / 2;
-    child.source = (child.source - ribbons / 2) * squeeze;
-  }
-  node.before = Math.max(node.before, offset / 2 + children[0].before);
-  node.after = Math.max(node.after, offset / 2 + children.at(-1).after);
-}
-
-function lineUp(peers) {
-  const sway = most(peers, (node) => Math.abs(node.offset));
-  const fan = Math.min(SHORTEST_FAN + FAN_SLOPE * sway, LONGEST_FAN);
-  const straight = most(peers, (node) => end(node.parent)) + fan;
-  const start = straight + most(peers, (node) => along(node.label)) + STEM;
-  for (const node of peers) {
-    Object.assign(node, { straight, start, centre: node.parent.centre + node.offset });
-  }
+  bounds = layOut(shown, down);
 }
 
 // Drawing.
 
 function course(node) {
-  const start = end(node.parent), source = node.parent.centre + node.source;
-  const bend = (start + node.straight) / 2;
-  const curve = [point(bend, source), point(bend, node.centre), point(node.straight, node.centre)];
-  return `M${point(start, source)}C${curve.join(" ")}L${point(node.start + 1, node.centre)}`;
+  const start = end(node.parent), { source, centre, straight } = node;
+  const bend = (start + straight) / 2;
+  const curve = [point(bend, source), point(bend, centre), point(straight, centre)];
+  return `M${point(start, source)}C${curve.join(" ")}L${point(node.start + 1, centre)}`;
 }
 
-function placed(drawing, start, centre, attributes = "") {
-  const corner = point(start, centre - across(drawing) / 2);
-  return `<g transform="translate(${corner})" ${attributes}>${drawing[2]}</g>`;
+function placed(face, start, centre, attributes = "") {
+  const corner = point(start, centre - face.across / 2);
+  return `<g transform="translate(${corner})" ${attributes}>${face.markup}</g>`;
 }
 
 function toggle(node) {
@@ -98,10 +53,13 @@ function toggle(node) {
 }
 
 function box(node) {
-  const middle = (node.straight + node.start - STEM) / 2;
-  const label = node.parent ? placed(node.label, middle - along(node.label) / 2, node.centre) : "";
-  const state = `data-node="${node.id}" tabindex="0" class="${node === selected ? "selected" : ""}"`;
-  return label + placed(face(node), node.start, node.centre, state) + (node.stack ? toggle(node) : "");
+  const labelStart = (node.straight + node.start - STEM - node.label.along) / 2;
+  const state = `data-node="${node.id}" tabindex="0"${node === selected ? ' class="selected"' : ""}`;
+  return [
+    node.parent ? placed(node.label, labelStart, node.centre) : "",
+    placed(node.box, node.start, node.centre, state),
+    node.stack ? toggle(node) : "",
+  ].join("");
 }
 
 function overlapsView(corner, opposite) {
@@ -118,13 +76,13 @@ function draw() {
     overlapsView(point(from(node).start, from(node).centre), point(end(node), node.centre));
   const edges = shown.slice(1).filter(inView((node) => node.parent));
   const boxes = shown.filter(inView((node) => node));
-  const ribbons = edges.map((node) => {
+  const strokes = edges.map((node) => {
     const width = boxes.length > MOST_BOXES ? Math.max(node.ribbon, 1 / view.scale) : node.ribbon;
     return `<path d="${course(node)}" stroke="${node.colour}" stroke-width="${width}"/>`;
   });
   const trail = edges.filter((node) => node.lit).map(course);
   element("view").innerHTML =
-    `<g class="ribbons">${ribbons.join("")}</g><path class="trail" d="${trail.join("")}"/>` +
+    `<g class="ribbons">${strokes.join("")}</g><path class="trail" d="${trail.join("")}"/>` +
     (boxes.length > MOST_BOXES ? "" : boxes.map(box).join(""));
 }
 
@@ -160,20 +118,20 @@ function moveTo(x, y, scale = view.scale) {
 }
 
 function fittingScale() {
-  const room = [canvas.clientWidth, canvas.clientHeight].map((side) => side - 2 * MARGIN);
-  return Math.max(Math.min(1, room[0] / bounds[0], room[1] / bounds[1]), 1e-6);
+  const [depth, width] = point(canvas.clientWidth - 2 * MARGIN, canvas.clientHeight - 2 * MARGIN);
+  return Math.max(Math.min(1, depth / bounds.along, width / bounds.across), 1e-6);
 }
 
 function zoom(factor, x = canvas.clientWidth / 2, y = canvas.clientHeight / 2) {
-  const farthest = Math.min(fittingScale() / 2, view.scale);
-  const scale = Math.min(Math.max(view.scale * factor, farthest), CLOSEST);
+  const least = Math.min(fittingScale() / 2, view.scale);
+  const scale = Math.min(Math.max(view.scale * factor, least), CLOSEST);
   const change = scale / view.scale;
   moveTo(x - (x - view.x) * change, y - (y - view.y) * change, scale);
 }
 
 // Centre the tree where it fits, and otherwise keep its root in sight.
 function frame(scale) {
-  const [length, breadth] = point(...bounds).map((side) => side * scale);
+  const [length, breadth] = [bounds.along * scale, bounds.across * scale];
   const [depth, width] = point(canvas.clientWidth, canvas.clientHeight);
   const side = breadth <= width ? (width - breadth) / 2 : width / 2 - root.centre * scale;
   moveTo(...point(Math.max(MARGIN, down ? 0 : (depth - length) / 2), side), scale);
@@ -183,7 +141,7 @@ function frame(scale) {
 function unfold(ids, anchor = root) {
   const [x, y] = point(anchor.start ?? 0, anchor.centre ?? 0);
   open = new Set(ids);
-  layOut();
+  arrange();
   const [newX, newY] = point(anchor.start, anchor.centre);
   moveTo(view.x + (x - newX) * view.scale, view.y + (y - newY) * view.scale);
   draw();
@@ -196,7 +154,8 @@ function reset() {
 }
 
 function activate(target) {
-  const { node: boxId, toggle: toggleId } = target.closest("[data-node], [data-toggle]")?.dataset ?? {};
+  const hit = target.closest("[data-node], [data-toggle]");
+  const { node: boxId, toggle: toggleId } = hit?.dataset ?? {};
   const node = nodes[boxId ?? toggleId];
   if (node && (toggleId || isFolded(node))) {
     unfold(isFolded(node) ? [...open, node.id] : [...open].filter((id) => id !== node.id), node);
