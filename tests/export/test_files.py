@@ -37,6 +37,7 @@ from treefold import (
     save,
 )
 from treefold.export import files
+from treefold.export.saved import document
 from treefold.model.tree import flat_form, is_packed
 
 LEAF = Tree(Leaf("a"), AB)
@@ -122,6 +123,22 @@ def test_a_tree_is_readable_with_a_node_to_a_line(path):
     assert below == '  {"value": 1.0, "summary": {"value": 1.0, "rows": 0, "weight": 1.0}},'
 
 
+def test_a_large_tree_is_saved_as_columns_unless_they_would_lose_something(path, monkeypatch):
+    monkeypatch.setattr(document, "READABLE_NODES", 10)
+    grown = models.fitted("c45", "credit_g")
+    for tree, form in [(grown, "columns"), (models.awkward_tree(), "nodes")]:
+        assert reloaded(tree, path) == tree
+        assert form in json.loads(path.read_bytes())
+
+
+def test_equal_models_give_equal_files(path):
+    grown = packed(models.fitted("cart", "credit_g"))
+    save(Forest([grown]), path)
+    first = path.read_bytes()
+    save(Forest([Tree(grown.root, grown.schema)]), path)
+    assert path.read_bytes() == first
+
+
 def test_loaded_columns_are_the_arrays_that_kernels_are_compiled_for(path):
     tree = models.awkward_tree()
     [loaded] = reloaded(packed(Forest([tree])), path).trees
@@ -198,6 +215,8 @@ def test_mistakes_name_what_was_given(path):
         save(LEAF, path.parent / "absent" / "model.json")
     with pytest.raises(FormatError, match="is a folder"):
         save(LEAF, path.parent)
+    with pytest.raises(FormatError, match="is a folder"):
+        load(path.parent)
     with pytest.raises(DataError, match="not a Leaf"):
         save(Leaf("a"), path)
     with pytest.raises(FormatError, match="holds b'a'"):

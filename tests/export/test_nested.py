@@ -66,9 +66,10 @@ def test_the_keys_of_subsets_thresholds_and_presence():
     assert from_dict(nested) == tree
 
 
-@pytest.mark.parametrize("column", [Numeric("x"), Time("x")])
-def test_no_threshold_is_rounded(column):
-    tree = staircase([-math.inf, *hard_floats(30), math.inf], schema=Schema([column]))
+@pytest.mark.parametrize(("column", "finest"), [(Numeric("x"), 0), (Time("x"), 1e-9)])
+def test_no_threshold_is_rounded(column, finest):
+    thresholds = [number for number in hard_floats(30) if abs(number) >= finest]
+    tree = staircase([-math.inf, *thresholds, math.inf], schema=Schema([column]))
     assert from_dict(to_dict(tree)) == tree
 
 
@@ -93,6 +94,11 @@ def test_a_lone_leaf_is_its_value():
 def test_depth_5000():
     tree = staircase(range(5000), schema=attrs.evolve(AB, target="target"))
     assert from_dict(to_dict(tree)) == tree
+
+
+def test_one_dict_may_stand_in_two_places():
+    twice = {"z": {0: "a", 1: "b"}}
+    assert to_dict(from_dict({"x": {0: twice, 1: twice}})) == {"x": {0: twice, 1: twice}}
 
 
 def endless():

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
+from enum import Enum
 
 import numpy as np
 import pandas as pd
@@ -42,8 +43,15 @@ def assert_reads_like_predict_one(model, cells):
 
 def test_numbers_of_any_type():
     cells = [1, True, np.float32(0.1), np.int8(2), Decimal("0.1"), timedelta(seconds=1)]
-    missing = [None, np.nan, pd.NA, pd.NaT, Decimal("NaN")]
+    missing = [None, np.nan, pd.NA, pd.NaT, Decimal("NaN"), np.ma.masked]
     assert_reads_like_predict_one(staircase([0.1, 1, 5], missing=1), cells + missing)
+
+
+def test_categories_of_any_type():
+    tree = from_dict({"x": {(): 0.0, 0.1: 1.0, 1: 2.0, 2**53 + 1: 3.0}})
+    cells = [Decimal("0.1"), np.True_, Enum("Size", "SMALL").SMALL, np.int64(2**53 + 1), 2**53]
+    assert in_python(tree, [[cell] for cell in cells]) == [1, 2, 2, 3, 0]
+    assert_reads_like_predict_one(tree, cells)
 
 
 def test_times_of_any_type():
@@ -77,6 +85,8 @@ def test_mixed_labels_keep_their_types():
         (staircase([1]), {"x": "2"}, TypeError),
         (from_dict({"x": {"1": "a", "2": "b"}}), {"x": 2}, TypeError),
         (from_dict({"x": {1: "a", 2: "b"}}), {"x": "2"}, TypeError),
+        (staircase([1]), {"x": np.timedelta64(2, "ns")}, TypeError),
+        (staircase([1], schema=Schema([Time("x")])), {"x": 1_700_000_000_000}, ValueError),
         (staircase([1]), {"y": 2}, KeyError),
         (staircase([1]), [1, 2], ValueError),
     ],

@@ -85,6 +85,21 @@ def test_category_sets_merge_and_take_in_what_no_branch_lists():
     assert premises(tree) == ["c in {a, c}", "c = b", "(c = d or missing)"]
 
 
+def test_a_category_that_a_blending_split_does_not_list_passes_in_part():
+    root = Split("c", [Branch({"a"}, counted(1, 0)), Branch({"b"}, counted(0, 3))], missing="blend")
+    rules = to_rules(Tree(root, Schema([Categorical("c", "abz")], "y", "ab")))
+    assert rules.rules[0].conditions == (
+        Categories("c", ("a",), missing=0.25, partial=(("z", 0.25),)),
+    )
+    assert rules.columns()["blended"][1] == "c missing 75.0%, c = z 75.0%"
+
+
+def test_each_of_10_000_branches_names_only_its_own_category():
+    root = Split("c", [Branch({code}, Leaf(1.0)) for code in range(10_000)], missing="blend")
+    rules = to_rules(Tree(root, Schema([Categorical("c", range(10_000))])))
+    assert rules.rules[7].conditions == (Categories("c", (7,), missing=1e-4),)
+
+
 def test_presence_reads_as_missing():
     tree = Tree(ThresholdSplit("x", math.inf, Leaf("a"), Leaf("b"), missing=1), AB)
     assert premises(tree) == ["x is not missing", "x is missing"]

@@ -62,6 +62,22 @@ def test_sqlite_reads_numbers_that_were_imported_as_text():
     assert predictions("sqlite", staircase([9, 11], missing=1), "TEXT", cells) == [0, 1, 2, 2, 2]
 
 
+@pytest.mark.parametrize(
+    ("no", "yes", "cells"),
+    [(0, 1, "0 1 1.0 maybe"), (False, True, "0 1 1.0 maybe"), (False, True, "False true TRUE 2")],
+)
+def test_sqlite_reads_categories_that_were_imported_as_text(no, yes, cells):
+    tree = from_dict({"x": {(): 9.0, no: 0.0, yes: 1.0}})
+    texts = [f"'{cell}'" for cell in [*cells.split(), ""]]
+    assert predictions("sqlite", tree, "TEXT", texts) == [0, 1, 1, 9, 9]
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_whole_categories_may_be_stored_as_floats(dialect):
+    tree = from_dict({"x": {(): 9.0, 0: 0.0, (1, 2, 3, 4, 5): 1.0}})
+    assert predictions(dialect, tree, "DOUBLE PRECISION", [0, 5, 1.25, "NULL"]) == [0, 1, 9, 9]
+
+
 def test_sqlite_reads_every_number_exactly():
     numbers = hard_floats(3000)
     with connected("sqlite") as connection:

@@ -1,15 +1,15 @@
 """What all the splits on one feature, along one path, ask of its value."""
 
 import math
-from collections.abc import Mapping
-from typing import TypeAlias, assert_never
+from collections.abc import Collection, Mapping, Sequence
+from typing import TypeAlias, assert_never, cast
 
 import attrs
 
 from treefold.data.schema import Categorical, Column, Label, Schema
 from treefold.model.nodes import Split, ThresholdSplit
 from treefold.model.wording import category_condition, label_text, value_text
-from treefold.prediction.routing import blend_shares
+from treefold.prediction.routing import branch_shares
 
 
 @attrs.frozen
@@ -49,9 +49,11 @@ class Categories:
         feature: The column's name.
         values: The categories that pass, in the column's order.
         missing: How much of a row passes if its value is missing or unseen.
-        others: How much passes for each other known category, where that differs from `missing`.
+        partial: The categories that pass in part, with their shares: no branch lists them at a
+            split that blends.
+        known: All of the column's categories. Any other value is unseen.
 
-    >>> condition = Categories("colour", ("red",), missing=0.25, others=(("blue", 0.0),))
+    >>> condition = Categories("colour", ("red",), missing=0.25, known={"red", "blue"})
     >>> condition.share("red"), condition.share("blue"), condition.share("mauve")
     (1.0, 0.0, 0.25)
     """
@@ -59,13 +61,16 @@ class Categories:
     feature: str
     values: tuple[Label, ...]
     missing: float = attrs.field(default=0.0, kw_only=True)
-    others: tuple[tuple[Label, float], ...] = attrs.field(default=(), kw_only=True)
+    partial: tuple[tuple[Label, float], ...] = attrs.field(default=(), kw_only=True)
+    known: Collection[Label] = attrs.field(default=(), kw_only=True, eq=False, repr=False)
 
     def share(self, value: Label | None) -> float:
         """How much of a row with this value passes."""
         if value in self.values:
             return 1.0
-        return next((share for other, share in self.others if other == value), self.missing)
+        if value is None or value not in self.known:
+            return self.missing
+        return dict(self.partial).get(value, 0.0)
 
 
 Condition: TypeAlias = Interval | Categories
@@ -73,26 +78,20 @@ Condition: TypeAlias = Interval | Categories
 
 
 def narrowed(
-    earlier: Condition | None,
-    node: ThresholdSplit[Label] | Split[Label],
-    branch: int,
-    schema: Schema[Label],
-) -> Condition:
-    """The condition on a split's feature below one of its branches, given that above the split."""
-    shares = dict(blend_shares(node)) if node.missing == "blend" else {node.missing: 1.0}
-    missing = shares.get(branch, 0.0)
+    earlier: Condition | None, node: ThresholdSplit[Label] | Split[Label], schema: Schema[Label]
+) -> Sequence[Condition]:
+    """The condition on a split's feature below each of its branches, given that above the split."""
+    missing = dict(branch_shares(node, None))
     match node:
         case ThresholdSplit():
-            whole = Interval(node.feature, missing=1.0)
-            interval = earlier if isinstance(earlier, Interval) else whole
-            return _cut(interval, node.threshold, branch, missing)
+            if not isinstance(earlier, Interval):
+                earlier = Interval(node.feature, missing=1.0)
+            return [_cut(earlier, node.threshold, side, missing.get(side, 0.0)) for side in (0, 1)]
         case Split():
-            column = schema[node.feature]
-            assert isinstance(column, Categorical)
-            every = Categories(node.feature, (), missing=1.0)
-            categories = earlier if isinstance(earlier, Categories) else every
-            listed = {v: float(i == branch) for i, b in enumerate(node.branches) for v in b.values}
-            return _sifted(categories, column, listed, missing)
+            if not isinstance(earlier, Categories):
+                column = cast(Categorical, schema[node.feature])
+                earlier = Categories(column.name, column.values, missing=1.0, known=column.codes)
+            return _sifted(earlier, node, missing)
         case _:
             assert_never(node)
 
@@ -107,14 +106,23 @@ def _cut(interval: Interval, threshold: float, branch: int, missing: float) -> I
 
 
 def _sifted(
-    earlier: Categories, column: Categorical, listed: Mapping[Label, float], missing: float
-) -> Categories:
-    before = dict.fromkeys(earlier.values, 1.0) | dict(earlier.others)
-    shares = {v: before.get(v, earlier.missing) * listed.get(v, missing) for v in column.values}
-    missing *= earlier.missing
-    values = tuple(value for value, share in shares.items() if share == 1)
-    others = tuple((value, share) for value, share in shares.items() if share not in (1, missing))
-    return Categories(column.name, values, missing=missing, others=others)
+    earlier: Categories, node: Split[Label], missing: Mapping[int, float]
+) -> list[Categories]:
+    """Deal out the categories that reach a split. One that no branch lists goes as if missing."""
+    listed = {value: {i: 1.0} for i, branch in enumerate(node.branches) for value in branch.values}
+    dealt: list[dict[Label, float]] = [{} for _ in node.branches]
+    for value, before in (dict.fromkeys(earlier.values, 1.0) | dict(earlier.partial)).items():
+        for branch, share in listed.get(value, missing).items():
+            dealt[branch][value] = before * share
+    return [
+        attrs.evolve(
+            earlier,
+            values=tuple(value for value, share in shares.items() if share == 1),
+            missing=earlier.missing * missing.get(branch, 0.0),
+            partial=tuple((value, share) for value, share in shares.items() if share < 1),
+        )
+        for branch, shares in enumerate(dealt)
+    ]
 
 
 def condition_text(condition: Condition, column: Column) -> str:

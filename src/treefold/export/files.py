@@ -105,7 +105,10 @@ def load(path: File, labels: type | None = None, *, kind: type | None = None) ->
 
 
 def _contents(path: Path) -> bytes:
-    if (size := path.stat().st_size) > MAX_MODEL_BYTES:
+    size = path.stat().st_size
+    if not path.is_file():  # a device has no size to check, and may never end
+        raise FormatError("It is a folder or a device. Give a file's name.")
+    if size > MAX_MODEL_BYTES:
         raise FormatError(f"It has {size:,} bytes, and the limit is {MAX_MODEL_BYTES:,}.")
     return path.read_bytes()
 

@@ -10,9 +10,8 @@ from treefold.data.schema import Column, Label
 from treefold.errors import FormatError
 from treefold.model.costs import TIE, cost_matrix
 from treefold.model.ensembles import Boosted, Model
-from treefold.model.flat import BLEND
 from treefold.model.nodes import Leaf
-from treefold.model.tree import Tree, flat_form
+from treefold.model.tree import Tree
 from treefold.prediction.routing import trees_of, used_features
 
 
@@ -22,10 +21,6 @@ def summands(model: Model[Label]) -> tuple[Tree[Label], ...]:
         return trees_of(model)
     schema = attrs.evolve(model.schema, classes=())
     return (*(Tree(Leaf(float(start)), schema) for start in model.intercept), *model.trees)
-
-
-def can_blend(tree: Tree[Label]) -> bool:
-    return bool((flat_form(tree).rules.missing == BLEND).any())
 
 
 def used_columns(model: Model[Label]) -> list[Column]:

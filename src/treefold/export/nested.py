@@ -10,7 +10,6 @@ from typing import TypeAlias, assert_never, overload
 
 import numpy as np
 
-from treefold._limits import MAX_DEPTH
 from treefold._recursion import Recursion, each, run
 from treefold.data.schema import Categorical, Column, L, Label, Numeric, Schema, Time
 from treefold.errors import DataError
@@ -85,25 +84,32 @@ def from_dict(
     known = schema.features if schema else ()
     categorical = {column.name for column in known if isinstance(column, Categorical)}
     seen: defaultdict[str, list[Column]] = defaultdict(list)
+    enclosing: set[int] = set()
 
-    def read(item: object, depth: int) -> Recursion[Node[Label]]:
+    def read(item: object) -> Recursion[Node[Label]]:
         if not isinstance(item, Mapping):
             return Leaf(_label(item))
-        if depth >= MAX_DEPTH:
-            raise DataError(f"The dict holds itself, or is more than {MAX_DEPTH:,} levels deep.")
         feature, branches = _only_entry(item)
+        if id(item) in enclosing:
+            raise DataError(f"The dict for {feature!r} holds itself. End each branch in a leaf.")
+        enclosing.add(id(item))
+        node = yield from split(feature, branches)
+        enclosing.remove(id(item))
+        return node
+
+    def split(feature: str, branches: Mapping[object, object]) -> Recursion[Node[Label]]:
         if feature not in categorical and (cut := _cut(list(branches))):
             kind, threshold, sides = cut
             seen[feature] += [] if sides == _PRESENCE else [kind(feature)]
-            below, above = yield from each(read(branches[side], depth + 1) for side in sides)
+            below, above = yield from each(read(branches[side]) for side in sides)
             return ThresholdSplit(feature, threshold, below, above, missing=int(sides == _PRESENCE))
         groups = [_categories(key) for key in branches]
         seen[feature].append(Categorical(feature, frozenset().union(*groups)))
-        nodes = yield from each(read(subtree, depth + 1) for subtree in branches.values())
+        nodes = yield from each(map(read, branches.values()))
         missing = groups.index(frozenset()) if frozenset() in groups else 0
         return Split(feature, tuple(map(Branch, groups, nodes)), missing=missing)
 
-    root = run(read(nested, 0))
+    root = run(read(nested))
     return Tree(root, schema or Schema(map(_merged, seen, seen.values()), classes=_classes(root)))
 
 

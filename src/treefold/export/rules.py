@@ -123,7 +123,7 @@ def _blended_text(rule: Rule[Label]) -> str:
 def _shares(condition: Condition) -> Iterator[tuple[str, float]]:
     yield "missing", condition.missing
     if isinstance(condition, Categories):
-        yield from ((f"= {label_text(value)}", share) for value, share in condition.others)
+        yield from ((f"= {label_text(value)}", share) for value, share in condition.partial)
 
 
 def to_rules(tree: Tree[L]) -> RuleSet[L]:
@@ -160,6 +160,6 @@ def _paths(tree: Tree[L]) -> Iterator[tuple[tuple[Condition, ...], Leaf[L]]]:
         if isinstance(node, Leaf):
             yield tuple(conditions.values()), node
             continue
-        for branch, child in reversed(list(enumerate(children(node)))):
-            condition = narrowed(conditions.get(node.feature), node, branch, tree.schema)
+        asked = narrowed(conditions.get(node.feature), node, tree.schema)
+        for condition, child in reversed(list(zip(asked, children(node), strict=True))):
             waiting.append((conditions | {node.feature: condition}, child))

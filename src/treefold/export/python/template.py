@@ -9,7 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta, timezone
+from enum import Enum
 from math import exp, inf
+from numbers import Integral
 from typing import Any, NamedTuple
 
 
@@ -61,23 +63,29 @@ def _read(row: Any) -> dict[str, Any]:
 
 
 def _value(name: str, kind: str, cell: Any) -> Any:
-    # pandas' NA refuses to be compared; NaN and NaT differ from themselves.
-    if cell is None or type(cell).__name__ == "NAType" or cell != cell:
+    cell = cell.value if isinstance(cell, Enum) else cell
+    type_name = type(cell).__name__
+    # pandas' NA and NumPy's masked cannot be compared; NaN and NaT differ from themselves.
+    if cell is None or type_name in ("NAType", "MaskedConstant") or cell != cell:
         return None
     if kind == "time":
-        return _seconds(cell)
+        return _seconds(name, cell)
     if isinstance(cell, str) != (kind == "text") and kind != "mixed":
         raise TypeError(f"Column {name!r} has {cell!r}, but it is a {kind} column.")
-    if kind == "number":
-        return cell.total_seconds() if isinstance(cell, timedelta) else float(cell)
-    return cell
+    if type_name == "timedelta64":
+        raise TypeError(f"Column {name!r} has {cell!r}. Give a timedelta, or seconds.")
+    if isinstance(cell, timedelta):
+        return cell.total_seconds()
+    return cell if kind != "number" and isinstance(cell, (str, Integral)) else float(cell)
 
 
-def _seconds(cell: Any) -> float:
+def _seconds(name: str, cell: Any) -> float:
     """POSIX seconds. A time with no zone counts as UTC."""
     if isinstance(cell, str) or type(cell).__name__ == "datetime64":
         cell = datetime.fromisoformat(str(cell))
     if not isinstance(cell, date):
+        if 253_402_300_800 < abs(cell) < inf:  # past the year 9999, so probably in smaller units
+            raise ValueError(f"Column {name!r} has {cell!r}. Give a time, or seconds since 1970.")
         return float(cell)
     if not isinstance(cell, datetime):
         cell = datetime(cell.year, cell.month, cell.day)

@@ -1,4 +1,4 @@
-"""A tree's flat form as base64 columns, which are quick enough for the trees of a forest."""
+"""A tree's flat form as base64 columns, which are quick enough for millions of nodes."""
 
 import base64
 from typing import Any
@@ -10,7 +10,9 @@ from treefold.data.schema import Label, Schema
 from treefold.errors import FormatError
 from treefold.export.saved import fields
 from treefold.export.saved.soundness import faults
+from treefold.model.assembly import root_of
 from treefold.model.flat import Flat, Rules, Summaries
+from treefold.model.tree import Tree, flat_form, is_packed
 
 _INTEGERS = ("int8", "int16", "int32", "int64")  # each holds all that the ones before it do
 _WIDEST = {
@@ -28,6 +30,11 @@ _WIDEST = {
     "impurity": "float64",
     "target": "float64",
 }
+
+
+def fits_columns(tree: Tree[Label]) -> bool:
+    """Whether the flat form says all that the nodes do. Hand-written summaries may say more."""
+    return is_packed(tree) or root_of(flat_form(tree), tree.schema) == tree.root
 
 
 def column_records(flat: Flat) -> dict[str, object]:

@@ -1,6 +1,6 @@
 """A whole model as a JSON document, and back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, assert_never
 
 import attrs
@@ -8,13 +8,15 @@ import attrs
 from treefold.data.schema import Categorical, Column, Label, Numeric, Schema, Time
 from treefold.errors import FormatError
 from treefold.export.saved import fields
-from treefold.export.saved.columns import column_records, read_flat
+from treefold.export.saved.columns import column_records, fits_columns, read_flat
 from treefold.export.saved.node_list import node_records, read_root
 from treefold.model.costs import Costs, cost_matrix
 from treefold.model.ensembles import Bag, Boosted, Forest, History, Model
-from treefold.model.tree import Tree, flat_form, is_packed, packed_tree
+from treefold.model.tree import Tree, flat_form, packed_tree
 
 VERSION = 1
+READABLE_NODES = 10_000  # nobody reads a larger tree, and columns are far quicker
+_MODEL_NAMES = {Tree: "tree", Forest: "forest", Boosted: "boosted"}
 _COLUMN_TYPES = {"numeric": Numeric, "time": Time, "categorical": Categorical}
 _TYPE_NAMES = {kind: name for name, kind in _COLUMN_TYPES.items()}
 
@@ -25,7 +27,7 @@ def document_of(model: Model[Label]) -> dict[str, object]:
     shared = {
         "format": "treefold",
         "version": VERSION,
-        "model": kind_name(model),
+        "model": next(name for kind, name in _MODEL_NAMES.items() if isinstance(model, kind)),
         "features": map(_column_record, model.schema.features),
         "target": model.schema.target,
         "classes": model.classes,
@@ -33,6 +35,8 @@ def document_of(model: Model[Label]) -> dict[str, object]:
     }
     match model:
         case Tree():
+            if len(flat_form(model)) > READABLE_NODES and fits_columns(model):
+                return shared | {"columns": column_records(flat_form(model))}
             return shared | {"nodes": node_records(model)}
         case Forest():
             own = {"voting": model.voting, "bags": map(attrs.asdict, model.bags)}
@@ -42,12 +46,6 @@ def document_of(model: Model[Label]) -> dict[str, object]:
         case _:
             assert_never(model)
     return shared | own | {"trees": _member_records(model)}
-
-
-def kind_name(model: Model[Label]) -> str:
-    return (
-        "tree" if isinstance(model, Tree) else "forest" if isinstance(model, Forest) else "boosted"
-    )
 
 
 def _column_record(column: Column) -> dict[str, object]:
@@ -63,7 +61,7 @@ def _member_records(model: Forest[Label] | Boosted[Label]) -> Iterator[dict[str,
         record = _costs_record(tree)
         if tree.schema.target != model.schema.target:
             record["target"] = tree.schema.target
-        if is_packed(tree):
+        if fits_columns(tree):
             yield record | {"columns": column_records(flat_form(tree))}
         else:
             yield record | {"nodes": list(node_records(tree))}
@@ -89,38 +87,43 @@ _history = fields.record(
     {"loss": fields.text, "training": fields.numbers, "validation": fields.numbers}
 )
 _COSTS: dict[str, fields.Reader[object]] = {"costs": fields.built(Costs, _costs)}
-_members = fields.list_of(
-    fields.either(
-        "columns",
-        fields.record({"columns": fields.unread}, _COSTS | {"target": fields.text}),
-        fields.record({"nodes": fields.unread}, _COSTS | {"target": fields.text}),
-    )
-)
+
+
+def _with_tree(
+    required: Mapping[str, fields.Reader[object]], optional: Mapping[str, fields.Reader[object]]
+) -> fields.Reader[dict[str, Any]]:
+    """An object that also holds one tree, in either form."""
+    columns = fields.record({**required, "columns": fields.unread}, optional)
+    nodes = fields.record({**required, "nodes": fields.unread}, optional)
+    return fields.either("columns", columns, nodes)
+
+
+_members = fields.list_of(_with_tree({}, _COSTS | {"target": fields.text}))
 _SHARED: dict[str, fields.Reader[object]] = {
     "features": fields.list_of(fields.built(_column, _feature)),
     "target": fields.text,
     "classes": fields.labels,
 }
-_OWN: dict[str, dict[str, fields.Reader[object]]] = {
-    "tree": {"nodes": fields.unread},
-    "forest": {
-        "voting": fields.text,
-        "bags": fields.list_of(fields.built(Bag, _bag)),
-        "trees": _members,
-    },
-    "boosted": {
-        "link": fields.text,
-        "intercept": fields.numbers,
-        "history": fields.built(History, _history),
-        "trees": _members,
-    },
+_FOREST: dict[str, fields.Reader[object]] = {
+    "voting": fields.text,
+    "bags": fields.list_of(fields.built(Bag, _bag)),
+}
+_BOOSTED: dict[str, fields.Reader[object]] = {
+    "link": fields.text,
+    "intercept": fields.numbers,
+    "history": fields.built(History, _history),
+}
+_BODIES = {
+    "tree": _with_tree(_SHARED, _COSTS),
+    "forest": fields.record(_SHARED | _FOREST | {"trees": _members}, _COSTS),
+    "boosted": fields.record(_SHARED | _BOOSTED | {"trees": _members}, _COSTS),
 }
 
 
 def model_of(document: object) -> Model[Label]:
     """Undo `document_of`. The models' own constructors check what spans several keys."""
     kind, body = _opened(document)
-    parts = fields.record(_SHARED | _OWN[kind], _COSTS)(body, "$")
+    parts = _BODIES[kind](body, "$")
     schema = Schema(parts.pop("features"), parts.pop("target"), parts.pop("classes"))
     if kind == "tree":
         return _tree(parts, "$", schema)
@@ -142,7 +145,7 @@ def _opened(document: object) -> tuple[str, dict[str, object]]:
         )
     if version < 1:
         raise fields.unexpected(version, "$.version", "at least 1")
-    return fields.choice(*_OWN)(document.pop("model", None), "$.model"), document
+    return fields.choice(*_BODIES)(document.pop("model", None), "$.model"), document
 
 
 def _trees(members: Sequence[dict[str, Any]], schema: Schema[Label]) -> tuple[Tree[Any], ...]:

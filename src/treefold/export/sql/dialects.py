@@ -117,6 +117,11 @@ def _ascii_folded(name: str) -> bytes:
     return name.encode("utf-8", "surrogatepass").lower()
 
 
+def _sqlite_cast(kind: str) -> str:
+    """A bare cast would turn text that is no number, such as an empty cell, into 0."""
+    return f"CASE WHEN {{0}} = CAST({{0}} AS NUMERIC) THEN CAST({{0}} AS {kind}) END"
+
+
 # SQLite's own functions round to milliseconds, so the fraction of a second is read apart.
 _SQLITE_SECONDS = (
     "CASE WHEN typeof({0}) <> 'text' THEN {0} ELSE "
@@ -134,11 +139,11 @@ DIALECTS: Mapping[str, Dialect] = {
         truths=("0", "1"),
         name_key=_ascii_folded,
         readers={
-            # A bare cast would turn text that is no number, such as an empty cell, into 0.
-            float: "CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) END",
+            float: _sqlite_cast("REAL"),
             str: "CAST({0} AS TEXT) COLLATE BINARY",
-            bool: "{0}",
-            int: "{0}",
+            bool: "CASE lower({0}) WHEN 'true' THEN 1 WHEN 'false' THEN 0 "
+            f"ELSE {_sqlite_cast('NUMERIC')} END",
+            int: _sqlite_cast("NUMERIC"),
         },
         seconds=_SQLITE_SECONDS,
         greatest="max",

@@ -8,7 +8,7 @@ from typing import assert_never
 import attrs
 
 from treefold.data.schema import Label
-from treefold.export.members import can_blend, common_type, merits, slack, summands
+from treefold.export.members import common_type, merits, slack, summands
 from treefold.export.sql.columns import Input
 from treefold.export.sql.layers import Layers, Sql
 from treefold.export.sql.trees import at_leaf, blended, case
@@ -16,6 +16,7 @@ from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.nodes import Leaf
 from treefold.model.tree import Tree
 from treefold.prediction.one_row import leaf_shares
+from treefold.prediction.predictor import can_blend
 
 # PostgreSQL raises an error where `exp` would overflow or underflow.
 _EXP_OVERFLOWS = math.log(sys.float_info.max)

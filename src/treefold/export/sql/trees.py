@@ -10,7 +10,7 @@ from treefold.export.sql.layers import BREAK, Layers, Sql, indented
 from treefold.model.nodes import Leaf, Node
 from treefold.model.traversal import fold
 from treefold.model.tree import Tree
-from treefold.prediction.routing import blend_shares
+from treefold.prediction.routing import branch_shares
 
 
 @attrs.frozen
@@ -96,7 +96,7 @@ def blended(
         if all(child == below[0] for child in below[1:]):
             return below[0]
         tests, is_missing = inputs[node.feature].tests(node)
-        shares = dict(blend_shares(node)) if node.missing == "blend" else {node.missing: 1.0}
+        shares = dict(branch_shares(node, None))
         terms = [
             times(child, share(test, is_missing, shares.get(branch, 0.0)))
             for branch, (test, child) in enumerate(zip(tests, below, strict=True))
