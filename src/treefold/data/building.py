@@ -8,15 +8,10 @@ import numpy as np
 
 from treefold._arrays import Array, Floats
 from treefold.data.advice import Origin, listed, warn
-from treefold.data.cells import Cells, raw_values, row_count
+from treefold.data.cells import Cells, has_huge_integers, raw_values, row_count
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table
-from treefold.data.features import (
-    declared_column,
-    encode_training,
-    has_huge_integers,
-    inferred_column,
-)
+from treefold.data.features import declared_column, encode_training, inferred_column
 from treefold.data.roles import Categories, Key, Keys, Roles, Values, assign_roles, target_name
 from treefold.data.schema import Column, L, Label, Numeric, Schema, Task
 from treefold.data.sources import Source, column_cells, source_of

@@ -65,12 +65,21 @@ def row_count(cells: Cells) -> int:
     return len(cells.codes if isinstance(cells, Coded) else cells.values)
 
 
+def magnitude(numbers: Array) -> float:
+    """The largest absolute value, NaN aside. `abs` would overflow on the least integer."""
+    low, high = (end.reduce(numbers, axis=None, initial=0).item() for end in (np.fmin, np.fmax))
+    largest: float = max(-low, high)
+    return largest
+
+
 def may_be_rounded(numbers: Array) -> bool:
-    """Whether these floats are large enough to have lost digits, had they been integers."""
-    if numbers.dtype.kind != "f":
-        return False
-    low, high = np.fmin.reduce(numbers, initial=0), np.fmax.reduce(numbers, initial=0)
-    return bool(max(-low, high) >= EXACT_INTEGERS)
+    """Whether these are floats large enough to have lost digits, had they been integers."""
+    return numbers.dtype.kind == "f" and magnitude(numbers) >= EXACT_INTEGERS
+
+
+def has_huge_integers(numbers: Array) -> bool:
+    """Whether these are integers that could lose digits as floats."""
+    return numbers.dtype.kind != "f" and magnitude(numbers) > EXACT_INTEGERS
 
 
 def is_missing(cells: Cells) -> Bools:

@@ -7,7 +7,7 @@ import numpy as np
 
 from treefold._arrays import Array, Floats
 from treefold.data.advice import Origin, listed, shown
-from treefold.data.cells import Cells, Coded, Numbers, Times, as_coded, each_value
+from treefold.data.cells import Cells, Coded, Numbers, Times, as_coded, each_value, magnitude
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Column, L, Label, Numeric, Schema, Time
 from treefold.data.sources import Source, column_cells, source_of
@@ -71,7 +71,7 @@ def encode_cells(cells: Cells, column: Column, origin: Origin, unseen: Unseen) -
     match column, cells:
         case (Numeric(), Numbers(values)) | (Time(), Times(values)):
             return values
-        case Time(), Numbers(values) if is_posix(np.fmax.reduce(abs(values), initial=0)):
+        case Time(), Numbers(values) if is_posix(magnitude(values)):
             return values
 
     def number(value: Plain) -> Label | None:

@@ -10,7 +10,15 @@ from toolz import groupby
 
 from treefold._arrays import Array
 from treefold.data.advice import Origin, option, shown, warn
-from treefold.data.cells import EXACT_INTEGERS, Cells, Coded, Numbers, Times, as_coded
+from treefold.data.cells import (
+    EXACT_INTEGERS,
+    Cells,
+    Coded,
+    Numbers,
+    Times,
+    as_coded,
+    has_huge_integers,
+)
 from treefold.data.encoding import encode_cells
 from treefold.data.schema import Categorical, Column, Label, Numeric, Time
 from treefold.data.values import Instant, as_label
@@ -127,12 +135,6 @@ def _warn_of_identifiers(column: Categorical, codes: Array) -> None:
             f"can use it to learn the rows by heart. If it is an identifier, pass "
             f"{option('ignore', column.name)}."
         )
-
-
-def has_huge_integers(numbers: Array) -> bool:
-    if numbers.dtype.kind == "f" or not numbers.size:
-        return False
-    return max(-int(numbers.min()), int(numbers.max())) > EXACT_INTEGERS
 
 
 def _require_apart(cells: Cells, origin: Origin) -> None:

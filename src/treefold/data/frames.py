@@ -19,7 +19,7 @@ from treefold.data.cells import (
 from treefold.data.values import Misfit, Plain, plain
 
 if TYPE_CHECKING:
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
 
 def from_pandas(series: Any, origin: Origin) -> Cells:
@@ -45,7 +45,7 @@ def from_pandas(series: Any, origin: Origin) -> Cells:
 
 def from_narwhals(series: "nw.Series[Any]", origin: Origin) -> Cells:
     """The cells of a polars or Arrow column."""
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     dtype = series.dtype
     if isinstance(dtype, nw.Datetime) and dtype.time_zone:
@@ -56,18 +56,29 @@ def from_narwhals(series: "nw.Series[Any]", origin: Origin) -> Cells:
             return from_array(array, origin)
     elif dtype == nw.Boolean:
         return Coded(series.cast(nw.Int8).fill_null(-1).to_numpy(), [False, True])
-    elif dtype in (nw.Categorical, nw.Enum) and nw.is_ordered_categorical(series):
-        values = series.cat.get_categories().to_list()
+    elif dtype in (nw.Categorical, nw.Enum):
+        values = _categories(series)
         return _declared(_codes(series, values), values)
-    elif dtype in (nw.String, nw.Categorical):
+    elif dtype == nw.String:
         values = series.unique().drop_nulls().to_list()
         codes = _codes(series, values)
         return coded(codes, each_value(plain, codes, values, origin))
     return from_objects(series.to_list(), origin)
 
 
+def _categories(series: "nw.Series[Any]") -> list[Any]:
+    """In the declared order if there is one, and otherwise sorted."""
+    import narwhals.stable.v2 as nw
+
+    if isinstance(series.dtype, nw.Enum):
+        return list(series.dtype.categories)
+    if nw.is_ordered_categorical(series):
+        return series.cat.get_categories().to_list()
+    return sorted(series.unique().drop_nulls().to_list())
+
+
 def _codes(series: "nw.Series[Any]", values: list[Any]) -> Ints:
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     if not values:
         return np.full(len(series), -1)

@@ -102,7 +102,7 @@ def source_of(table: object) -> Source:
         return _of_dataset(table)
     if isinstance(table, Mapping):
         return _of_columns(table)
-    if _is_pandas(table, "DataFrame"):
+    if _is_from(table, "pandas", "DataFrame"):
         return _of_pandas(table)
     if _is_sequence(table):
         return _of_rows(list(table))  # type: ignore[call-overload]
@@ -121,9 +121,9 @@ def column_cells(column: Any, origin: Origin) -> Cells:
         return from_array(column.reshape(len(column)), origin)
     if _is_sequence(column):
         return from_objects(column, origin)
-    if _is_pandas(column, "Series", "Index", "Categorical"):
+    if _is_from(column, "pandas", "Series", "Index", "Categorical"):
         return from_pandas(column, origin)
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     series = nw.from_native(column, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
@@ -144,9 +144,10 @@ def _is_sequence(value: object) -> bool:
     return isinstance(value, Sequence) and not isinstance(value, str | bytes)
 
 
-def _is_pandas(value: object, *kinds: str) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(value, tuple(getattr(pandas, k) for k in kinds))
+def _is_from(value: object, library: str, *kinds: str) -> bool:
+    """`isinstance`, without importing a library that the user has not."""
+    module = sys.modules.get(library)
+    return module is not None and isinstance(value, tuple(getattr(module, k) for k in kinds))
 
 
 def _of_array(array: Array) -> Source:
@@ -229,8 +230,10 @@ def _require_even_rows(rows: list[Any]) -> None:
 def _of_other(table: Any) -> Source:
     if hasattr(table, "toarray"):
         raise DataError("A sparse matrix is not supported. Make it dense with its toarray().")
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
+    if _is_from(table, "pyarrow", "RecordBatch"):
+        table = sys.modules["pyarrow"].table(table)
     try:
         frame = nw.from_native(table, pass_through=True)
     except nw.exceptions.DuplicateError as error:

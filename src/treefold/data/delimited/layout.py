@@ -93,8 +93,13 @@ def _header(sample: list[Record], filled: list[Record]) -> Record:
     counts = Counter(len(record.cells) for record in filled)
     usual = max(counts, key=lambda length: (counts[length], length))
     width = max(_extent(record) for record in filled if len(record.cells) == usual)
-    first_full = next(i for i, record in enumerate(sample) if _extent(record) >= width)
-    gaps = [i for i, record in enumerate(sample[:first_full]) if not any(record.cells)]
+    is_gap = [not any(record.cells) for record in sample] + [False]
+    first_full = next(
+        i
+        for i, record in enumerate(sample)
+        if _extent(record) == width or (_extent(record) > width and not is_gap[i + 1])
+    )
+    gaps = [i for i in range(first_full) if is_gap[i]]
     for record in sample[max(gaps, default=0) : first_full + 1]:
         if sum(map(bool, record.cells)) > width / 2:
             return record

@@ -22,7 +22,7 @@ _SPACES = " \u00a0\u202f\u2009"
 _MARKS = f"{_SPACES}'’"
 _MONEY = "$€£¥￥₹"
 _DIGITS = rf"(\d+([.,{_MARKS}]\d{{3}})*([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?"
-_LOOSE = re.compile(rf"[-+−({_MONEY}\s]{{0,4}}{_DIGITS}[-%){_MONEY}\s]{{0,3}}")
+_LOOSE = re.compile(rf"[-+−({_MONEY}\s]{{0,4}}({_DIGITS}|[Ii]nf(inity)?)[-%){_MONEY}\s]{{0,3}}")
 _MEASURE = re.compile(rf"[-+−]?{_DIGITS}\s?(?P<unit>[^\d\s.,][^\d]{{0,11}})")
 _EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}")
 _FRACTION = re.compile(rf"[-+−]?\d*(?:[.,{_MARKS}]\d{{3}})*?([.,])\d+(?:[eE][-+]?\d+)?")
@@ -95,7 +95,7 @@ def plain_numbers(cells: list[str], decimal: str) -> Floats | None:
     joined = "\0".join(cells)
     if "_" in joined or (decimal == "," and "." in joined):  # Python would read 1_2 as twelve
         return None
-    numerals = joined.replace(",", ".").split("\0") if decimal == "," else cells
+    numerals = joined.replace(",", ".").split("\0") if decimal == "," and cells else cells
     if len(numerals) == len(cells):
         with suppress(ValueError):
             filled = map(_NAN_FOR_GAPS.get, numerals, numerals)
