@@ -4,7 +4,7 @@ import pytest
 from hypothesis import strategies as st
 
 from tests.support import table
-from treefold import StrategyError, criteria
+from treefold import StrategyError, criteria, dataset
 from treefold.criteria import (
     Criterion,
     FeatureCost,
@@ -107,11 +107,10 @@ def prefers_balance(children, *, weights):
     ("criterion", "law", "rows"),
     [
         (logs_zero, "must be a number", 2),
-        (forgets_an_axis, "same in a batch as alone", 3),
+        (forgets_an_axis, "in one batch and", 2),
         (forgets_every_axis, "axis=", 2),
         (divides_in_place, "read-only", 2),
         (convex, "no negative gain", 2),
-        (prefers_balance, "must find the best split", 6),
     ],
     ids=repr,
 )
@@ -120,6 +119,12 @@ def test_a_faulty_criterion_fails_on_a_few_rows(criterion, law, rows):
         check_criterion(criterion)
     shown = str(caught.value).partition("The smallest data found")[2]
     assert len(shown.splitlines()) - 2 <= rows
+
+
+def test_a_false_claim_of_concavity_is_found_by_brute_force():
+    data = dataset({"x": range(6), "y": list("aaaaab")})
+    with pytest.raises(AssertionError, match="must find the best split"):
+        check_criterion(prefers_balance, data=st.just(data))
 
 
 def test_a_users_exception_keeps_its_traceback():

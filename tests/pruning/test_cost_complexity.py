@@ -9,7 +9,7 @@ from sklearn.datasets import make_classification, make_friedman1
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tests.pruning.support import cut_at, pruned, split_addresses
-from tests.support import reference, table
+from tests.support import reference, table, table_path
 from treefold import (
     DataError,
     StrategyError,
@@ -20,6 +20,7 @@ from treefold import (
     fit,
     leaves,
     predict,
+    read_csv,
     subtree,
 )
 from treefold.criteria import twoing
@@ -91,12 +92,16 @@ def test_the_path_is_nested(tree, risk):
 def rpart_data(name):
     if name == "penguins_complete":
         return table("penguins")[~np.isnan(table("penguins").x).any(axis=0)]
+    if name == "cats_weight":
+        return read_csv(table_path("cats"), "weight", ignore=["cat"])
     return table(name)
 
 
 RPART_RUNS = [(name, "standard") for name in ("iris", "lenses", "credit_g", "diabetes", "cpu")]
-RPART_RUNS += [("penguins_complete", "standard")]
-RPART_RUNS += [(name, "full") for name in ("iris", "lenses", "fish", "loan", "weather")]
+RPART_RUNS += [("penguins_complete", "standard"), ("diamonds", "standard")]
+RPART_RUNS += [(name, "full") for name in ("iris", "lenses", "fish", "loan", "cats", "cats_weight")]
+RPART_RUNS += [(name, "full") for name in ("weather", "weather_numeric")]
+RPART_RUNS += [("watermelon_2", "full"), ("watermelon_3", "full")]
 
 
 @pytest.mark.parametrize(("name", "run"), RPART_RUNS)

@@ -10,6 +10,8 @@ from treefold._arrays import Array, Floats, Ints
 from treefold.data.schema import Label
 from treefold.errors import DataError
 
+_LABEL_TYPES = (str, int, float, np.bool_, np.integer, np.floating)
+
 
 class Coded(NamedTuple):
     """Columns of labels, as positions among their classes."""
@@ -26,7 +28,9 @@ def coded(classes: Sequence[Label] | None, **columns: object) -> Coded:
     if classes is None:
         _require_comparable(found)
         classes = sorted(set().union(*found.values()), key=lambda v: (isinstance(v, str), v))
-    positions = {label: code for code, label in enumerate(_labels("classes", classes))}
+    positions = {
+        label: code for code, label in enumerate(_distinct("classes", _labels("classes", classes)))
+    }
     if len(positions) < len(classes):
         raise DataError(f"classes={classes!r} lists a class twice. Give each one once.")
     for name, labels in found.items():
@@ -77,7 +81,8 @@ def require_rows(**columns: Array | list[Label]) -> None:
 def _labels(name: str, column: object) -> list[Label]:
     array = np.asarray(column, object)  # or NumPy would turn a mixed list into text
     _require_shape(name, array, (1,))
-    return [label.item() if isinstance(label, np.generic) else label for label in array.tolist()]
+    labels: list[Label] = array.tolist()
+    return labels
 
 
 def _require_shape(name: str, array: Array, ndim: tuple[int, ...]) -> None:
@@ -86,10 +91,13 @@ def _require_shape(name: str, array: Array, ndim: tuple[int, ...]) -> None:
 
 
 def _distinct(name: str, labels: list[Label]) -> list[Label]:
-    for row, label in enumerate(labels):
-        if not isinstance(label, str | int | float) or label != label:
-            raise DataError(f"{name} has {label!r} at row {row}, which is no class. Leave it out.")
-    return list(dict.fromkeys(labels))
+    """The labels as plain values, each once, in order of first appearance."""
+    if all(issubclass(kind, _LABEL_TYPES) for kind in set(map(type, labels))):
+        distinct = list(dict.fromkeys(labels))
+        if all(label == label for label in distinct):
+            return [label.item() if isinstance(label, np.generic) else label for label in distinct]
+    row = next(i for i, v in enumerate(labels) if not isinstance(v, _LABEL_TYPES) or v != v)
+    raise DataError(f"{name} has {labels[row]!r} at row {row}, which is no class. Leave it out.")
 
 
 def _require_comparable(found: dict[str, list[Label]]) -> None:

@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from treefold._arrays import Bools, Ints, spans
-from treefold.data.schema import L
+from treefold.data.schema import L, Label
 from treefold.errors import DataError
 from treefold.model.flat import Flat
 from treefold.model.nodes import Leaf, Node, as_leaf, children, with_children
@@ -48,7 +48,7 @@ def grafted(tree: Tree[L], sources: Ints) -> Tree[L]:
     if (sources[kept] == kept).all():
         return tree
     smaller = Flat(flat.rules.take(sources[kept]), flat.summaries.take(kept))
-    if "root" not in vars(tree):
+    if not has_nodes(tree):
         return packed_tree(smaller, tree.schema, tree.costs)
     nodes, places, donors = breadth_first(tree.root), kept.tolist(), sources[kept].tolist()
 
@@ -59,10 +59,21 @@ def grafted(tree: Tree[L], sources: Ints) -> Tree[L]:
         split = with_children(donor, below)
         return split if donor is node else attrs.evolve(split, summary=node.summary)
 
-    root = assembled(smaller, rebuild)
-    if is_packed(tree):
-        return packed_tree(smaller, tree.schema, tree.costs, root)
-    return with_root(tree, root)
+    return with_nodes(tree, smaller, assembled(smaller, rebuild))
+
+
+def has_nodes(tree: Tree[Label]) -> bool:
+    """Whether the nodes have been built, so that there are any to share."""
+    return "root" in vars(tree)
+
+
+def with_nodes(tree: Tree[L], flat: Flat, root: Node[L]) -> Tree[L]:
+    """`with_root`, for nodes that were made from the tree's own and match `flat`."""
+    return (
+        packed_tree(flat, tree.schema, tree.costs, root)
+        if is_packed(tree)
+        else with_root(tree, root)
+    )
 
 
 def with_root(tree: Tree[L], root: Node[L]) -> Tree[L]:

@@ -14,7 +14,7 @@ from treefold.errors import StrategyError
 from treefold.model.costs import cheapest, cost_matrix
 from treefold.model.tree import Tree, flat_form
 from treefold.pruning.cutting import any_leaf, cut, grafted
-from treefold.pruning.flow import Flow, at_root, descend, sibling_sums
+from treefold.pruning.flow import Descent, Flow, at_root, sibling_sums, upwards
 from treefold.pruning.resummarising import resummarised
 from treefold.pruning.risk import cost_unit, leaf_risks, mistake_costs
 from treefold.pruning.training import Training
@@ -39,12 +39,10 @@ class CollapseUnhelpful:
 
     def __call__(self, tree: Tree[L], training: Training[L]) -> Tree[L]:
         flat, as_leaf = flat_form(tree), leaf_risks(tree)
-        as_grown, starts = as_leaf.copy(), flat.level_starts
-        for depth in reversed(range(flat.depth)):
-            start, middle, end = starts[depth : depth + 3]
-            counts = flat.rules.branches[start:middle]
-            below = sibling_sums(as_grown[middle:end], counts)
-            as_grown[start:middle] = np.where(counts > 0, below, as_leaf[start:middle])
+        as_grown = as_leaf.copy()
+        for level, below, counts in upwards(flat):
+            summed = sibling_sums(as_grown[below], counts)
+            as_grown[level] = np.where(counts > 0, summed, as_leaf[level])
         return cut(tree, as_grown >= as_leaf - self.margin * cost_unit(tree))
 
 
@@ -83,6 +81,7 @@ class _Surgery:
 
     def __init__(self, settings: ErrorBased, tree: Tree[Label], data: Dataset[Label]) -> None:
         self.settings, self.flat, self.data = settings, flat_form(tree), data
+        self.descent = Descent(self.flat, data.x, relearn=True)
         unit = cost_unit(tree) or 1.0
         self.costs = None if tree.costs is None else cost_matrix(tree.costs, tree.classes) / unit
         self.mistake_costs = mistake_costs(tree) / unit
@@ -90,7 +89,8 @@ class _Surgery:
 
     def prune(self, flow: Flow) -> Recursion[Floats]:
         """Prune the subtrees at the flow's nodes, and return their estimated errors."""
-        as_leaf, counts = self.leaf_errors(flow), self.branches(flow.nodes)
+        totals, counts = flow.class_totals(self.data), self.branches(flow.nodes)
+        as_leaf = self.leaf_errors(totals)
         if not (splits := counts > 0).any():
             return as_leaf
         below = self.descend(flow)
@@ -100,7 +100,8 @@ class _Surgery:
         if self.settings.raising:
             heaviest[splits] = below.nodes[_last_largest(below.totals(below.weights), counts)]
             tried = splits & (self.branches(heaviest) > 0)  # a raised leaf is `as_leaf` again
-            as_branch[tried] = yield self.errors(flow._replace(nodes=heaviest).only(tried))
+            if tried.any():
+                as_branch[tried] = self.errors(flow._replace(nodes=heaviest).only(tried))
 
         to_leaf = splits & (as_leaf < np.minimum(as_tree, as_branch) + _MARGIN)
         raised = ~to_leaf & (as_branch < as_tree + _MARGIN)
@@ -111,16 +112,20 @@ class _Surgery:
             errors[raised] = yield self.prune(flow.only(raised))
         return errors
 
-    def errors(self, flow: Flow) -> Recursion[Floats]:
+    def errors(self, flow: Flow) -> Floats:
         """The estimated errors of the subtrees at the flow's nodes, were these their rows."""
-        as_leaf, counts = self.leaf_errors(flow), self.branches(flow.nodes)
-        if not counts.any():
-            return as_leaf
-        as_tree = sibling_sums((yield self.errors(self.descend(flow))), counts)
-        return np.where(counts > 0, as_tree, as_leaf)
+        tops, totals, owners = np.arange(len(flow.nodes)), [], []
+        while len(tops):
+            counts = self.branches(flow.nodes)
+            totals.append(flow.class_totals(self.data)[counts == 0])
+            owners.append(tops[counts == 0])
+            tops = tops.repeat(counts)
+            flow = self.descend(flow) if len(tops) else flow
+        errors = np.bincount(np.concatenate(owners), self.leaf_errors(np.concatenate(totals)))
+        return errors.astype(np.float64, copy=False)
 
-    def leaf_errors(self, flow: Flow) -> Floats:
-        totals = flow.class_totals(self.data)
+    def leaf_errors(self, totals: Floats) -> Floats:
+        """The estimated errors of leaves with these (leaf, class) weights."""
         nodes, predicted = np.arange(len(totals)), cheapest(totals, self.costs)
         weight = totals.sum(axis=1)
         wrong = weight - totals[nodes, predicted]
@@ -132,8 +137,7 @@ class _Surgery:
         return self.flat.rules.branches[self.sources[nodes]]
 
     def descend(self, flow: Flow) -> Flow:
-        standing = flow._replace(nodes=self.sources[flow.nodes])
-        return descend(self.flat, self.data.x, standing, relearn=True)
+        return self.descent.below(flow._replace(nodes=self.sources[flow.nodes]))
 
 
 def _last_largest(weights: Floats, counts: Ints) -> Ints:

@@ -1,17 +1,17 @@
 """Rows on their way down a flat tree, one level at a time."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
+import attrs
 import numpy as np
 
-from treefold._arrays import Bools, Floats, Ints, offsets, spans
-from treefold._kernel import kernel
+from treefold._arrays import Array, Bools, Floats, Ints, offsets, spans
+from treefold._kernel import inline, kernel, signed
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.model.flat import BLEND, Flat
-
-_ENDED = -2
 
 
 class Flow(NamedTuple):
@@ -30,22 +30,24 @@ class Flow(NamedTuple):
 
     def class_totals(self, data: Dataset[Label]) -> Floats:
         """(node, class) weights."""
-        shape = len(self.nodes), len(data.classes)
-        cells = np.bincount(self.at * shape[1] + data.y[self.rows], self.weights, np.prod(shape))
-        return cells.astype(np.float64, copy=False).reshape(shape)
+        totals = np.zeros((len(self.nodes), len(data.classes)))
+        _add_classes(self.at, self.rows, self.weights, data.y, totals)
+        return totals
 
     def only(self, chosen: Bools) -> "Flow":
         """The chosen nodes with their entries."""
         kept = chosen[self.at].nonzero()[0]
-        at = (chosen.cumsum() - 1)[self.at[kept]]
-        return Flow(
-            self.nodes[chosen], at, self.rows[kept], self.weights[kept], self.blended[kept], kept
-        )
+        return self.moved(self.nodes[chosen], (chosen.cumsum() - 1)[self.at[kept]], kept)
 
-    def entries_by_node(self) -> list[Ints]:
-        """The entries at each node, in the order of their rows."""
-        ends = np.bincount(self.at, minlength=len(self.nodes)).cumsum()
-        return list(np.split(np.lexsort((self.rows, self.at)), ends[:-1]))
+    def moved(self, nodes: Ints, at: Ints, origins: Ints) -> "Flow":
+        """Copies of some entries, at other nodes."""
+        carried = self.rows.take(origins), self.weights.take(origins), self.blended.take(origins)
+        return Flow(nodes, at, *carried, origins)
+
+    def by_node(self) -> tuple[Ints, Ints]:
+        """The entries in order of node and then row, and where each node's start among them."""
+        order = (self.at * (self.rows.max(initial=0) + 1) + self.rows).argsort()
+        return order, offsets(np.bincount(self.at, minlength=len(self.nodes)))
 
 
 def at_root(weights: Floats) -> Flow:
@@ -55,42 +57,49 @@ def at_root(weights: Floats) -> Flow:
     return Flow(root, at, rows, weights[rows], np.zeros(len(rows), np.bool_), rows)
 
 
-def flows(flat: Flat, x: Floats, weights: Floats, *, relearn: bool = False) -> Iterator[Flow]:
-    """The flow at each depth of a tree."""
-    flow = at_root(weights)
-    while len(flow.nodes):
-        yield flow
-        flow = descend(flat, x, flow, relearn=relearn)
-
-
-def descend(flat: Flat, x: Floats, flow: Flow, *, relearn: bool = False) -> Flow:
-    """The flow at the nodes' children. Entries at leaves end.
+@attrs.frozen(eq=False)
+class Descent:
+    """A tree, and the (feature, row) cells to send down it.
 
     A blend follows the children's weights in the tree, as in prediction. With `relearn` it follows
     the weights of the entries that have a value, as in growth.
     """
-    rules = flat.rules
-    counts = rules.branches[flow.nodes].astype(np.int64)
-    first, below = offsets(counts), spans(flat.first_child[flow.nodes], counts)
-    taken, known = np.empty(len(flow.at), np.int64), np.zeros(len(below))
-    tests = (rules.feature, rules.threshold, rules.missing, offsets(rules.listed), *rules[6:])
-    _route(x, flow.nodes, first, flow.at, flow.rows, flow.weights, *tests, taken, known)
 
-    whole, torn = (taken >= 0).nonzero()[0], (taken == BLEND).nonzero()[0]
-    if not len(torn):
-        return Flow(
-            below, taken[whole], flow.rows[whole], flow.weights[whole], flow.blended[whole], whole
-        )
-    shares = _shares(known if relearn else flat.summaries.weight[below], counts)
-    sizes = counts[flow.at[torn]]
-    to = spans(first[flow.at[torn]], sizes)
-    carried = shares[to] > 0
-    origins, to = np.concatenate([whole, torn.repeat(sizes)[carried]]), to[carried]
-    weights, blended = flow.weights[origins], flow.blended[origins]
-    weights[len(whole) :] *= shares[to]
-    blended[len(whole) :] = True
-    at = np.concatenate([taken[whole], to])
-    return Flow(below, at, flow.rows[origins], weights, blended, origins)
+    flat: Flat
+    x: Floats
+    relearn: bool = False
+
+    @cached_property
+    def _tests(self) -> tuple[Array, ...]:
+        rules = self.flat.rules
+        return rules.feature, rules.threshold, rules.missing, offsets(rules.listed), *rules[6:]
+
+    def flows(self, weights: Floats) -> Iterator[Flow]:
+        """The flow at each depth."""
+        flow = at_root(weights)
+        while len(flow.nodes):
+            yield flow
+            flow = self.below(flow)
+
+    def below(self, flow: Flow) -> Flow:
+        """The flow at the nodes' children. Entries at leaves end."""
+        counts = self.flat.rules.branches[flow.nodes].astype(np.int64)
+        first, nodes = offsets(counts), spans(self.flat.first_child[flow.nodes], counts)
+        (at, origins), known = np.empty((2, len(flow.at)), np.int64), np.zeros(len(nodes))
+        entries = flow.at, flow.rows, flow.weights
+        whole, end = _route(self.x, flow.nodes, first, *entries, *self._tests, at, origins, known)
+        at, origins, torn = at[:whole], origins[:whole], origins[end:][::-1]
+        if not len(torn):
+            return flow.moved(nodes, at, origins)
+        shares = _shares(known if self.relearn else self.flat.summaries.weight[nodes], counts)
+        sizes = counts[flow.at[torn]]
+        to = spans(first[flow.at[torn]], sizes)
+        carried = shares[to] > 0
+        to, torn = to[carried], torn.repeat(sizes)[carried]
+        moved = flow.moved(nodes, np.concatenate([at, to]), np.concatenate([origins, torn]))
+        moved.weights[whole:] *= shares[to]
+        moved.blended[whole:] = True
+        return moved
 
 
 def _shares(weights: Floats, counts: Ints) -> Floats:
@@ -100,6 +109,13 @@ def _shares(weights: Floats, counts: Ints) -> Floats:
     return shares
 
 
+def upwards(flat: Flat) -> Iterator[tuple[slice, slice, Ints]]:
+    """From the deepest splits up: a level, the next, and each node's number of children."""
+    for depth in reversed(range(flat.depth)):
+        start, middle, end = flat.level_starts[depth : depth + 3]
+        yield slice(start, middle), slice(middle, end), flat.rules.branches[start:middle]
+
+
 def sibling_sums(amounts: Floats, counts: Ints) -> Floats:
     """For nodes with `counts` children each, the sum of their children's `amounts`."""
     parents = np.arange(len(counts)).repeat(counts)
@@ -107,44 +123,49 @@ def sibling_sums(amounts: Floats, counts: Ints) -> Floats:
 
 
 @kernel
+def _add_classes(at: Ints, rows: Ints, weights: Floats, y: Ints, totals: Floats) -> None:
+    for entry in range(len(at)):
+        totals[at[entry], y[rows[entry]]] += weights[entry]
+
+
+@kernel
 def _route(
-    x: Floats,
-    nodes: Ints,
-    first: Ints,
-    at: Ints,
-    rows: Ints,
-    weights: Floats,
-    feature: Ints,
-    threshold: Floats,
-    missing: Ints,
-    listed: Ints,
-    codes: Ints,
-    code_branch: Ints,
-    taken: Ints,
-    known: Floats,
-) -> None:
-    """Set the child that each entry takes, or BLEND or _ENDED, and add up each child's weight."""
+    x: Floats, nodes: Ints, first: Ints, at: Ints, rows: Ints, weights: Floats,
+    feature: Ints, threshold: Floats, missing: Ints, listed: Ints, codes: Ints, code_branch: Ints,
+    taken: Ints, origins: Ints, known: Floats,
+) -> tuple[int, int]:  # fmt: skip
+    """Fill `origins` from the front with the entries that take one child, and from the back with
+    those that blend, and return where the two runs end. Add up each child's `known` weight.
+    """
+    front, back = 0, len(at)
     for entry in range(len(at)):
         node = nodes[at[entry]]
         if feature[node] < 0:
-            taken[entry] = _ENDED
             continue
         value, branch = x[feature[node], rows[entry]], missing[node]
         if not np.isnan(value):
             if not np.isnan(threshold[node]):
                 branch = 1 if value > threshold[node] else 0
             else:
-                low, end = listed[node], listed[node + 1]
-                high = min(end, low + int(value) + 1)  # the codes ascend from 0
-                if high > low and codes[high - 1] == value:
-                    low = high = high - 1
-                while low < high:
-                    middle = (low + high) // 2
-                    low, high = (middle + 1, high) if codes[middle] < value else (low, middle)
-                if low < end and codes[low] == value:
-                    branch = code_branch[low]
+                place = _find(codes, listed[node], listed[node + 1], signed(value))
+                branch = code_branch[place] if place >= 0 else branch
         if branch == BLEND:
-            taken[entry] = BLEND
+            back -= 1
+            origins[back] = entry
         else:
-            taken[entry] = first[at[entry]] + branch
-            known[taken[entry]] += weights[entry]
+            taken[front], origins[front] = first[at[entry]] + branch, entry
+            known[taken[front]] += weights[entry]
+            front += 1
+    return front, back
+
+
+@inline
+def _find(codes: Ints, low: int, end: int, code: int) -> int:
+    """Where `code` is in `codes[low:end]`, which ascend from 0 or more; -1 if it is not."""
+    high = min(end, low + code + 1)
+    if high > low and codes[high - 1] == code:  # as where every category is listed
+        return high - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if codes[middle] < code else (low, middle)
+    return low if low < end and codes[low] == code else -1

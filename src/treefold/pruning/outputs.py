@@ -14,7 +14,7 @@ from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.model.costs import cheapest, cost_matrix
 from treefold.model.tree import Tree, flat_form
-from treefold.pruning.flow import Flow, flows
+from treefold.pruning.flow import Descent, Flow
 
 
 @attrs.frozen
@@ -31,7 +31,7 @@ class Scorer:
 
     def flows(self) -> Iterator[Flow]:
         """The rows at each depth. An entry's weight is its share of its row."""
-        return flows(flat_form(self.tree), self.data.x, np.sign(self.data.weights))
+        return Descent(flat_form(self.tree), self.data.x).flows(np.sign(self.data.weights))
 
     def contributions(self, flow: Flow) -> Floats:
         """(entry, output): what each entry would add to its row's output, were its node a leaf."""

@@ -5,53 +5,81 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from treefold._arrays import Bools
+from treefold._arrays import Bools, Ints
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L, Label
-from treefold.model.flat import Flat
+from treefold.model.assembly import summaries_of
+from treefold.model.flat import BLEND, Flat, Summaries
 from treefold.model.nodes import Leaf, Node, with_children
-from treefold.model.summary import Summary, empty_below
-from treefold.model.tree import Tree, flat_form
-from treefold.pruning.cutting import assembled, breadth_first, with_root
-from treefold.pruning.flow import Flow, flows
+from treefold.model.tree import Tree, flat_form, packed_tree
+from treefold.pruning.cutting import assembled, breadth_first, has_nodes, with_nodes
+from treefold.pruning.flow import Descent, Flow
 from treefold.pruning.training import Training
 
 
 def resummarised(tree: Tree[L], training: Training[L], *, everywhere: bool) -> Tree[L]:
     """The same splits over the training rows: every node anew, or those whose classes changed."""
     flat, data = flat_form(tree), training.data
-    parents = np.arange(len(flat)).repeat(flat.rules.branches)  # of nodes 1, 2, …
-    redone: dict[int, Summary[L]] = {}
-    nodes = breadth_first(tree.root)
-    for flow in flows(flat, data.x, data.weights, relearn=True):
-        stale = np.ones(len(flow.nodes), np.bool_) if everywhere else _stale(flat, flow, data)
-        if not stale.any():
-            continue
-        flow = flow.only(stale)
-        for node, entries in zip(flow.nodes.tolist(), flow.entries_by_node(), strict=True):
-            if len(entries):
-                redone[node] = training.summarise(flow.rows[entries], flow.weights[entries])
-            elif (parent := parents[node - 1]) in redone or flat.summaries.weight[node] > 0:
-                redone[node] = empty_below(redone.get(parent, nodes[parent].summary))
+    summaries, redone = Summaries._make(map(np.copy, flat.summaries)), np.zeros(len(flat), np.bool_)
+    parents = np.append(0, np.arange(len(flat)).repeat(flat.rules.branches))
+    for flow in Descent(flat, data.x, relearn=True).flows(data.weights):
+        nodes, filled = flow.nodes, flow.totals(flow.weights) > 0
+        stale = np.ones(len(nodes), np.bool_) if everywhere else _stale(flat, flow, data)
+        if (stale & filled).any():
+            _fill(summaries, flow.only(stale & filled), training)
+        empty = nodes[~filled]  # its parent may have changed, or be another node than before
+        stale[~filled] |= _empty(summaries, empty, parents[empty])
+        redone[nodes] = stale
 
-    def rebuild(position: int, below: Sequence[Node[L]]) -> Node[L]:
-        node = with_children(nodes[position], below)
-        return with_summary(node, redone[position]) if position in redone else node
-
-    return with_root(tree, assembled(flat, rebuild))
-
-
-def with_summary(node: Node[L], summary: Summary[L]) -> Node[L]:
-    """A node over other rows. A split that no row reaches has no weights to blend by."""
-    if isinstance(node, Leaf):
-        return Leaf(summary.value, summary=summary)
-    missing = 0 if node.missing == "blend" and summary.weight == 0 else node.missing
-    return attrs.evolve(node, summary=summary, missing=missing)
+    if not redone.any():
+        return tree
+    # A split that no row reaches has no weights to blend by.
+    missing = flat.rules.missing * ((flat.rules.missing != BLEND) | (summaries.weight > 0))
+    updated = Flat(flat.rules._replace(missing=missing), summaries)
+    if everywhere or not has_nodes(tree):
+        return packed_tree(updated, tree.schema, tree.costs)
+    return with_nodes(tree, updated, _sharing_root(tree, updated, np.flatnonzero(redone)))
 
 
 def _stale(flat: Flat, flow: Flow, data: Dataset[Label]) -> Bools:
-    """Nodes whose class weights differ from their rows', and empty ones, whose parent's may."""
+    """The nodes whose class weights differ from their rows'."""
     summaries = flat.summaries.take(flow.nodes)
-    same = np.isclose(flow.class_totals(data), summaries.target, rtol=1e-9, atol=0).all(axis=1)
-    stale: Bools = ~same | (summaries.weight == 0)
+    own = summaries.target * (summaries.weight > 0)[:, None]  # an empty node's are inherited
+    stale: Bools = ~np.isclose(flow.class_totals(data), own, rtol=1e-9, atol=0).all(axis=1)
     return stale
+
+
+def _fill(summaries: Summaries, flow: Flow, training: Training[L]) -> None:
+    order, starts = flow.by_node()
+    found = training.summaries(flow.rows[order].astype(np.uint32), flow.weights[order], starts)
+    for field, values in zip(summaries, found, strict=True):
+        field[flow.nodes] = values
+
+
+def _empty(summaries: Summaries, nodes: Ints, parents: Ints) -> Bools:
+    """Have nodes that no row reaches predict as their parents do. Mark those that did not."""
+    value, target = summaries.value, summaries.target
+    differed: Bools = (value[nodes] != value[parents]) | (target[nodes] != target[parents]).any(1)
+    value[nodes], target[nodes] = value[parents], target[parents]
+    summaries.rows[nodes], summaries.weight[nodes], summaries.impurity[nodes] = 0, 0.0, np.nan
+    return differed
+
+
+def _sharing_root(tree: Tree[L], updated: Flat, redone: Ints) -> Node[L]:
+    """The nodes of `updated`: the tree's own, wherever a subtree has none that is `redone`."""
+    nodes, listed = (
+        breadth_first(tree.root),
+        summaries_of(updated.summaries.take(redone), tree.schema),
+    )
+    fresh = dict(zip(redone.tolist(), listed, strict=True))
+
+    def rebuild(position: int, below: Sequence[Node[L]]) -> Node[L]:
+        node = with_children(nodes[position], below)
+        if (summary := fresh.get(position)) is None:
+            return node
+        if isinstance(node, Leaf):
+            return Leaf(summary.value, summary=summary)
+        missing = int(updated.rules.missing[position])
+        return attrs.evolve(node, summary=summary, missing="blend" if missing == BLEND else missing)
+
+    return assembled(updated, rebuild)

@@ -8,10 +8,12 @@ import attrs
 import numpy as np
 from toolz import groupby
 
+from treefold._arrays import Bools
 from treefold._parts import Decorated
 from treefold._settings import whole
 from treefold.data.schema import L, Label
 from treefold.errors import StrategyError
+from treefold.model.flat import Flat
 from treefold.model.nodes import (
     Branch,
     Leaf,
@@ -25,6 +27,7 @@ from treefold.model.summary import pooled
 from treefold.model.traversal import fold
 from treefold.model.tree import Tree, flat_form
 from treefold.pruning.cutting import cut, with_root
+from treefold.pruning.flow import sibling_sums, upwards
 from treefold.pruning.training import Pruner, Training
 
 
@@ -71,7 +74,27 @@ class MergeAlike:
     """
 
     def __call__(self, tree: Tree[L], training: Training[L]) -> Tree[L]:
-        return with_root(tree, fold(tree, _merged))
+        tree = cut(tree, _unanimous(flat_form(tree)))  # in a two-way tree this is usually all
+        return with_root(tree, fold(tree, _merged)) if _can_merge(flat_form(tree)) else tree
+
+
+def _unanimous(flat: Flat) -> Bools:
+    """The nodes whose every descendant has the node's own value."""
+    values, agreed = flat.summaries.value, np.ones(len(flat), np.bool_)
+    for level, below, counts in upwards(flat):
+        differs = ~agreed[below] | (values[below] != values[level].repeat(counts))
+        agreed[level] = sibling_sums(differs * 1.0, counts) == 0
+    return agreed
+
+
+def _can_merge(flat: Flat) -> bool:
+    """Whether a leaf is an only child, or has a sibling leaf of its own value."""
+    counts = flat.rules.branches
+    parents = np.arange(len(flat)).repeat(counts)[counts[1:] == 0]
+    values = flat.summaries.value[1:][counts[1:] == 0]
+    order = np.lexsort((values, parents))
+    twins = (parents[1:] == parents[:-1]) & (values[order[1:]] == values[order[:-1]])
+    return bool(twins.any() or (counts[parents] == 1).any())
 
 
 def _merged(node: Node[L], below: Sequence[Node[L]]) -> Node[L]:

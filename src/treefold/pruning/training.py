@@ -1,16 +1,21 @@
 """What a pruner is, and what it is given."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Generic, Protocol, TypeAlias
 
 import attrs
+import numpy as np
 
 from treefold._arrays import Floats, Ints
 from treefold._parts import blaming, name_of
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L
 from treefold.errors import StrategyError
-from treefold.model.nodes import Split, ThresholdSplit
+from treefold.model.assembly import summaries_of
+from treefold.model.flat import Flat, Summaries
+from treefold.model.flattening import flatten
+from treefold.model.nodes import Leaf, Split, ThresholdSplit
 from treefold.model.summary import Summary
 from treefold.model.tree import Tree
 from treefold.prediction.routing import divide
@@ -22,8 +27,7 @@ class Training(Generic[L]):
 
     Attributes:
         data: The rows, none of weight 0.
-        summarise: From one or more positions in `data`, and their weights, to the summary that
-            the learner would give a node of those rows.
+        summaries: `summarise` for many nodes at once, in the engine's own arrays.
 
     >>> from treefold import cart, fit, load_sample
     >>> def report(tree, training):
@@ -34,13 +38,46 @@ class Training(Generic[L]):
     """
 
     data: Dataset[L]
-    summarise: Callable[[Ints, Floats], Summary[L]]
+    _one: Callable[[Ints, Floats], Summary[L]] | None = None
+    summaries: Callable[[Ints, Floats, Ints], Summaries] = attrs.field(kw_only=True, repr=False)
+
+    @summaries.default
+    def _one_by_one(self) -> Callable[[Ints, Floats, Ints], Summaries]:
+        def summaries(rows: Ints, weights: Floats, starts: Ints) -> Summaries:
+            assert self._one is not None
+            found = [self._one(rows[a:b], weights[a:b]) for a, b in pairwise(starts)]
+            flats = [flatten(Leaf(s.value, summary=s), self.data.schema) for s in found]
+            return Flat.joined(flats).summaries
+
+        return summaries
+
+    def summarise(self, rows: Ints, weights: Floats) -> Summary[L]:
+        """The summary that the learner would give a node of these positions in `data`."""
+        positions, amounts = self._checked(rows, weights)
+        if not amounts.any():
+            raise ValueError("summarise needs at least one row that weighs something")
+        kept = np.flatnonzero(amounts)
+        starts = np.array([0, len(kept)], np.int64)
+        found = self.summaries(positions[kept].astype(np.uint32), amounts[kept], starts)
+        return summaries_of(found, self.data.schema)[0]
 
     def route(
         self, split: ThresholdSplit[L] | Split[L], rows: Ints, weights: Floats
     ) -> list[tuple[Ints, Floats]]:
         """Of these positions in `data` and their weights, those that go down each branch."""
-        return divide(split, self.data, rows, weights)
+        return divide(split, self.data, *self._checked(rows, weights))
+
+    def _checked(self, rows: Ints, weights: Floats) -> tuple[Ints, Floats]:
+        """Plain errors, so that `blaming` names the pruner whose call this was."""
+        positions, count = np.asarray(rows), len(self.data)
+        if positions.ndim != 1 or (len(positions) and positions.dtype.kind not in "iu"):
+            raise TypeError("rows must be a list of positions; for a mask, give its np.flatnonzero")
+        if not ((positions >= 0) & (positions < count)).all():
+            raise IndexError(f"rows must be positions from 0 to {count - 1}")
+        amounts = np.broadcast_to(np.asarray(weights, np.float64), positions.shape)
+        if not ((amounts >= 0) & (amounts < np.inf)).all():
+            raise ValueError("weights must be finite and not negative")
+        return positions.astype(np.int64, copy=False), amounts
 
 
 class NoTraining(Training[L]):

@@ -32,9 +32,10 @@ class ReducedError:
     squared error of what `predict` gives (Quinlan, 1987).
 
     >>> from treefold import cart, fit, leaves, load_sample
-    >>> iris = load_sample("iris")
-    >>> len(leaves(fit(cart(prune=ReducedError(iris[1::2])), iris[::2])))
-    3
+    >>> penguins = load_sample("penguins")
+    >>> train, validation = penguins[::2], penguins[1::2]
+    >>> [len(leaves(fit(cart(prune=p), train))) for p in (None, ReducedError(validation))]
+    [0]
     """
 
     validation: Dataset[Label] = attrs.field(validator=_has_rows)
@@ -62,9 +63,10 @@ class PrePruning:
     if it stopped at the others. With `strict=False`, a split that is no worse is kept too.
 
     >>> from treefold import cart, fit, leaves, load_sample
-    >>> iris = load_sample("iris")
-    >>> len(leaves(fit(cart(prune=PrePruning(iris[1::2])), iris[::2])))
-    3
+    >>> penguins = load_sample("penguins")
+    >>> train, validation = penguins[::2], penguins[1::2]
+    >>> [len(leaves(fit(cart(prune=p), train))) for p in (None, PrePruning(validation))]
+    [0]
     """
 
     validation: Dataset[Label] = attrs.field(validator=_has_rows)
@@ -118,4 +120,5 @@ def _independent(flow: Flow, candidates: Bools) -> Iterator[Ints]:
     yield np.flatnonzero((candidates & ~entangled)[flow.at])
     if entangled.any():
         part = flow.only(entangled)
-        yield from (part.origins[entries] for entries in part.entries_by_node())
+        order, starts = part.by_node()
+        yield from np.split(part.origins[order], starts[1:-1])

@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from hypothesis import HealthCheck, Phase, Verbosity, given, settings
 from hypothesis import strategies as st
+from hypothesis.errors import Flaky
 
 from treefold._parts import name_of
 from treefold._table import aligned
@@ -27,7 +28,7 @@ def check(
 ) -> None:
     """Try `laws` on generated data, and report the smallest data set that breaks one."""
     require_counts(examples=examples)
-    failures: list[Dataset[Label]] = []
+    failures: list[tuple[Dataset[Label], Exception]] = []
 
     @settings(
         max_examples=examples,
@@ -43,18 +44,19 @@ def check(
     def obeys(example: Dataset[Label]) -> None:
         try:
             laws(example)
-        except (Broken, StrategyError):
-            failures[:] = [example]  # Hypothesis replays the smallest last
+        except (Broken, StrategyError) as error:
+            failures[:] = [(example, error)]  # Hypothesis replays the smallest last
             raise
 
     try:
         obeys()
-    except (Broken, StrategyError) as error:
+    except (Broken, StrategyError, Flaky):  # an unseeded part does not fail every time
         if not failures:
             raise
+        smallest, error = failures[0]
         raise AssertionError(
             f"{name_of(part)} breaks a law. {error}\n"
-            f"The smallest data found, {_target_text(failures[0])}:\n{_rows_text(failures[0])}"
+            f"The smallest data found, {_target_text(smallest)}:\n{_rows_text(smallest)}"
         ) from error.__cause__
 
 

@@ -99,8 +99,9 @@ class _Search:
             )
         if isinstance(self.criterion, Impurity) and self.criterion.concave and alone.min() < -slack:
             raise Broken(
-                f"A concave impurity has no negative gain, but {self.shown(firsts[alone.argmin()])} "
-                f"gains {alone.min()}. Take away concave=True, or correct the formula."
+                "A concave impurity has no negative gain, but "
+                f"{self.shown(firsts[alone.argmin()])} gains {alone.min()}. "
+                "Take away concave=True, or correct the formula."
             )
         if np.ptp(self.data.y) > 0:  # a pure node is never searched
             self.check_learner(firsts, alone, slack)
@@ -126,8 +127,8 @@ class _Search:
             scores = self.criterion.score(self.candidates(firsts))
         for i in np.flatnonzero(~(scores < np.inf)):
             raise Broken(
-                f"A score must be a number or -inf, but {self.shown(firsts[i])} scores {scores[i]}. "
-                "For 0 / 0 and 0 log 0, use divide and xlog2 from treefold.criteria."
+                f"A score must be a number or -inf, but {self.shown(firsts[i])} scores "
+                f"{scores[i]}. For 0 / 0 and 0 log 0, use divide and xlog2 from treefold.criteria."
             )
         return scores
 

@@ -5,15 +5,15 @@ from functools import partial
 
 import numpy as np
 
+from treefold._arrays import Floats
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.fitting import fit
 from treefold.learner import TreeLearner, training_of
 from treefold.model.costs import Costs
+from treefold.model.nodes import Node, children
 from treefold.model.traversal import leaves, walk
 from treefold.model.tree import Tree
-from treefold.model.nodes import Node, children
-from treefold._arrays import Floats
 from treefold.pruning.training import Pruners, apply_pruners, in_sequence
 from treefold.recipes import cart, id3
 from treefold.testing.checking import Broken, Datasets, check, drawn_from
