@@ -8,8 +8,13 @@ if TYPE_CHECKING:
     from treefold.data.dataset import Dataset
     from treefold.data.samples import load_sample
     from treefold.data.schema import Categorical, Column, Label, Numeric, Schema, Time
-    from treefold.ensembles.bagging import bagging, extra_trees, random_forest
-    from treefold.ensembles.boosting import gradient_boosting
+    from treefold.ensembles.bagging import Bagging, bagging, extra_trees, random_forest
+    from treefold.ensembles.boosting import Boosting, gradient_boosting
+    from treefold.ensembles.forests import OutOfBag, join_forests, out_of_bag
+    from treefold.inspection.working import gain, gains
+    from treefold.inspection.working_results import Gain, Gains, NodeGains
+    from treefold.inspection.arithmetic import Arithmetic, arithmetic
+    from treefold.inspection.thresholds import ThresholdScores, threshold_scores
     from treefold.errors import (
         DataError,
         DataWarning,

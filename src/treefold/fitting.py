@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import attrs
 
@@ -110,13 +110,14 @@ class GrowsTree(Protocol):
     def __call__(self, data: Dataset[L], run: Run, /) -> Tree[L]: ...
 
 
-def require_learner(learner: object) -> None:
+def require_learner(learner: Any) -> None:
     """Refuse what cannot be a learner, such as a recipe that was not called."""
-    is_recipe = inspect.isfunction(learner) and learner.__module__.startswith("treefold.")
-    if is_recipe or not callable(learner):
+    try:
+        inspect.signature(learner).bind("data", "run")
+    except (TypeError, ValueError):
         raise StrategyError(
-            f"Expected a learner such as cart(), with its brackets, not {learner!r}."
-        )
+            f"Expected a learner such as cart(), with its brackets, not {learner!r:.80}."
+        ) from None
 
 
 def fit(

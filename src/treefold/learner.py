@@ -4,24 +4,27 @@ import attrs
 import numpy as np
 
 from treefold import _recursion
-from treefold._arrays import Floats, Ints
 from treefold._parts import settings_repr
+from treefold._threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L
 from treefold.fitting import Run, running
-from treefold.growth.assembling import as_nodes
+from treefold.growth.assembling import as_nodes, as_packed
 from treefold.growth.entries import Entries
 from treefold.growth.grow import grow
 from treefold.growth.level import Given, roots
 from treefold.growth.plan import Plan, plan_for, target_of, weighted_rows
+from treefold.growth.scoring import scored
 from treefold.growth.settings import Growth
-from treefold.model.assembly import summaries_of
+from treefold.growth.stated import stated_candidate
 from treefold.model.flat import Flat
+from treefold.model.flattening import flatten
 from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit
-from treefold.model.summary import Summary
 from treefold.model.tree import Tree, packed_tree
 from treefold.pruning.training import Pruners, Training, apply_pruners, in_sequence
 from treefold.stopping import MaxDepth
+
+_ROOT = np.zeros(1, np.int64)
 
 
 @attrs.frozen(kw_only=True, repr=False)
@@ -63,17 +66,21 @@ class TreeLearner(Growth):
     def __call__(self, data: Dataset[L], run: Run, /) -> Tree[L]:
         data = weighted_rows(data)
         with run.reporting(data.weights.sum(), "Growing") as advance:
-            tree = _grown(attrs.evolve(plan_for(self, data, run.threads), advance=advance), data)
-        return pruned(self, tree, data)
+            plan = attrs.evolve(plan_for(self, data, run.threads), advance=advance)
+            return _learned(self, plan, data)
 
     def __repr__(self) -> str:
         return settings_repr(self)
 
 
-def _grown(plan: Plan, data: Dataset[L], depth: int = 0) -> Tree[L]:
-    growing = grow(roots(plan, all_rows(data), depth=depth), as_nodes(data.schema))
-    (root,), levels = _recursion.run(growing)
-    return packed_tree(Flat.joined(levels), data.schema, plan.settings.costs, root)
+def _learned(learner: TreeLearner, plan: Plan, data: Dataset[L], depth: int = 0) -> Tree[L]:
+    if not learner.tidy and not learner.prune:
+        growing = grow(roots(plan, all_rows(data), depth=depth), as_nodes(data.schema))
+        (root,), levels = _recursion.run(growing)
+        return packed_tree(Flat.joined(levels), data.schema, learner.costs, root)
+    # Most nodes may be pruned away, so they are not built until that is known.
+    _, levels = _recursion.run(grow(roots(plan, all_rows(data), depth=depth), as_packed))
+    return pruned(learner, packed_tree(Flat.joined(levels), data.schema, learner.costs), data)
 
 
 def all_rows(data: Dataset[L]) -> Given:
@@ -91,26 +98,14 @@ def training_of(learner: TreeLearner, data: Dataset[L]) -> Training[L]:
     """What the learner would give a pruner of a tree grown on `data`."""
     data = weighted_rows(data)
     target = target_of(learner, data)
-
-    def summarise(rows: Ints, weights: Floats) -> Summary[L]:
-        positions = (
-            np.arange(len(data))[rows] if np.asarray(rows).dtype == bool else np.asarray(rows)
-        )
-        if not len(positions) or not 0 <= positions.min() <= positions.max() < len(data):
-            raise IndexError(f"summarise needs one or more positions below {len(data)}")
-        entries = Entries.of(
-            (positions, np.broadcast_to(np.asarray(weights, float), positions.shape))
-        )
-        return summaries_of(target.observe(Given(entries)).summaries, data.schema)[0]
-
-    return Training(data, summarise)
+    return Training(data, summaries=lambda *at: target.observe(Given(Entries(*at))).summaries)
 
 
 def regrow(learner: TreeLearner, data: Dataset[L], depth: int) -> Node[L]:
     """A grown and pruned subtree for `data`, whose root stands at `depth` in a larger tree."""
     data = weighted_rows(data)
     with running() as run:
-        return pruned(learner, _grown(plan_for(learner, data, run.threads), data, depth), data).root
+        return _learned(learner, plan_for(learner, data, run.threads), data, depth).root
 
 
 def best_split(
@@ -119,6 +114,18 @@ def best_split(
     """The best split of one feature, over leaves, whether or not the learner would make it."""
     data, only = weighted_rows(data), np.array([data.schema.position(feature)])
     stump = attrs.evolve(learner, stop=MaxDepth(1), require_gain=False, choose=None)
+    stump = attrs.evolve(stump, prune=None, tidy=None)
     with running(threads=1) as run:
-        root = _grown(attrs.evolve(plan_for(stump, data, run.threads), features=only), data).root
+        plan = attrs.evolve(plan_for(stump, data, run.threads), features=only)
+        root = _learned(stump, plan, data).root
     return None if isinstance(root, Leaf) else root
+
+
+def score_split(learner: TreeLearner, data: Dataset[L], split: Node[L]) -> float:
+    """What the criterion makes of a given split of all the rows; 0 if it divides none."""
+    data = weighted_rows(data)
+    plan = plan_for(attrs.evolve(learner, random_cuts=True), data, Threads())  # which sorts nothing
+    level = roots(plan, all_rows(data))
+    candidate, filled = stated_candidate(level, flatten(split, data.schema).rules.take(_ROOT))
+    with np.errstate(all="ignore"):
+        return float(scored(plan.objective.criterion, candidate)[0]) if len(filled) > 1 else 0.0

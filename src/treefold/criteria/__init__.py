@@ -15,8 +15,8 @@ from treefold.criteria.classification import (
 )
 from treefold.criteria.criterion import Criterion, Impurity, PartitionScore, SplitScore
 from treefold.criteria.decorators import impurity, partition_score, split_score
+from treefold.criteria.newton import NewtonGain
 from treefold.criteria.regression import (
-    NewtonGain,
     absolute_error,
     median,
     poisson_deviance,

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,9 @@ from treefold.errors import StrategyError
 
 TOLERANCE = 1e-11
 """Scores this close, as a share of the parent's impurity or else of the best score, are tied."""
+
+Purpose: TypeAlias = Task | Literal["boosting"]
+"""What a criterion may be declared for. In boosting the statistics are (Σ gradient, Σ hessian)."""
 
 _PER_CANDIDATE = "one number for each candidate"
 
@@ -44,7 +47,7 @@ class Criterion(ABC):
         return None
 
     @property
-    def task(self) -> Task | None:
+    def task(self) -> Purpose | None:
         """The only kind of target that it suits, if there is one."""
         return None
 
@@ -172,7 +175,7 @@ class SplitScore(Criterion):
 
     def __call__(self, sums: ArrayLike, /, **context: object) -> float:
         children = _one_candidate(self, sums, "branch", "statistic")
-        counted = self.task != "regression" and self.statistics is None
+        counted = self.task in (None, "classification") and self.statistics is None
         weights = children.sum(axis=1) if counted else children[:, 0]
         known: dict[str, object] = {"parent": children.sum(axis=0), "weights": weights}
         known |= {"rows": weights, "missing": 0 * children[0], "missing_weight": np.zeros(1)}

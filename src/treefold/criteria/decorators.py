@@ -9,15 +9,15 @@ import attrs
 from treefold._arrays import Floats
 from treefold._parts import Decorated
 from treefold._settings import one_of, whole
-from treefold.criteria.criterion import Impurity, PartitionScore, SplitScore
+from treefold.criteria.criterion import Impurity, PartitionScore, Purpose, SplitScore
 from treefold.criteria.rows import Rows, Statistics
-from treefold.data.schema import Label, Task
+from treefold.data.schema import Label
 
 
 class Declared(TypedDict, total=False):
     """What a decorator may declare about its function: see the properties of `Criterion`."""
 
-    task: Task
+    task: Purpose
     classes: int
     concave: bool
     statistics: Callable[[Rows], object]
@@ -31,8 +31,8 @@ def _as_statistics(source: Callable[[Rows], object] | None) -> Statistics | None
 @attrs.frozen(repr=False, getstate_setstate=False)
 class _FromFunction(Decorated):
     function: Callable[..., Any]
-    task: Task | None = attrs.field(
-        default=None, validator=one_of(None, "classification", "regression")
+    task: Purpose | None = attrs.field(
+        default=None, validator=one_of(None, "classification", "regression", "boosting")
     )
     classes: int | None = attrs.field(default=None, validator=attrs.validators.optional(whole(2)))
     concave: bool = False

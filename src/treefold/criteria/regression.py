@@ -3,14 +3,10 @@
 import math
 from collections.abc import Sequence
 
-import attrs
 import numpy as np
 
 from treefold._arrays import Array, Floats
-from treefold._settings import number
 from treefold.criteria.arithmetic import divide, xlog2
-from treefold.criteria.candidates import Candidates
-from treefold.criteria.criterion import Criterion
 from treefold.criteria.decorators import impurity, partition_score
 from treefold.criteria.rows import Rows, statistics
 from treefold.errors import DataError
@@ -91,33 +87,3 @@ def absolute_error(branches: Sequence[Rows]) -> float:
     before = deviation(np.concatenate(ys), whole := np.concatenate(weights))
     drop = before - sum(map(deviation, ys, weights))
     return drop / float(whole.sum()) if drop > 1e-12 * before else 0.0
-
-
-@attrs.frozen
-class NewtonGain(Criterion):
-    """Boosting's second-order gain over (Σ gradient, Σ hessian), as XGBoost counts it.
-
-    A node's merit is max(|G| − l1, 0)² / (H + l2), and the gain is the children's less the
-    parent's. A child whose H is under `min_child_weight` vetoes the split.
-
-    >>> from treefold import gradient_boosting
-    >>> gradient_boosting(criterion=NewtonGain(l2=5.0)).criterion
-    NewtonGain(l2=5.0, l1=0.0, min_child_weight=1.0)
-    """
-
-    l2: float = attrs.field(default=1.0, kw_only=True, validator=number(0))
-    l1: float = attrs.field(default=0.0, kw_only=True, validator=number(0))
-    min_child_weight: float = attrs.field(default=1.0, kw_only=True, validator=number(0))
-    concave = True
-
-    def merit(self, sums: Floats) -> Floats:
-        """From (…, statistic, candidate) to (…, candidate)."""
-        gradient, hessian = sums[..., 0, :], sums[..., 1, :]
-        shrunk = np.maximum(abs(gradient) - self.l1, 0.0) if self.l1 else gradient
-        return shrunk * shrunk / (hessian + self.l2) if self.l2 else divide(shrunk**2, hessian)
-
-    def score(self, candidates: Candidates) -> Floats:
-        children = candidates.children
-        gain: Floats = self.merit(children).sum(axis=0) - candidates.of_parent(self.merit)
-        gain[children[:, 1].min(axis=0) < self.min_child_weight] = -np.inf
-        return gain

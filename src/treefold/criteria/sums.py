@@ -12,9 +12,9 @@ from toolz import unique
 from treefold._arrays import Floats
 from treefold._settings import is_number, must_be, one_of
 from treefold.criteria.candidates import Candidates
-from treefold.criteria.criterion import Criterion, Impurity
+from treefold.criteria.criterion import Criterion, Impurity, Purpose
 from treefold.criteria.rows import Rows, Statistics
-from treefold.data.schema import Label, Task
+from treefold.data.schema import Label
 from treefold.errors import StrategyError
 
 T = TypeVar("T")
@@ -43,7 +43,7 @@ class Composite(Criterion):
         return self.parts[0].impurity(statistics) if len(self.parts) == 1 else None
 
     @property
-    def task(self) -> Task | None:
+    def task(self) -> Purpose | None:
         return self._agreed("tasks", (part.task for part in self.parts))
 
     @property

@@ -6,7 +6,7 @@ from treefold._arrays import Ints
 
 
 def batches(sizes: Ints, limit: int) -> list[slice]:
-    """Runs of neighbouring jobs. A batch ends where the running total passes a multiple of `limit`."""
+    """Runs of jobs. One ends where the running total passes a multiple of `limit`."""
     ends = sizes.cumsum()
     if not len(sizes) or ends[-1] <= limit:
         return [slice(0, len(sizes))] if len(sizes) else []

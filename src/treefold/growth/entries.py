@@ -50,6 +50,9 @@ class Terms(NamedTuple):
     width: int  # of a tally
 
 
+NO_TERMS = Terms(np.zeros((0, 0)), NO_LABELS, False, 0)
+
+
 class Slots(NamedTuple):
     """(node, feature) pairs to search."""
 

@@ -105,6 +105,7 @@ class ExactSearch(Search):
             return self
         sizes = above.entries.sizes[routing.parents]
         shifts = offsets(sizes)[:-1] - above.entries.starts[routing.parents]
+        sizes *= self.places[routing.parents] >= 0  # a pure node split by hand has no items
         sources, places = (self.places[routing.parents], sizes, shifts), _places(frontier)
         if len(routing.copies):
             return self._dealt(frontier, np.stack(sources, axis=1), routing, places, threads)
@@ -143,7 +144,7 @@ class ExactSearch(Search):
         return batches(np.full(len(self.features), self.order.shape[1]), _SHARE)
 
     def _spaced(self, frontier: Frontier) -> Self:
-        """With FRESH only where the value is more than `min_gap` above its neighbour in the node."""
+        """With FRESH only where a value is more than `min_gap` above its node's previous one."""
         if not self.min_gap:
             return self
         order = self.order.copy()

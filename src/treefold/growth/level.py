@@ -6,14 +6,13 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from treefold._arrays import Bools, Floats, Ints, spans
+from treefold._arrays import Floats, Ints, spans
 from treefold._chance import Keys, branched, key_of
-from treefold.growth.entries import NO_WEIGHTS, Entries, Terms
+from treefold.growth.entries import NO_WEIGHTS, Entries
 from treefold.growth.objectives import Observation
 from treefold.growth.plan import Plan
 from treefold.growth.routing import Routing, route
-from treefold.growth.search import Frontier, Search
-from treefold.growth.tallying import node_tallies
+from treefold.growth.search import Frontier, Search, plain_cells
 from treefold.model.flat import Rules, Summaries
 from treefold.stopping import Nodes, alternatives, verdicts
 
@@ -41,47 +40,41 @@ class Decisions(NamedTuple):
 
 @attrs.frozen(eq=False)
 class Given:
-    """Rows placed in nodes by the caller."""
+    """Rows placed in nodes by the caller, with their tallies if the objective will ask for them."""
 
     entries: Entries
-    terms: Terms | None = None
-
-    @property
-    def tallies(self) -> Floats:
-        assert self.terms is not None
-        return node_tallies(self.entries, self.terms)
+    tallies: Floats = NO_WEIGHTS
 
 
-def roots(
-    plan: Plan, given: Given, keys: Keys | None = None, depth: int = 0, *, all_open: bool = False
-) -> Level:
+def roots(plan: Plan, given: Given, keys: Keys | None = None, depth: int = 0) -> Level:
     """A first level. Each root's rows are in ascending order."""
     if keys is None:
         settings = plan.settings
         is_random = settings.seed is not None or settings.max_features or settings.random_cuts
         keys = key_of(settings.seed or 0)[: bool(is_random)]
     seen = plan.objective.observe(given)
-    frontier = Frontier(
-        given.entries, seen.terms, _open(plan, depth, seen, all_open), keys, plan.features
-    )
+    frontier = Frontier(given.entries, seen.terms, _open(plan, depth, seen), keys, plan.features)
     search = plan.search.at_roots(frontier, plan.threads) if len(frontier.open) else plan.search
     return Level(plan, depth, seen, frontier, search)
 
 
-def descend(level: Level, decisions: Decisions, *, all_open: bool = False) -> Level | None:
-    """The children of the nodes that split, if any do."""
+def descend(level: Level, decisions: Decisions, *, stated: bool = False) -> Level | None:
+    """The children of the nodes that split, if any do.
+
+    Rules that are `stated`, not found by the search, may cut through a bin or a pure node.
+    """
     plan, (summaries, parents, rules) = level.plan, decisions
     plan.advance(summaries.weight.sum() - summaries.weight[parents].sum())
     if not len(parents):
         return None
-    divided = _Divided(level, parents, rules)
+    divided = _Divided(level, parents, rules, stated)
     seen = plan.objective.observe(divided)
     if not seen.summaries.rows.all():
         seen = seen._replace(summaries=_inheriting(seen.summaries, summaries, parents, rules))
-    keys, open_nodes = level.frontier.keys, _open(plan, level.depth + 1, seen, all_open)
+    keys, open_nodes = level.frontier.keys, _open(plan, level.depth + 1, seen)
     if len(keys):
         keys = branched(keys[parents].repeat(rules.branches), spans(0 * parents, rules.branches))
-    entries = divided.entries if len(open_nodes) else _NO_ENTRIES
+    entries = divided.entries if len(open_nodes) or stated else _NO_ENTRIES
     frontier = Frontier(entries, seen.terms, open_nodes, keys, plan.features)
     search = plan.search
     if len(open_nodes):
@@ -96,11 +89,10 @@ def facts_of(plan: Plan, depth: int, seen: Observation, nodes: Ints) -> Nodes:
     return Nodes(depth, rows[nodes], weight[nodes], impurity[nodes], statistics)
 
 
-def _open(plan: Plan, depth: int, seen: Observation, all_open: bool) -> Ints:
+def _open(plan: Plan, depth: int, seen: Observation) -> Ints:
     """The nodes worth a search: not pure, and not stopped by a rule that ignores the split."""
-    worthwhile: Bools = seen.summaries.rows > 0 if all_open else seen.mixed
-    nodes = worthwhile.nonzero()[0]
-    for rule in () if all_open else alternatives(plan.settings.stop):
+    nodes = seen.mixed.nonzero()[0]
+    for rule in alternatives(plan.settings.stop):
         if len(nodes) and not rule.uses_split:
             nodes = nodes[~verdicts(rule, facts_of(plan, depth, seen, nodes))]
     return nodes
@@ -122,14 +114,15 @@ class _Divided:
     level: Level
     parents: Ints
     rules: Rules
+    stated: bool
 
     @cached_property
     def routing(self) -> Routing:
         search, entries = self.level.search, self.level.frontier.entries
-        rules, threads = search.in_cell_units(self.rules), self.level.plan.threads
-        return route(
-            search.cells, entries, self.parents, rules, threads, track=search.tracks_entries
-        )
+        plan, cells, rules = self.level.plan, search.cells, search.in_cell_units(self.rules)
+        if self.stated:
+            cells, rules = plain_cells(plan.data), self.rules
+        return route(cells, entries, self.parents, rules, plan.threads, track=search.tracks_entries)
 
     @property
     def entries(self) -> Entries:

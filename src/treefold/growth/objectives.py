@@ -50,7 +50,7 @@ class Objective(ABC):
 
     @abstractmethod
     def category_order(self, tallies: Floats, whole: Floats) -> Floats | None:
-        """A key for each category's tally, given its node's, that makes prefixes the best subsets."""
+        """A key for each category's tally, given its node's, whose prefixes are best subsets."""
 
     @property
     def first_statistic(self) -> int:

@@ -88,6 +88,8 @@ def target_of(settings: Growth, data: Dataset[Label]) -> Target:
 def require_suitable(criterion: Criterion, data: Dataset[Label]) -> None:
     schema = data.schema
     task = criterion.task or ("classification" if criterion.classes else schema.task)
+    if task == "boosting":
+        raise StrategyError(f"{criterion!r} scores gradients. Give it to gradient_boosting.")
     if task != schema.task:
         usual = "gini or entropy" if data.classes else "variance"
         raise StrategyError(

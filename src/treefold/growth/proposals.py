@@ -151,8 +151,8 @@ def _cut(
 
 @kernel
 def _locate(
-    first: Ints, count: Ints, keys: Floats, placing: Ints, no_missing: int, slots: Ints, index: Ints,
-    before: Floats, after: Floats, sides: Ints,
+    first: Ints, count: Ints, keys: Floats, placing: Ints, no_missing: int,
+    slots: Ints, index: Ints, before: Floats, after: Floats, sides: Ints,
 ) -> None:  # fmt: skip
     """The rows of `sides` are a rule's branches, missing and listed."""
     for found in range(len(slots)):

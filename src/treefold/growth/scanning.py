@@ -16,7 +16,7 @@ def _known_end(items: Ints, start: int, end: int) -> int:
 
 @inline
 def _inner_cut(items: Ints, values: Floats, edge: int, far: int, rows: int, weight: float) -> int:
-    """Walking from `edge` towards `far`, the first cut that leaves enough rows and weight behind."""
+    """Walking from `edge` towards `far`, the first cut with enough rows and weight behind."""
     step = 1 if far > edge else -1
     if rows >= abs(far - edge):
         return far

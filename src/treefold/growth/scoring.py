@@ -57,9 +57,7 @@ def _blocks(level: Level, proposal: Proposal) -> Iterator[Candidates]:
 
 def _judged(level: Level, candidates: Candidates) -> Floats:
     settings, criterion = level.plan.settings, level.plan.objective.criterion
-    scores = _scored(criterion, candidates)
-    if not scores.max() < np.inf:
-        raise _not_a_score(criterion, candidates, scores)
+    scores = scored(criterion, candidates)
     if level.plan.probes and level.depth == 0:
         _probe(criterion, candidates, scores)
     if settings.allow is not every_branch or settings.min_leaf > 1:
@@ -69,6 +67,14 @@ def _judged(level: Level, candidates: Candidates) -> Floats:
     if settings.min_weight:
         heavy = candidates.weights.min(axis=0) >= settings.min_weight * (1 - 1e-11)
         scores = np.where(heavy, scores, -np.inf)
+    return scores
+
+
+def scored(criterion: Criterion, candidates: Candidates) -> Floats:
+    """The criterion's scores, once they are found to be scores."""
+    scores = _scored(criterion, candidates)
+    if not scores.max() < np.inf:
+        raise _not_a_score(criterion, candidates, scores)
     return scores
 
 
@@ -98,9 +104,10 @@ def _probe(criterion: Criterion, candidates: Candidates, scores: Floats) -> None
         agrees = alone == together or abs(alone - together) <= scale
         if not agrees and np.array_equal(_scored(criterion, few)[0], alone, equal_nan=True):
             raise StrategyError(
-                f"{criterion!r} gave {together:.6g} for the statistics {few.children[..., 0].tolist()} "
-                f"in one batch and {alone:.6g} in another. Candidates lie along the last axis and "
-                "must not mix: check that every sum, mean and max has its axis=."
+                f"{criterion!r} gave {together:.6g} for the statistics "
+                f"{few.children[..., 0].tolist()} in one batch and {alone:.6g} in another. "
+                "Candidates lie along the last axis and must not mix: check that every sum, mean "
+                "and max has its axis=."
             )
 
 

@@ -1,0 +1,226 @@
+"""Forests: many trees, each grown on its own sample of the rows and features."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Generic, Literal, TypeAlias, TypedDict, Unpack, get_args
+
+import attrs
+import numpy as np
+from toolz import concat, partition_all
+
+from treefold import _recursion
+from treefold._arrays import Floats, Ints
+from treefold._chance import branched, drawn, key_of
+from treefold._parts import name_of, settings_repr
+from treefold._settings import one_of, share, whole
+from treefold._threads import Threads
+from treefold.data.dataset import Dataset
+from treefold.data.schema import L
+from treefold.ensembles.bags import checksum, times_drawn, tree_seeds
+from treefold.errors import StrategyError
+from treefold.fitting import GrowsTree, Run, require_learner
+from treefold.growth.assembling import as_packed, separated
+from treefold.growth.entries import Entries
+from treefold.growth.grow import grow
+from treefold.growth.level import Given, roots
+from treefold.growth.plan import Plan, plan_for, weighted_rows
+from treefold.growth.settings import FeatureCount, feature_count, is_feature_count
+from treefold.learner import TreeLearner, pruned
+from treefold.model.ensembles import Bag, Forest, Voting
+from treefold.model.tree import Tree, packed_tree
+
+Per: TypeAlias = Literal["node", "tree"]
+
+_BATCH_CELLS = 3_000_000  # small trees grow together, a level of all of them at a time
+_FEATURE_LOTS = 2**42
+
+
+@attrs.frozen(kw_only=True, repr=False)
+class Bagging:
+    """Grows a `Forest`. `bagging`, `random_forest` and `extra_trees` are choices of these settings.
+
+    Attributes:
+        learner: Grows each tree, and prunes it on the tree's own sample.
+        trees: How many.
+        sample: The size of each tree's sample, as a share of the rows.
+        bootstrap: Whether it is drawn with replacement. A row drawn twice weighs double.
+        max_features: How many features are drawn: a count, a share, "sqrt", "log2", "auto" (the
+            learner's own setting, or else √p for classes and p/3 for numbers), or None for all.
+        per: Whether they are drawn at each "node" or once for each "tree".
+        voting: "average" of the trees' probabilities, or a "majority" of their classes.
+        seed: Decides the samples and the ties.
+
+    >>> attrs.evolve(random_forest(), trees=500)
+    Bagging(learner=TreeLearner(), trees=500, max_features='auto')
+    """
+
+    learner: GrowsTree = attrs.field(validator=lambda _, __, value: require_learner(value))
+    trees: int = attrs.field(default=100, validator=whole(1))
+    sample: float = attrs.field(default=1.0, validator=share)
+    bootstrap: bool = attrs.field(default=True, validator=one_of(True, False))
+    max_features: FeatureCount | Literal["auto"] = attrs.field(
+        default=None, validator=attrs.validators.or_(one_of("auto"), is_feature_count)
+    )
+    per: Per = attrs.field(default="node", validator=one_of(*get_args(Per)))
+    voting: Voting = attrs.field(default="average", validator=one_of(*get_args(Voting)))
+    seed: int = attrs.field(default=0, validator=whole(0))
+
+    def __attrs_post_init__(self) -> None:
+        if self.max_features and self.per == "node" and not isinstance(self.learner, TreeLearner):
+            raise StrategyError(
+                f"{name_of(self.learner)} cannot be told to draw features at each node. Use "
+                "per='tree', or bagging() over a learner that has its own max_features."
+            )
+
+    def __call__(self, data: Dataset[L], run: Run, /) -> Forest[L]:
+        nursery = _Nursery(self, weighted_rows(data), run.threads)
+        seeds = tree_seeds(self.seed, self.trees)
+        if run.executor is None and isinstance(self.learner, TreeLearner):
+            _ = nursery.plan  # sorted once, by all the threads
+        batches = list(partition_all(nursery.batch_size, seeds))
+        grown = run.map(_Nursery.grown, nursery, batches, label="Forest", side_by_side=True)
+        trees = tuple(concat(grown))
+        mark = checksum(nursery.data) if self.bootstrap else 0
+        bags = tuple(Bag(seed, nursery.draws, mark) for seed in seeds if self.bootstrap)
+        costs = trees[0].costs if self.voting == "average" else None  # a vote has paid them already
+        return Forest(trees, voting=self.voting, costs=costs, bags=bags)
+
+    def __repr__(self) -> str:
+        return settings_repr(self)
+
+
+@attrs.frozen(eq=False, slots=False)
+class _Nursery(Generic[L]):
+    """What a forest's trees share. An executor's worker is sent the data, and sorts it itself."""
+
+    forest: Bagging
+    data: Dataset[L]
+    threads: Threads = attrs.field(factory=Threads)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _Nursery, (self.forest, self.data)
+
+    @property
+    def draws(self) -> int:
+        return max(round(self.forest.sample * len(self.data)), 1)
+
+    @property
+    def max_features(self) -> FeatureCount:
+        if self.forest.max_features != "auto":
+            return self.forest.max_features
+        own = (
+            self.forest.learner.max_features if isinstance(self.forest.learner, TreeLearner) else 0
+        )
+        return own or ("sqrt" if self.data.classes else 1 / 3)
+
+    @property
+    def batch_size(self) -> int:
+        if self.forest.per == "tree" or not isinstance(self.forest.learner, TreeLearner):
+            return 1
+        cells = len(self.data) * (len(self.data.x) + len(self.data.classes) + 4)
+        return max(min(-(-self.forest.trees // 4), _BATCH_CELLS // cells), 1)
+
+    @cached_property
+    def plan(self) -> Plan:
+        learner = self.forest.learner
+        assert isinstance(learner, TreeLearner)
+        if self.forest.max_features is not None:
+            each_node = self.max_features if self.forest.per == "node" else None
+            learner = attrs.evolve(learner, max_features=each_node)
+        return plan_for(learner, self.data, self.threads if self.threads.pool else Threads())
+
+    def grown(self, seeds: Sequence[int], run: Run) -> list[Tree[L]]:
+        learner, weights = self.forest.learner, list(map(self._weights, seeds))
+        if not isinstance(learner, TreeLearner):
+            return [self._by_any_learner(seeds[0], weights[0], run)]
+        plan = attrs.evolve(self.plan, threads=run.threads, features=self._features(seeds[0]))
+        given = Given(Entries.of(*((rows := w.nonzero()[0], w[rows]) for w in weights)))
+        keys = np.concatenate(list(map(key_of, seeds)))
+        _, levels = _recursion.run(grow(roots(plan, given, keys), as_packed))
+        trees = (packed_tree(flat, self.data.schema, learner.costs) for flat in separated(levels))
+        return [
+            pruned(learner, tree, attrs.evolve(self.data, weights=own))
+            for tree, own in zip(trees, weights, strict=True)
+        ]
+
+    def _by_any_learner(self, seed: int, weights: Floats, run: Run) -> Tree[L]:
+        """A feature that was not drawn is all missing, so nothing can split on it."""
+        x, features = np.full_like(self.data.x, np.nan), self._features(seed)
+        x[features] = self.data.x[features]
+        tree = self.forest.learner(attrs.evolve(self.data, x=x, weights=weights)[weights > 0], run)
+        if not isinstance(tree, Tree):
+            raise StrategyError(
+                f"A forest needs a learner of one tree, such as cart(), but "
+                f"{name_of(self.forest.learner)} gave {tree!r:.60}."
+            )
+        return tree
+
+    def _weights(self, seed: int) -> Floats:
+        times = times_drawn(seed, self.draws, len(self.data), bootstrap=self.forest.bootstrap)
+        return self.data.weights * times
+
+    def _features(self, seed: int) -> Ints:
+        total = len(self.data.x)
+        count = feature_count(self.max_features if self.forest.per == "tree" else None, total)
+        return drawn(branched(key_of(seed), _FEATURE_LOTS), count, total)
+
+
+class Settings(TypedDict, total=False):
+    """The fields of `Bagging` beside its learner."""
+
+    trees: int
+    sample: float
+    bootstrap: bool
+    max_features: FeatureCount | Literal["auto"]
+    per: Per
+    voting: Voting
+    seed: int
+
+
+def bagging(learner: GrowsTree, **settings: Unpack[Settings]) -> Bagging:
+    """Bagging (Breiman, 1996): any tree learner on bootstrap samples. See `Bagging` for keywords.
+
+    >>> from treefold import c45, fit, load_sample
+    >>> fit(bagging(c45(), trees=5), load_sample("iris"))
+    <Forest: 5 trees, target 'class'>
+    """
+    return Bagging(learner=learner, **settings)
+
+
+def random_forest(
+    learner: GrowsTree | None = None, *, bins: int | None = None, **settings: Unpack[Settings]
+) -> Bagging:
+    """A random forest (Breiman, 2001): bagging, with a fresh draw of features at every node.
+
+    The learner is `cart()` unless given, and `bins` is a short way to set its own.
+
+    >>> from treefold import fit, load_sample, predict_one
+    >>> forest = fit(random_forest(trees=20, seed=1), load_sample("iris"))
+    >>> predict_one(forest, [5.1, 3.5, 1.4, 0.2])
+    'Iris-setosa'
+    """
+    changes = {} if bins is None else {"bins": bins}
+    defaults: Settings = {"max_features": "auto"}
+    return Bagging(learner=_varied(learner, changes), **defaults | settings)
+
+
+def extra_trees(learner: TreeLearner | None = None, **settings: Unpack[Settings]) -> Bagging:
+    """Extremely randomised trees (Geurts et al., 2006): all the rows, and one random cut a feature.
+
+    >>> extra_trees(trees=10).learner
+    TreeLearner(random_cuts=True)
+    """
+    defaults: Settings = {"max_features": "auto", "bootstrap": False}
+    return Bagging(learner=_varied(learner, {"random_cuts": True}), **defaults | settings)
+
+
+def _varied(learner: GrowsTree | None, changes: dict[str, Any]) -> GrowsTree:
+    learner = TreeLearner() if learner is None else learner
+    require_learner(learner)
+    if not changes:
+        return learner
+    if not isinstance(learner, TreeLearner):
+        raise StrategyError(
+            f"Cannot set {changes} on {name_of(learner)}. Use cart(), id3() or c45()."
+        )
+    return attrs.evolve(learner, **changes)

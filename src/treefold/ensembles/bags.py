@@ -1,0 +1,39 @@
+"""The rows that each of a forest's trees is grown on."""
+
+import zlib
+
+import numpy as np
+
+from treefold._arrays import Floats, Ints
+from treefold._chance import branched, drawn, key_of, uniform
+from treefold.data.dataset import Dataset
+from treefold.data.schema import Label
+
+_ROW_LOTS = 2**41  # a branch of a tree's key that no node uses
+
+
+def tree_seeds(seed: int, trees: int) -> list[int]:
+    """A seed for each tree, which does not depend on how many there are. JSON holds it exactly."""
+    seeds: list[int] = (branched(key_of(seed), np.arange(trees)) >> np.uint64(11)).tolist()
+    return seeds
+
+
+def times_drawn(seed: int, draws: int, rows: int, *, bootstrap: bool = True) -> Ints:
+    """How often each row comes up in a tree's sample, drawn with replacement or without."""
+    key = branched(key_of(seed), _ROW_LOTS)
+    if not bootstrap:
+        return np.bincount(drawn(key, draws, rows), minlength=rows)
+    lots = uniform(branched(key, np.arange(draws))) * rows
+    return np.bincount(lots.astype(np.intp), minlength=rows)
+
+
+def checksum(data: Dataset[Label]) -> int:
+    """Tells the rows that a forest was grown on from others, and from the same in another order."""
+
+    def plain(column: Floats) -> Floats:  # a NaN has many bit patterns
+        return np.where(np.isnan(column), np.inf, column).astype("<f8", copy=False)
+
+    total = 0
+    for column in (data.y.astype(np.float64), *data.x):
+        total = zlib.crc32(plain(column).data, total)
+    return total

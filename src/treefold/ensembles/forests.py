@@ -1,0 +1,119 @@
+"""What can be done with grown forests: joining them, and scoring them out of bag."""
+
+from collections.abc import Mapping, Sequence
+
+import attrs
+import numpy as np
+from toolz import concat
+
+from treefold._arrays import Array, Floats, Ints
+from treefold._table import Tabular
+from treefold.data.dataset import Dataset, label_array
+from treefold.data.encoding import conform
+from treefold.data.schema import L, Label
+from treefold.ensembles.bags import checksum, times_drawn
+from treefold.errors import DataError
+from treefold.metrics import accuracy, r2
+from treefold.model.costs import cheapest
+from treefold.model.ensembles import Forest
+from treefold.prediction.predict import predict, predict_proba
+from treefold.prediction.predictor import costs_of
+
+
+def join_forests(first: Forest[L], /, *others: Forest[L]) -> Forest[L]:
+    """One forest of all the trees of several on the same schema. Grow them with different seeds.
+
+    >>> from treefold import fit, load_sample, random_forest
+    >>> data = load_sample("iris")
+    >>> join_forests(*(fit(random_forest(trees=3, seed=seed), data) for seed in (0, 1)))
+    <Forest: 6 trees, target 'class'>
+    """
+    forests = (first, *others)
+    for forest in forests:
+        _require_forest(forest)
+        if (forest.voting, forest.costs) != (first.voting, first.costs):
+            raise DataError(
+                "The forests differ in voting or costs. Make them alike with attrs.evolve first."
+            )
+    bags = concat(f.bags for f in forests) if all(f.bags for f in forests) else ()
+    return attrs.evolve(first, trees=tuple(concat(f.trees for f in forests)), bags=tuple(bags))
+
+
+@attrs.frozen(eq=False, repr=False)
+class OutOfBag(Tabular):
+    """Each training row as predicted by the trees that did not see it.
+
+    Attributes:
+        rows: Positions in the data. A row that every tree saw, or that weighs 0, is left out.
+        predictions: Their classes or numbers.
+        probabilities: (row, class); it has no columns for regression.
+        score: Their weighted accuracy, or R² for regression.
+
+    >>> from treefold import fit, load_sample, random_forest
+    >>> data = load_sample("iris")
+    >>> list(out_of_bag(fit(random_forest(trees=5), data), data).columns())
+    ['row', 'prediction']
+    """
+
+    rows: Ints
+    predictions: Array
+    probabilities: Floats
+    score: float
+
+    def columns(self) -> Mapping[str, Sequence[object]]:
+        """The columns row and prediction."""
+        return {"row": self.rows.tolist(), "prediction": self.predictions.tolist()}
+
+    def __repr__(self) -> str:
+        return f"<OutOfBag: {len(self.rows):,} rows, score {self.score:.4f}>"
+
+
+def out_of_bag(forest: Forest[Label], data: Dataset[Label]) -> OutOfBag:
+    """Estimate a forest's quality from the very `data` that it was grown on.
+
+    >>> from treefold import fit, load_sample, random_forest
+    >>> data = load_sample("iris")
+    >>> 0.9 < out_of_bag(fit(random_forest(trees=30), data), data).score < 1
+    True
+    """
+    positions, training = _training_rows(forest, data)
+    sums, voters = np.zeros((len(training), len(forest.classes) or 1)), np.zeros(len(training))
+    for tree, bag in zip(forest.trees, forest.bags, strict=True):
+        unseen = times_drawn(bag.seed, bag.draws, len(training)) == 0
+        alone, rows = Forest((tree,), voting=forest.voting), training[unseen]
+        sums[unseen] += (
+            predict_proba(alone, rows) if tree.classes else predict(alone, rows)[:, None]
+        )
+        voters += unseen
+    if not voters.any():
+        raise DataError("Every tree saw every row, so none is out of bag. Grow more trees.")
+    judged, outputs = training[voters > 0], sums[voters > 0] / voters[voters > 0, None]
+    if forest.classes:
+        predictions = label_array(forest.classes)[cheapest(outputs, costs_of(forest))]
+    else:
+        predictions, outputs = outputs[:, 0], outputs[:, :0]
+    score = (accuracy if forest.classes else r2)(judged.target, predictions, weights=judged.weights)
+    return OutOfBag(positions[voters > 0], predictions, outputs, score)
+
+
+def _training_rows(forest: Forest[L], data: Dataset[Label]) -> tuple[Ints, Dataset[L]]:
+    _require_forest(forest)
+    if not forest.bags:
+        raise DataError(
+            "The forest has no record of bootstrap samples. Grow it with bootstrap=True."
+        )
+    if not isinstance(data, Dataset):
+        raise DataError(f"out_of_bag needs the training Dataset, not a {type(data).__name__}.")
+    positions = data.weights.nonzero()[0]
+    training = conform(data, forest.schema)[positions]
+    if {bag.checksum for bag in forest.bags} != {checksum(training)}:
+        raise DataError(
+            "These are not the rows that every tree was grown on, in their order. Give the "
+            "training data itself, or score other rows with predict."
+        )
+    return positions, training
+
+
+def _require_forest(forest: object) -> None:
+    if not isinstance(forest, Forest):
+        raise DataError(f"Expected a Forest, not a {type(forest).__name__}. Fit random_forest().")

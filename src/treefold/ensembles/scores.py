@@ -1,0 +1,169 @@
+"""Rows as a loss sees them: their targets, and the scores that the trees so far give them."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import attrs
+import numpy as np
+
+from treefold._arrays import Floats, Ints, read_only
+from treefold._kernel import kernel
+from treefold._parts import blaming, shaped
+from treefold._settings import is_number
+from treefold._threads import Threads
+from treefold.data.dataset import Dataset
+from treefold.data.schema import Label
+from treefold.errors import DataError, StrategyError
+from treefold.losses import Loss, score_of_mean, usual_loss
+from treefold.model.tree import Tree
+from treefold.prediction.batch import add_outputs
+
+_PIECE = 32_768  # scores that stay in cache while a loss works on them
+_LARGEST = 1e150  # of a target; gains hold its square
+
+
+@attrs.frozen(eq=False)
+class Scored:
+    """`y` and `scores` are (score, row)."""
+
+    loss: Loss
+    x: Floats
+    y: Floats
+    weights: Floats
+    scores: Floats
+
+    @classmethod
+    def of(cls, loss: Loss, data: Dataset[Label], intercept: Sequence[float] = (0.0,)) -> Self:
+        _require_suitable(loss, data)
+        own = np.arange(len(data.classes))[:, None] == data.y if loss.link == "softmax" else data.y
+        y = read_only(np.atleast_2d(own).astype(np.float64, copy=False))
+        return cls(loss, data.x, y, data.weights, np.zeros(y.shape) + np.array(intercept)[:, None])
+
+    def plus(self, trees: Sequence[Tree[float]], threads: Threads) -> Self:
+        """With one round's trees added in."""
+        return attrs.evolve(self, scores=add_outputs(trees, self.x, self.scores, threads))
+
+    def intercept(self) -> tuple[float, ...]:
+        """The constant scores to start from."""
+        if self.loss.best_shift is not None:
+            return (self.best_shift(np.arange(len(self.weights))),)
+        first = self.y[:, :1]  # taken out first, so that a constant's mean is exact
+        mean = first[:, 0] + ((self.y - first) * self.weights).sum(axis=1) / self.weights.sum()
+        return tuple(score_of_mean(self.loss.link, mean).tolist())
+
+    def best_shift(self, rows: Ints) -> float:
+        assert self.loss.best_shift is not None
+        shift = blaming(self.loss, self.loss.best_shift, *self._seen(rows), self.weights[rows])
+        if not is_number(shift):
+            raise StrategyError(
+                f"The best_shift of {self.loss!r} gave {shift!r:.60}, not a number."
+            )
+        return float(shift)
+
+    def terms(self, threads: Threads) -> tuple[Floats, Floats]:
+        """Each (score, row)'s tally, and each score's total of them."""
+        terms = np.empty((*self.y.shape, 4))
+
+        def fill(rows: slice) -> Floats:
+            gradient, hessian = self._derivatives(rows)
+            totals = np.zeros((len(terms), 4))
+            if not _weigh(gradient, hessian, self.weights, rows.start, terms, totals):
+                raise self._unusable(rows, gradient, hessian)
+            return totals
+
+        return terms, np.sum(threads.map(fill, self._pieces()), axis=0)
+
+    def mean_loss(self, threads: Threads) -> float:
+        value = self.loss.value or usual_loss(self.loss.link).value
+        assert value is not None
+
+        def total(rows: slice) -> float:
+            weights = self.weights[rows]
+            with np.errstate(all="ignore"):
+                losses = blaming(self.loss, value, *self._seen(rows))
+            return float((shaped(value, losses, weights.shape, "each row's loss") * weights).sum())
+
+        mean = float(np.sum(threads.map(total, self._pieces())) / self.weights.sum())
+        if not is_number(mean):
+            raise StrategyError(
+                f"The mean of {self.loss!r} is {mean}. Lower the rate, or raise l2."
+            )
+        return mean
+
+    def _pieces(self) -> list[slice]:
+        count = len(self.weights)
+        size = max(_PIECE // len(self.y), 256) if self.loss.rowwise else count
+        return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+    def _seen(self, rows: slice | Ints) -> tuple[Floats, Floats]:
+        each = slice(None) if self.loss.link == "softmax" else 0
+        return self.y[each, rows], read_only(self.scores)[each, rows]
+
+    def _derivatives(self, rows: slice) -> tuple[Floats, Floats]:
+        y, score = self._seen(rows)
+        with np.errstate(all="ignore"):
+            answer: object = blaming(self.loss, self.loss.derivatives, y, score)
+        if not isinstance(answer, tuple | list) or len(answer) != 2:
+            raise StrategyError(f"{self.loss!r} must return a pair: the gradient and the hessian.")
+        gradient, hessian = (
+            answer[0],
+            np.full(y.shape, answer[1]) if is_number(answer[1]) else answer[1],
+        )
+        first, second = (
+            np.require(shaped(self.loss, part, y.shape, "a derivative for each score"), None, "CW")
+            for part in (gradient, hessian)
+        )
+        return np.atleast_2d(first), np.atleast_2d(second)
+
+    def _unusable(self, rows: slice, gradient: Floats, hessian: Floats) -> StrategyError:
+        sound = (abs(gradient) < np.inf) & (hessian >= 0) & (hessian < np.inf)
+        where = np.unravel_index(sound.argmin(), sound.shape)
+        return StrategyError(
+            f"{self.loss!r} gave the gradient {gradient[where]} and the hessian {hessian[where]} "
+            f"for y = {self.y[:, rows][where]} and score = {self.scores[:, rows][where]}. Both "
+            "must be finite, and the hessian at least 0. If the score has run away, lower the rate."
+        )
+
+
+def _require_suitable(loss: Loss, data: Dataset[Label]) -> None:
+    target, count = data.schema.target, len(data.classes)
+    suits = {"logit": count == 2, "softmax": count > 0}.get(loss.link, count == 0)
+    if not suits:
+        found = f"has {count} classes" if count else "is a number"
+        raise StrategyError(
+            f"{loss!r} has the {loss.link} link, but target {target!r} {found}. Use another loss, "
+            "or read the data with task='classification' or task='regression'."
+        )
+    if loss.link == "softmax" and loss.best_shift is not None:
+        raise StrategyError(f"{loss!r} has a score for each class, so it cannot have best_shift.")
+    if loss.link == "log" and data.y.min() < 0:
+        raise DataError(
+            f"Target {target!r} has the value {data.y.min()}, but {loss!r} needs 0 or more. "
+            "Use the squared loss."
+        )
+    if (largest := abs(data.y).max() * max(data.weights.sum(), 1)) > _LARGEST:
+        raise DataError(
+            f"Target {target!r} times the total weight reaches {largest:g}, so its square would "
+            "overflow. Divide it by a constant."
+        )
+
+
+@kernel
+def _weigh(
+    gradient: Floats, hessian: Floats, weights: Floats, start: int, terms: Floats, totals: Floats
+) -> bool:
+    """Also say whether every derivative is usable."""
+    usable = True
+    for score in range(len(gradient)):
+        own, weight_of = terms[score, start:], weights[start:]
+        weight = slope = curve = 0.0
+        for row in range(gradient.shape[1]):
+            own[row, 0], own[row, 1] = 1.0, weight_of[row]
+            own[row, 2] = weight_of[row] * gradient[score, row]
+            own[row, 3] = weight_of[row] * hessian[score, row]
+            weight, slope, curve = weight + own[row, 1], slope + own[row, 2], curve + own[row, 3]
+            usable &= hessian[score, row] >= 0
+        totals[score, 0], totals[score, 1] = gradient.shape[1], weight
+        totals[score, 2], totals[score, 3] = slope, curve
+        usable &= abs(slope) + curve < np.inf
+    return usable

@@ -1,0 +1,32 @@
+"""The objective of one boosted tree."""
+
+from collections.abc import Callable
+
+import attrs
+import numpy as np
+
+from treefold._arrays import Floats
+from treefold.growth.entries import ROWS, Terms
+from treefold.growth.objectives import Arrivals, Objective, Observation, summaries_from
+
+GRADIENT, HESSIAN = 2, 3
+
+
+@attrs.frozen(eq=False)
+class Gradients(Objective):
+    """Each row's terms are (1, w, w × gradient, w × hessian), whatever node it is in."""
+
+    terms: Terms
+    step: Callable[[Floats], Floats]
+    """From (statistic, node) sums to each node's value."""
+
+    def observe(self, arrivals: Arrivals) -> Observation:
+        tallies = arrivals.tallies
+        value = self.step(tallies.T[GRADIENT:])
+        moments = np.empty((len(value), 2))
+        moments[:, 0], moments[:, 1] = value, np.nan
+        summaries = summaries_from(tallies, value, moments)
+        return Observation(self.terms, tallies, summaries, tallies[:, ROWS] > 1)
+
+    def category_order(self, tallies: Floats, whole: Floats) -> Floats | None:
+        return self.step(tallies.T[GRADIENT:])

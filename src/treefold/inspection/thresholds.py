@@ -1,0 +1,86 @@
+"""The score of every threshold of one feature at one node."""
+
+from collections.abc import Mapping, Sequence
+
+import attrs
+import numpy as np
+
+from treefold._table import Tabular, aligned
+from treefold.data.dataset import Dataset
+from treefold.data.schema import Categorical, Column, Label
+from treefold.errors import DataError
+from treefold.growth.entries import Slots
+from treefold.growth.rules import final_rules
+from treefold.growth.scoring import scores_of
+from treefold.growth.survey import proposals_for
+from treefold.inspection.nodewise import level_at, replay_plan
+from treefold.learner import TreeLearner
+from treefold.model.tree import Tree
+from treefold.model.wording import value_text
+
+
+@attrs.frozen
+class ThresholdScores(Tabular):
+    """Every cut of one numeric feature at one node, in ascending order.
+
+    Attributes:
+        column: The feature.
+        thresholds: The cuts; inf is the split on presence alone.
+        scores: The criterion's; -inf where the learner does not allow the cut.
+        missing: Where each sends the node's missing values: "below", "above" or "blend". It is
+            empty if there are none. A learner that places them tries each cut both ways.
+
+    >>> from treefold import Numeric
+    >>> print(ThresholdScores(Numeric("x"), (1.5, 2.5), (0.25, 0.5)))
+    threshold   score
+    1.5        0.2500
+    2.5        0.5000
+    """
+
+    column: Column
+    thresholds: tuple[float, ...]
+    scores: tuple[float, ...]
+    missing: tuple[str, ...] = ()
+
+    def columns(self) -> Mapping[str, Sequence[object]]:
+        """The columns threshold, score and, if any value is missing, missing."""
+        extra = {"missing": self.missing} if self.missing else {}
+        return {"threshold": self.thresholds, "score": self.scores, **extra}
+
+    def __str__(self) -> str:
+        cuts = [value_text(self.column, threshold) for threshold in self.thresholds]
+        return aligned({**self.columns(), "threshold": cuts})
+
+
+def threshold_scores(
+    tree: Tree[Label],
+    learner: TreeLearner,
+    data: Dataset[Label],
+    feature: str,
+    *,
+    at: Sequence[int] = (),
+) -> ThresholdScores:
+    """The score of every threshold that the learner could try for a feature at an address.
+
+    >>> from treefold import dataset, fit, id3
+    >>> data = dataset({"x": [1, 2, 3], "y": ["a", "a", "b"]})
+    >>> print(threshold_scores(fit(id3(), data), id3(), data, "x"))
+    threshold   score
+    1.5        0.2516
+    2.5        0.9183
+    """
+    level = level_at(tree, replay_plan(tree, learner, data), at)
+    if isinstance(column := tree.schema[feature], Categorical):
+        raise DataError(f"Feature {feature!r} has categories, not thresholds. Use `arithmetic`.")
+    slots = Slots(level.frontier.open, level.frontier.open + tree.schema.position(feature))
+    for proposal in proposals_for(level, slots) if len(slots.node) else ():
+        with np.errstate(all="ignore"):
+            scores = scores_of(level, proposal)
+        index = np.arange(len(scores))
+        rules = final_rules(level, proposal.described(0 * index, index, scores, index))
+        sides = rules.missing.tolist() if proposal.groups.missing.any() else []
+        missing = tuple(("below", "above", "blend")[side] for side in sides)
+        return ThresholdScores(
+            column, tuple(rules.threshold.tolist()), tuple(scores.tolist()), missing
+        )
+    return ThresholdScores(column, (), ())
