@@ -2,24 +2,23 @@
 
 from treefold._settings import is_whole
 from treefold.data.schema import Label
-from treefold.errors import DataError, StrategyError
-from treefold.model.ensembles import Boosted, Forest
-from treefold.model.nodes import Leaf, Split, ThresholdSplit
+from treefold.errors import StrategyError
+from treefold.model.ensembles import Model
 from treefold.model.tree import Tree
+from treefold.prediction.routing import trees_of
+from treefold.render.figures import counted
 
 
-def one_tree(view: str, model: object) -> Tree[Label]:
-    """`model` if it is a tree; otherwise an error that says how to get one."""
-    match model:
-        case Tree():
-            return model
-        case Forest() | Boosted():
-            way_out = f"Pick one of `model.trees`, as in `{view}(model.trees[0])`."
-        case Leaf() | ThresholdSplit() | Split():
-            way_out = f"Wrap it in `Tree(node, schema)`, or call `{view}(tree, at=address)`."
-        case _:
-            way_out = "`fit(learner, data)` makes one."
-    raise DataError(f"{view} needs a Tree here, not a {type(model).__name__}. {way_out}")
+def chosen_tree(view: str, model: Model[Label], position: int) -> Tree[Label]:
+    """The tree at a position among a model's trees."""
+    trees = trees_of(model)
+    check_count(view, "tree", position, 0)
+    if position >= len(trees):
+        raise StrategyError(
+            f"{view}: there is no tree {position}. "
+            f"The model has {counted(len(trees), 'tree')}, counted from 0."
+        )
+    return trees[position]
 
 
 def check_count(view: str, name: str, value: object, low: int, *others: object) -> None:

@@ -22,7 +22,7 @@ class Axis(NamedTuple):
 
     def place(self, number: float) -> float:
         """How far along a number lies. One out of range lies at the nearer end."""
-        return self.length * min(max((number - self.low) / (self.high - self.low), 0), 1)
+        return self.length * min(1, max(0, (number - self.low) / (self.high - self.low)))
 
 
 def round_axis(numbers: Iterable[float], length: float, *, finest: float = 0) -> Axis:
@@ -40,14 +40,17 @@ def round_axis(numbers: Iterable[float], length: float, *, finest: float = 0) ->
 
 
 def tick_labels(axis: Axis, ticks: Iterable[tuple[float, Drawing]]) -> Drawing:
-    """Labels under a horizontal axis, without any that would touch the one before."""
-    kept, reached = [], -math.inf
+    """Labels under a horizontal axis, without any that would touch one listed earlier."""
+    kept: list[tuple[float, Drawing]] = []
     for number, label in ticks:
-        left = axis.place(number) - label.width / 2
-        if left >= reached + 10:
-            kept += [rect(1, _TICK, LINE).at(axis.place(number) - 0.5, 0), label.at(left, _TICK)]
-            reached = left + label.width
-    return layers(rect(axis.length, 1, LINE), *kept)
+        x = axis.place(number)
+        if all(abs(x - place) >= (label.width + other.width) / 2 + 12 for place, other in kept):
+            kept.append((x, label))
+    return layers(
+        rect(axis.length, 1, LINE),
+        *(rect(1, _TICK, LINE).at(x - 0.5, 0) for x, _ in kept),
+        *(label.at(x - label.width / 2, _TICK) for x, label in kept),
+    )
 
 
 def bottom_axis(axis: Axis) -> Drawing:

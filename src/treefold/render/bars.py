@@ -2,12 +2,12 @@
 
 from treefold.data.schema import Label
 from treefold.model.summary import Summary
-from treefold.render.drawing import NOTHING, Drawing, dot, layers, rect
+from treefold.render.drawing import NOTHING, Drawing, layers, rect
 from treefold.render.figures import class_shares
 from treefold.render.palette import INK, LINE, PAPER, class_colour, class_texture
 from treefold.render.scene import Scene
 
-GAUGE = 76
+GAUGE = 84
 _THICKNESS = 7
 _SEAM = 1  # paper between two classes, so that their border does not depend on colour
 
@@ -32,12 +32,16 @@ def class_bar(scene: Scene, summary: Summary[Label], width: float) -> Drawing:
 
 
 def gauge(scene: Scene, summary: Summary[Label], value: float) -> Drawing:
-    """A dot at `value` on a band of one standard deviation each side of the mean."""
+    """A tick at `value`, on a band of one standard deviation each side of the mean.
+
+    The band of a term of a sum runs from zero to the term.
+    """
     mean, spread = value if summary.mean is None else summary.mean, summary.spread or 0.0
-    low, high, centre = (GAUGE * scene.on_scale(x) for x in (mean - spread, mean + spread, value))
+    ends = sorted([0.0, value]) if scene.scores else [mean - spread, mean + spread]
+    low, high, centre = (GAUGE * scene.on_scale(number) for number in (*ends, value))
     return layers(
-        rect(GAUGE, _THICKNESS, PAPER, stroke=LINE, stroke_width=0.6).at(3, 0),
-        rect(high - low, _THICKNESS, scene.colour(value)).at(3 + low, 0),
-        dot(5, INK, stroke=PAPER, stroke_width=0.6).at(0.5 + centre, 1),
-        Drawing(GAUGE + 6),
+        rect(GAUGE, _THICKNESS, PAPER, stroke=LINE, stroke_width=0.6).at(1, 1.5),
+        rect(high - low, _THICKNESS, scene.colour(value)).at(1 + low, 1.5),
+        rect(1.4, _THICKNESS + 3, INK).at(0.3 + centre, 0),
+        Drawing(GAUGE + 2),
     )

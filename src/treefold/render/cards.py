@@ -22,6 +22,7 @@ from treefold.render.drawing import (
 from treefold.render.figures import (
     class_shares,
     counted,
+    exact_text,
     is_empty,
     is_weighted,
     mean_text,
@@ -53,7 +54,11 @@ def card(scene: Scene, item: Shown, histogram: Drawing = NOTHING) -> Drawing:
         face = _leaf(scene, node, share, footer)
     else:
         face = _split(scene, node, share, column(histogram, footer))
-    figures = [size_text(summary), mix_text(summary, scene.tree, most=12)]
+    figures = [
+        exact_text(node.value) if item.kind == "leaf" and isinstance(node, Leaf) else "",
+        size_text(summary),
+        "" if scene.scores else mix_text(summary, scene.tree, most=12),
+    ]
     tooltip = "\n".join(filter(None, figures))
     return group(face, tooltip=tooltip, class_=f"node {item.kind}{' lit' if share else ''}")
 
@@ -63,6 +68,7 @@ def _split(scene: Scene, node: AnySplit, share: float, footer: Drawing) -> Drawi
         text(label_text(node.feature), LARGE, bold=True, room=_ROOM),
         _badge(scene.cell(node.feature)) if share else NOTHING,
         text(size_text(node.summary), fill=MUTED),
+        text(_mean(scene, node.summary), fill=MUTED),
         text(f"gain {short_number(node.gain, 3)}", fill=MUTED) if scene.gains else NOTHING,
         _impurity(scene, node.summary),
     )
@@ -74,7 +80,7 @@ def _split(scene: Scene, node: AnySplit, share: float, footer: Drawing) -> Drawi
 def _leaf(scene: Scene, node: Leaf[Label], share: float, footer: Drawing) -> Drawing:
     room = _ROOM if scene.tree.classes else None
     lines = column(
-        text(target_text(node.value, scene.tree), LARGE, bold=True, room=room),
+        text(scene.leaf_text(node.value), LARGE, bold=True, room=room),
         _badge(f"{percent(share)} of the row") if 0 < share < 1 else NOTHING,
         *(text(line, fill=MUTED) for line in _support(scene, node)),
         _impurity(scene, node.summary),
@@ -98,7 +104,7 @@ def _support(scene: Scene, leaf: Leaf[Label]) -> list[str]:
         weighted = is_weighted(summary)
         whole = f"weight {short_number(summary.weight, 3)}" if weighted else f"{summary.rows:,}"
         return [f"{percent(shares.get(leaf.value, 0))} of {whole}"]
-    if not (mean := mean_text(summary, scene.tree)):
+    if scene.scores or not (mean := mean_text(summary, scene.tree)):
         return [size]
     if mean.partition(" ")[0] != target_text(leaf.value, scene.tree):
         return [f"mean {mean}", size]
@@ -106,14 +112,23 @@ def _support(scene: Scene, leaf: Leaf[Label]) -> list[str]:
 
 
 def _stack(scene: Scene, summary: Summary[Label], leaves: int, footer: Drawing) -> Drawing:
+    rows = f", {counted(summary.rows, 'row')}" if summary.rows else ""
+    shares = class_shares(summary)
+    top = max(shares, key=shares.__getitem__, default=None)
+    gist = _mean(scene, summary) if top is None else f"{percent(shares[top])} {label_text(top)}"
     lines = column(
-        text(f"+{counted(leaves, 'leaf', 'leaves')}", LARGE, fill=MUTED),
-        text(size_text(summary), fill=MUTED),
+        text(f"+{counted(leaves, 'leaf', 'leaves')}{rows}"), text(gist, fill=MUTED, room=_ROOM)
     )
     bar = _bar(scene, summary, summary.value, max(lines.width, footer.width))
     content = padded(column(lines, bar, footer), 8, 3)
     sheet = rect(content.width, content.height, "#f5f7fa", rx=5, stroke=LINE)
     return layers(sheet.at(2 * _SHEET, 2 * _SHEET), sheet.at(_SHEET, _SHEET), sheet, content)
+
+
+def _mean(scene: Scene, summary: Summary[Label]) -> str:
+    if scene.scores or not summary.rows or summary.mean is None:
+        return ""
+    return f"mean {target_text(summary.mean, scene.tree)}"
 
 
 def _bar(scene: Scene, summary: Summary[Label], value: Label, width: float) -> Drawing:

@@ -37,7 +37,7 @@ from treefold.render.figures import counted
 from treefold.render.palette import INK, MUTED, PAPER, class_colour
 
 _WIDTH, _HEIGHT = 420, 220
-_MOST_BARS, _BAR_PITCH = 20, 20
+_MOST_BARS = 20
 _MOST_DOTS = 60
 
 
@@ -125,10 +125,11 @@ def _importances(result: Importances) -> Drawing:
     shown = ranked[:_MOST_BARS]
     ends = [value + side * spread for _, value, spread in shown for side in (-1, 1)]
     x = round_axis([0, *ends], _WIDTH - 100)
+    decimals = max(0, 2 - math.floor(math.log10(max(-x.low, x.high))))
     names = [text(label_text(feature), room=200) for feature, _, _ in shown]
     left = max((name.width for name in names), default=0) + 10
     bars = [
-        layers(name.at(left - 10 - name.width, 0), _bar(x, value, spread).at(left, 0))
+        layers(name.at(left - 10 - name.width, 0), _bar(x, value, spread, decimals).at(left, 0))
         for name, (_, value, spread) in zip(names, shown, strict=True)
     ]
     notes = [
@@ -139,13 +140,15 @@ def _importances(result: Importances) -> Drawing:
     return column(*bars, bottom_axis(x).at(left, 0), note.at(left, 0), gap=3, align=0)
 
 
-def _bar(x: Axis, value: float, spread: float) -> Drawing:
+def _bar(x: Axis, value: float, spread: float, decimals: int) -> Drawing:
     start, end = sorted((x.place(0), x.place(value)))
     low, high = x.place(value - spread), x.place(value + spread)
     return layers(
         rect(max(end - start, 0.8), 13, _MAIN.colour).at(start, 2),
         rect(high - low, 1.4, INK).at(low, 7.8) if spread else NOTHING,
-        text(short_number(value, 3), fill=MUTED).at(max(end, high) + 5, 0),
+        text(f"{value:,.{decimals}f}" if decimals < 7 else f"{value:.2e}", fill=MUTED).at(
+            max(end, high) + 5, 0
+        ),
     )
 
 
@@ -172,7 +175,9 @@ def _pruning(result: PruningPath | ValidatedPath) -> Drawing:
         column(text(f"{count:,}"), text(short_number(alpha, 2), fill=MUTED), gap=-1)
         for count, alpha in steps
     ]
-    under = tick_labels(x, list(zip(sizes, labels, strict=True))[::-1])
+    first = [result.chosen] if isinstance(result, ValidatedPath) else []
+    order = [*first, 0, *reversed(range(len(steps)))]
+    under = tick_labels(x, [(sizes[step], labels[step]) for step in order])
     names = "leaves (log scale), and the least alpha that gives them", "risk"
     return _keyed(keys, plotted(layers(*marks), x, y, names, under))
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from treefold._text import short_number
 from treefold.data.encoding import Row
 from treefold.data.schema import Label
+from treefold.model.ensembles import Model
 from treefold.model.nodes import Leaf
-from treefold.model.tree import Tree
 from treefold.model.wording import label_text
-from treefold.render.edges import branch_text, branch_values, ribbon_share
-from treefold.render.figures import counted, is_empty, mix_text, size_text, target_text
+from treefold.render.edges import branch_text, branch_values, listed, ribbon_share
+from treefold.render.figures import counted, is_empty, mix_text, size_text
 from treefold.render.legend import folding_note
 from treefold.render.palette import INK, LINE, PAPER, tint
 from treefold.render.scene import Direction, Scene, scene_of
@@ -22,8 +22,9 @@ _LONGEST_LINE = 2000  # Graphviz refuses a string of more than 16,384 bytes
 
 
 def to_dot(
-    tree: Tree[Label],
+    model: Model[Label],
     *,
+    tree: int = 0,
     max_leaves: int | None = None,
     at: Sequence[int] = (),
     highlight: Row | None = None,
@@ -43,7 +44,8 @@ def to_dot(
     """
     scene = scene_of(
         "to_dot",
-        tree,
+        model,
+        tree=tree,
         max_leaves=max_leaves,
         at=at,
         highlight=highlight,
@@ -67,12 +69,14 @@ def _quoted(lines: Iterable[str]) -> str:
     """A label that is only text: Graphviz would read backslashes and HTML entities in it."""
     cut = (line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "…" for line in lines)
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
-    return '"' + "\\n".join(line.translate(escapes) for line in cut if line) + '"'
+    escaped = [line.translate(escapes) for line in cut if line]
+    seam = '\\n" + "' if sum(map(len, escaped)) > _LONGEST_LINE else "\\n"
+    return f'"{seam.join(escaped)}"'
 
 
 def _caption(scene: Scene) -> list[str]:
     missing = f"(?) {scene.missing.note}" if scene.missing.marks else scene.missing.note
-    return [label_text(scene.tree.schema.target), scene.verdict, missing, folding_note(scene)]
+    return [scene.target, scene.verdict, *scene.role, missing, folding_note(scene)]
 
 
 def _statements(scene: Scene) -> Iterator[str]:
@@ -92,13 +96,13 @@ def _lines(scene: Scene, item: Shown) -> Iterator[str]:
         leaves = sum(scene.spots[position].leaves for position in item.positions)
         yield f"+{counted(leaves, 'leaf', 'leaves')}"
     elif isinstance(spot.node, Leaf):
-        yield target_text(spot.node.value, scene.tree)
+        yield scene.leaf_text(spot.node.value)
     else:
         cell = f" {scene.cell(spot.node.feature)}" if spot.share else ""
         yield label_text(spot.node.feature) + cell
         yield f"gain {short_number(spot.node.gain, 3)}" if scene.gains else ""
     yield size_text(summary)
-    yield mix_text(summary, scene.tree)
+    yield "" if scene.scores else mix_text(summary, scene.tree)
     if scene.gains and summary.impurity is not None:
         yield f"impurity {short_number(summary.impurity, 3)}"
     if scene.addresses and item.kind != "rest":
@@ -127,6 +131,5 @@ def _edge_lines(scene: Scene, item: Shown) -> list[str]:
     values = branch_values(node, branches[0], schema)
     if len(values) < 2:
         return [branch_text(node, branches[0], schema) + mark]
-    left = f" +{len(values) - _MOST_CATEGORIES:,} more" if len(values) > _MOST_CATEGORIES else ""
-    listing = ", ".join(values[:_MOST_CATEGORIES]) + left + mark
+    listing = listed(values, _MOST_CATEGORIES) + mark
     return textwrap.wrap(listing, 32, break_long_words=False, break_on_hyphens=False)

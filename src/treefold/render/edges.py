@@ -34,6 +34,7 @@ from treefold.render.selection import Shown, summary_of
 
 _ROOM = 104
 _MOST_LINES = 3
+_MOST_IN_TOOLTIP = 300
 _THINNEST, _THICKEST = 2, 30
 
 
@@ -119,4 +120,10 @@ def _listing(values: Sequence[str]) -> Drawing:
         text(f"+{left:,} more", fill=MUTED) if left else NOTHING,
         gap=-1,
     )
-    return group(block, tooltip=", ".join(values)) if left else block
+    return group(block, tooltip=listed(values, _MOST_IN_TOOLTIP)) if left else block
+
+
+def listed(values: Sequence[str], most: int) -> str:
+    """`car, tv +3 more`."""
+    left = len(values) - most
+    return ", ".join(values[:most]) + (f" +{left:,} more" if left > 0 else "")

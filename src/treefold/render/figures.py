@@ -67,12 +67,17 @@ def mean_text(summary: Summary[Label], tree: Tree[Label]) -> str:
 def target_text(value: Label, tree: Tree[Label]) -> str:
     """A class, or a number with digits enough to tell it from the tree's other leaves."""
     if tree.classes or isinstance(value, str):
-        return label_text(value)
+        return label_text(value) if str(value).strip() else f'"{label_text(value)}"'
     whole = tree.root.summary
     if not (whole.rows and whole.spread and value and math.isfinite(value / whole.spread)):
         return exact_number(value)
     offset = math.log10(max(1.0, abs(value) / whole.spread))
     return short_number(value, min(4 + int(offset), 15))
+
+
+def exact_text(value: Label) -> str:
+    """A class, or a number with nothing rounded away."""
+    return exact_number(value) if isinstance(value, float) else label_text(value)
 
 
 def has_unlisted(node: AnySplit, schema: Schema[Label]) -> bool:

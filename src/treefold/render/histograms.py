@@ -1,7 +1,6 @@
 """The rows that reach a numeric split, counted in bins on each side of its cut."""
 
 import math
-from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -30,14 +29,12 @@ class Histogram(NamedTuple):
     high: float
 
 
-def histograms(scene: Scene, data: object, positions: Collection[int]) -> dict[int, Drawing]:
-    """A histogram for each numeric split among `positions`, which holds their ancestors too."""
-    if data is None:
-        return {}
+def histograms(scene: Scene, data: object) -> dict[int, Drawing]:
+    """A histogram for each numeric split that is open."""
     table = _in_schema(scene, data)
     arriving = {0: _rows_at(scene, table)}
     drawings = {}
-    for position in sorted(positions):
+    for position in scene.splits:
         spot, (rows, weights) = scene.spots[position], arriving.pop(position)
         if not isinstance(spot.node, Leaf):
             arriving.update(zip(spot.below, divide(spot.node, table, rows, weights), strict=True))

@@ -4,11 +4,10 @@ from collections.abc import Iterable
 
 from treefold.data.schema import Label
 from treefold.model.nodes import Leaf, Node
-from treefold.model.wording import label_text
 from treefold.render.bars import GAUGE, swatch
 from treefold.render.drawing import LARGE, NOTHING, Drawing, flowed, group, layers, rect, row, text
 from treefold.render.edges import missing_mark
-from treefold.render.figures import class_shares, counted, target_text
+from treefold.render.figures import class_shares, counted
 from treefold.render.palette import MUTED, ramp_colour
 from treefold.render.scene import Scene
 
@@ -18,7 +17,7 @@ _RAMP_STEPS = 19
 
 def key_entries(scene: Scene) -> list[Drawing]:
     """The target's name, then its classes or its scale."""
-    name = text(label_text(scene.tree.schema.target), LARGE, bold=True, room=300)
+    name = text(scene.target, LARGE, bold=True, room=300)
     entries = _classes(scene) if scene.tree.classes else _scale(scene)
     return [name, *entries]
 
@@ -28,6 +27,7 @@ def note_entries(scene: Scene) -> list[Drawing]:
     mark = missing_mark() if scene.missing.marks else NOTHING
     notes = [
         text(scene.verdict, bold=True, room=400),
+        *(text(line, fill=MUTED, room=520) for line in scene.role),
         text(f"subtree at {scene.at}" if scene.at else "", fill=MUTED, room=300),
         row(mark, text(scene.missing.note, fill=MUTED), gap=4),
     ]
@@ -49,7 +49,7 @@ def _classes(scene: Scene) -> list[Drawing]:
     present = {label for spot in scene.spots for label in _labels(spot.node)}
     listed = [(code, label) for label, code in scene.codes.items() if label in present]
     entries = [
-        row(swatch(code, 11, 11), text(label_text(label), room=180), gap=4)
+        row(swatch(code, 11, 11), text(scene.leaf_text(label), room=180), gap=4)
         for code, label in listed[:_MOST_CLASSES]
     ]
     left = len(listed) - len(entries)
@@ -61,13 +61,13 @@ def _labels(node: Node[Label]) -> Iterable[Label]:
 
 
 def _scale(scene: Scene) -> list[Drawing]:
-    low, high = (text(target_text(end, scene.tree)) for end in scene.scale)
+    low, high = (text(scene.leaf_text(end)) for end in scene.scale)
     step = GAUGE / _RAMP_STEPS
     ramp = [
         rect(GAUGE - place * step, 7, ramp_colour((place + 0.5) / _RAMP_STEPS)).at(place * step, 0)
         for place in range(_RAMP_STEPS)
     ]
     scale = row(low, layers(*ramp), high, gap=5)
-    if not scene.spots[0].node.summary.rows:
+    if scene.scores or not scene.spots[0].node.summary.rows:
         return [scale]
-    return [scale, text("dot: prediction; band: mean ± standard deviation", fill=MUTED)]
+    return [scale, text("tick: prediction; band: mean ± standard deviation", fill=MUTED)]

@@ -1,11 +1,11 @@
-"""An ensemble in a few lines."""
+"""How a model uses its trees, in a few lines."""
 
 from collections.abc import Sequence
 from typing import assert_never
 
 from treefold._text import exact_number
 from treefold.data.schema import Label
-from treefold.model.ensembles import Boosted, Forest
+from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.tree import Tree, flat_form
 from treefold.model.wording import label_text
 from treefold.render.figures import counted
@@ -56,17 +56,43 @@ def _pooling(forest: Forest[Label]) -> str:
 
 def _adding(model: Boosted[Label]) -> list[str]:
     intercepts = [exact_number(number) for number in model.intercept]
+    if model.link != "softmax":
+        return [f"{_score_name(model, 0)}: {_SUM}", f"intercept: {intercepts[0]}"]
+    named = zip(map(label_text, model.classes), intercepts, strict=True)
+    return [
+        "each class's softmax score: its intercept plus one leaf from each of its trees",
+        "intercept: " + ", ".join(f"{label} {number}" for label, number in named),
+    ]
+
+
+def _score_name(model: Boosted[Label], score: int) -> str:
     match model.link:
         case "identity":
-            rule = f"prediction: {_SUM}"
+            return "prediction"
         case "log":
-            rule = f"log of the prediction: {_SUM}"
+            return "log of the prediction"
         case "logit":
-            rule = f"log-odds of {label_text(model.classes[1])}: {_SUM}"
+            return f"log-odds of {label_text(model.classes[1])}"
         case "softmax":
-            rule = "each class's softmax score: its intercept plus one leaf from each of its trees"
-            named = zip(map(label_text, model.classes), intercepts, strict=True)
-            intercepts = [f"{label} {number}" for label, number in named]
+            return f"softmax score of {label_text(model.classes[score])}"
         case _:
             assert_never(model.link)
-    return [rule, f"intercept: {', '.join(intercepts)}"]
+
+
+def role_of(model: Model[Label], position: int) -> list[str]:
+    """What a picture of one tree must say about the model that it belongs to."""
+    match model:
+        case Tree():
+            return ["leaves predict the class of least cost"] if model.costs else []
+        case Forest():
+            forest = f"a forest of {counted(len(model.trees), 'tree')}"
+            return [f"tree {position} of {forest}", _pooling(model)]
+        case Boosted():
+            score = position % len(model.intercept)
+            return [
+                f"tree {position} of a boosted model of {counted(len(model.trees), 'tree')}",
+                f"{_score_name(model, score)}: the intercept plus one leaf from each round",
+                f"intercept: {exact_number(model.intercept[score])}",
+            ]
+        case _:
+            assert_never(model)

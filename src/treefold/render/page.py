@@ -11,29 +11,33 @@ from string import Template
 
 import attrs
 
-from treefold._text import exact_number, short_number
+from treefold._text import short_number
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Row
 from treefold.data.schema import Label
+from treefold.model.ensembles import Model
 from treefold.model.nodes import Leaf
-from treefold.model.tree import Tree
 from treefold.model.wording import label_text
 from treefold.prediction.routing import AnySplit
 from treefold.render.cards import card
 from treefold.render.drawing import TEXT_STYLE, Drawing, pixels
 from treefold.render.edges import branch_condition
-from treefold.render.figures import class_shares, mean_text, percent, size_text
-from treefold.render.histograms import histograms
+from treefold.render.figures import class_shares, exact_text, mean_text, percent, size_text
 from treefold.render.legend import key_entries, note_entries
 from treefold.render.palette import texture_definitions
 from treefold.render.scene import Direction, Scene, scene_of
 from treefold.render.selection import Shown, select
 from treefold.render.svg import MAX_LEAVES, Part, parts_of, runs_down, size_of, title_of
 
+_LEAVES_HELD = 10_000
+_LEFT_OUT = [("left out", "to_html(tree, at=address) or max_leaves=None shows these leaves")]
+_MOST_CLASSES = 40  # in a node's details
+
 
 def to_html(
-    tree: Tree[Label],
+    model: Model[Label],
     *,
+    tree: int = 0,
     max_leaves: int | None = MAX_LEAVES,
     at: Sequence[int] = (),
     highlight: Row | None = None,
@@ -44,8 +48,9 @@ def to_html(
 ) -> str:
     """A page on which to fold, unfold, pan and zoom a tree, and click a node for its details.
 
-    It is one file and needs no network. The options are those of `to_svg`, but the page holds
-    every node: `max_leaves` says only how far it is unfolded at first.
+    It is one file and needs no network. The options are those of `to_svg`, but `max_leaves` says
+    only how far the page is unfolded at first. It holds the heaviest 10,000 leaves, or as many as
+    `max_leaves` asks for if that is more.
 
     >>> from treefold import fit, id3, load_sample
     >>> to_html(fit(id3(), load_sample("weather"))).splitlines()[0]
@@ -53,7 +58,8 @@ def to_html(
     """
     first = scene_of(
         "to_html",
-        tree,
+        model,
+        tree=tree,
         max_leaves=max_leaves,
         at=at,
         highlight=highlight,
@@ -61,21 +67,26 @@ def to_html(
         gains=gains,
         direction=direction,
     )
-    scene = attrs.evolve(first, shown=select(first.spots, None))
-    parts = parts_of(scene, histograms(scene, data, range(len(scene.spots))))
+    held = None if max_leaves is None else max(max_leaves, _LEAVES_HELD)
+    scene = attrs.evolve(first, shown=select(first.spots, held))
+    parts = parts_of(scene, data)
+    opened = set(first.splits)
     down = runs_down(parts, direction)
     picture = {
         "at": scene.at,
         "down": down,
-        "opened": [item.positions[0] for item in first.shown if item.kind == "split"],
-        "nodes": [_node(scene, position, part, down) for position, part in enumerate(parts)],
+        "leaves": scene.spots[0].leaves,
+        "opened": [index for index, item in enumerate(scene.shown) if item.positions[0] in opened],
+        "nodes": [
+            _node(scene, item, part, down) for item, part in zip(scene.shown, parts, strict=True)
+        ],
     }
     return Template(_asset("page.html")).substitute(
         title=escape(title_of(scene)),
         style=_asset("page.css"),
         script=_asset("layout.js") + _asset("page.js"),
         text_style=TEXT_STYLE,
-        definitions=texture_definitions(len(tree.classes)),
+        definitions=texture_definitions(len(scene.tree.classes)),
         legend="".join(map(_inline, [*key_entries(scene), *note_entries(scene)])),
         picture=_script_safe(picture),
     )
@@ -99,19 +110,22 @@ def _face(drawing: Drawing, down: bool) -> dict[str, object]:
     return {**size_of(drawing, down)._asdict(), "markup": drawing.markup}
 
 
-def _node(scene: Scene, position: int, part: Part, down: bool) -> dict[str, object]:
-    spot = scene.spots[position]
-    folded = Shown("stack", (position,), part.parent)
+def _node(scene: Scene, item: Shown, part: Part, down: bool) -> dict[str, object]:
+    spot = scene.spots[position := item.positions[0]]
+    folded = item._replace(kind="stack")
+    facts = _LEFT_OUT if item.kind in ("stack", "rest") else _facts(scene, position)
     return {
+        "kind": item.kind,
+        "branch": spot.branch,
         "parent": part.parent,
         "card": _face(part.box, down),
-        "stack": _face(card(scene, folded), down) if spot.below else None,
+        "stack": _face(card(scene, folded), down) if item.kind == "split" else None,
         "label": _face(part.edge.label, down),
         "ribbon": part.edge.width,
         "colour": part.edge.colour,
         "lit": spot.share > 0,
-        "step": escape(_step(scene, position)),
-        "facts": [(escape(name), escape(fact)) for name, fact in _facts(scene, position) if fact],
+        "step": "other branches" if item.kind == "rest" else escape(_step(scene, position)),
+        "facts": [(escape(name), escape(fact)) for name, fact in facts if fact],
     }
 
 
@@ -127,21 +141,18 @@ def _facts(scene: Scene, position: int) -> list[tuple[str, str]]:
     spot = scene.spots[position]
     node, summary = spot.node, spot.node.summary
     ranked = sorted(class_shares(summary).items(), key=lambda item: -item[1])
+    verb = "adds" if scene.scores else "predicts"
     return [
-        *([("predicts", _exact(node.value))] if isinstance(node, Leaf) else _rule(scene, node)),
+        *([(verb, exact_text(node.value))] if isinstance(node, Leaf) else _rule(scene, node)),
         ("leaves", f"{spot.leaves:,}" if spot.below else ""),
         ("size", size_text(summary)),
-        ("mean", mean_text(summary, scene.tree)),
+        ("mean", "" if scene.scores else mean_text(summary, scene.tree)),
         *(
             (label_text(label), f"{short_number(share * summary.weight)} ({percent(share)})")
-            for label, share in ranked
+            for label, share in ranked[:_MOST_CLASSES]
         ),
         ("impurity", "" if summary.impurity is None else short_number(summary.impurity)),
     ]
-
-
-def _exact(value: Label) -> str:
-    return exact_number(value) if isinstance(value, float) else label_text(value)
 
 
 def _rule(scene: Scene, node: AnySplit) -> list[tuple[str, str]]:

@@ -1,26 +1,29 @@
 """What every part of one picture has to agree on: its nodes, colours, scale and lit row."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Literal, TypeAlias, get_args
 
 import attrs
 import numpy as np
 
+from treefold._text import short_number
 from treefold.data.encoding import Row, encode_row
 from treefold.data.schema import Label
-from treefold.errors import StrategyError
+from treefold.errors import DataError, StrategyError
+from treefold.model.ensembles import Boosted, Model
 from treefold.model.nodes import Leaf, Node
 from treefold.model.summary import Summary
 from treefold.model.traversal import Address, subtree
 from treefold.model.tree import Tree, flat_form
-from treefold.model.wording import value_text
-from treefold.prediction.predict import predict_one
+from treefold.model.wording import label_text, value_text
+from treefold.prediction.one_row import row_prediction
 from treefold.prediction.routing import AnySplit, used_features
-from treefold.render.arguments import check_count, one_tree
+from treefold.render.arguments import check_count, chosen_tree
 from treefold.render.figures import is_empty, target_text
 from treefold.render.missing import MissingKey, missing_key
+from treefold.render.overview import role_of
 from treefold.render.palette import LINE, class_colour, ramp_colour
 from treefold.render.selection import Shown, Spot, Values, select, shares_onward, survey
 
@@ -32,20 +35,46 @@ class Scene:
     """A tree and what was asked of its picture.
 
     Attributes:
+        tree: The one of `model`'s trees that is drawn.
+        role: What it does for the model, in words.
         spots: Every node from the one at address `at` down.
         shown: The boxes to draw.
         values: The highlighted row, if there is one.
-        verdict: What becomes of that row, in words.
+        unseen: The features in which it has a category that training never saw.
     """
 
+    model: Model[Label]
     tree: Tree[Label]
+    role: Sequence[str]
     at: Address
     spots: Sequence[Spot]
     shown: Sequence[Shown]
     values: Values | None
-    verdict: str
+    unseen: Collection[str]
     addresses: bool
     gains: bool
+
+    @property
+    def scores(self) -> bool:
+        """Whether the leaves are terms of a sum rather than predictions."""
+        return isinstance(self.model, Boosted)
+
+    @property
+    def target(self) -> str:
+        return label_text(self.model.schema.target)
+
+    @property
+    def verdict(self) -> str:
+        """What the model predicts for the highlighted row."""
+        if self.values is None:
+            return ""
+        value = row_prediction(self.model, self.values)
+        if self.model is self.tree:
+            words = f"this row → {target_text(value, self.tree)}"
+        else:
+            figure = label_text(value) if self.model.classes else short_number(float(value), 6)
+            words = f"by all the trees, this row → {figure}"
+        return words if self.spots[0].share else f"{words}, outside this subtree"
 
     @cached_property
     def codes(self) -> dict[Label, int]:
@@ -54,17 +83,25 @@ class Scene:
 
     @cached_property
     def scale(self) -> tuple[float, float]:
-        """Ends that hold every value, and every mean with its spread, in the whole tree."""
+        """Ends that hold every value and band in the whole tree. No band takes them past zero."""
         summaries = flat_form(self.tree).summaries
         mean, spread = summaries.target.T
         with np.errstate(over="ignore"):
-            marks = np.concatenate([summaries.value, mean, mean - spread, mean + spread])
+            bands = () if self.scores else (mean - spread, mean + spread)
+        marks = np.concatenate([summaries.value, *bands])
         finite = marks[np.isfinite(marks)]
+        if (summaries.value >= 0).all():
+            finite = np.maximum(finite, 0)
         return _rounded_outward(float(finite.min()), float(finite.max()))
+
+    @property
+    def splits(self) -> list[int]:
+        """The positions of the splits that are open."""
+        return [item.positions[0] for item in self.shown if item.kind == "split"]
 
     @cached_property
     def missing(self) -> MissingKey:
-        nodes = [self.spots[item.positions[0]].node for item in self.shown if item.kind == "split"]
+        nodes = [self.spots[position].node for position in self.splits]
         return missing_key([node for node in nodes if not isinstance(node, Leaf)], self.tree.schema)
 
     def on_scale(self, number: float) -> float:
@@ -77,6 +114,12 @@ class Scene:
         if self.tree.classes or isinstance(value, str):
             return class_colour(self.codes[value]) if value in self.codes else LINE
         return ramp_colour(self.on_scale(value))
+
+    def leaf_text(self, value: Label) -> str:
+        """What a leaf says: a class, a number, or a term with its sign."""
+        if self.scores:
+            return f"{'+' if float(value) > 0 else ''}{short_number(float(value))}"
+        return target_text(value, self.tree)
 
     def node_colour(self, node: Node[Label]) -> str:
         return self.colour(node.value) if isinstance(node, Leaf) else self.pool_colour(node.summary)
@@ -100,7 +143,9 @@ class Scene:
     def cell(self, feature: str) -> str:
         """The highlighted row's value of a feature."""
         column, value = self.tree.schema[feature], (self.values or {}).get(feature)
-        return "missing" if value is None else f"= {value_text(column, value)}"
+        if value is None:
+            return "unseen category" if feature in self.unseen else "missing"
+        return f"= {value_text(column, value)}"
 
 
 def _rounded_outward(low: float, high: float) -> tuple[float, float]:
@@ -114,8 +159,9 @@ def _rounded_outward(low: float, high: float) -> tuple[float, float]:
 
 def scene_of(
     view: str,
-    model: object,
+    model: Model[Label],
     *,
+    tree: int,
     max_leaves: int | None,
     at: Sequence[int],
     highlight: Row | None,
@@ -124,22 +170,41 @@ def scene_of(
     direction: Direction,
 ) -> Scene:
     """Check the arguments that the pictures share, and choose what to show."""
-    tree = one_tree(view, model)
+    drawn = chosen_tree(view, model, tree)
     check_count(view, "max_leaves", max_leaves, 2, None)
     if direction not in get_args(Direction):
         raise StrategyError(
             f"{view}: direction must be 'auto', 'down' or 'right', not {direction!r}."
         )
-    root = subtree(tree, at)
-    values, share, verdict = None, 0.0, ""
+    root = subtree(drawn, at)
+    values, share, unseen = None, 0.0, []
     if highlight is not None:
-        values = encode_row(highlight, tree.schema, needed=used_features(tree))
-        share = _share_reaching(tree, at, values)
-        verdict = f"this row → {target_text(predict_one(tree, highlight), tree)}"
-        verdict += "" if share else ", outside this subtree"
+        values = encode_row(highlight, model.schema, needed=used_features(model))
+        share = _share_reaching(drawn, at, values)
+        unseen = [
+            name for name in values if values[name] is None and _is_unseen(highlight, drawn, name)
+        ]
     spots = survey(root, values, share)
-    shown = select(spots, max_leaves)
-    return Scene(tree, tuple(map(int, at)), spots, shown, values, verdict, addresses, gains)
+    return Scene(
+        model=model,
+        tree=drawn,
+        role=role_of(model, tree),
+        at=tuple(map(int, at)),
+        spots=spots,
+        shown=select(spots, max_leaves),
+        values=values,
+        unseen=unseen,
+        addresses=addresses,
+        gains=gains,
+    )
+
+
+def _is_unseen(row: Row, tree: Tree[Label], feature: str) -> bool:
+    try:
+        encode_row(row, tree.schema, needed=[feature], unseen="error")
+    except DataError:
+        return True
+    return False
 
 
 def _share_reaching(tree: Tree[Label], at: Sequence[int], values: Values) -> float:

@@ -13,7 +13,7 @@ from treefold.prediction.routing import branch_shares
 Values: TypeAlias = Mapping[str, Label | None]
 """An encoded row."""
 
-_DISCOUNT = 0.75  # per level, or one heavy chain of splits would stretch the picture
+_DISCOUNT = 0.6  # per level, or one heavy chain of splits would stretch the picture
 _FEWEST_BRANCHES = 3  # with less room than this, a wide split is better folded than shown in part
 
 

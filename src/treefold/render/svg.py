@@ -1,13 +1,12 @@
 """A tree as an SVG picture."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Row
 from treefold.data.schema import Label
-from treefold.model.tree import Tree
-from treefold.model.wording import label_text
+from treefold.model.ensembles import Model
 from treefold.render.cards import card
 from treefold.render.drawing import (
     NOTHING,
@@ -36,8 +35,9 @@ _VEIL = 0.4
 
 
 def to_svg(
-    tree: Tree[Label],
+    model: Model[Label],
     *,
+    tree: int = 0,
     max_leaves: int | None = MAX_LEAVES,
     at: Sequence[int] = (),
     highlight: Row | None = None,
@@ -49,7 +49,8 @@ def to_svg(
     """A picture of one tree, as the text of an SVG file. The same call gives the same bytes.
 
     Args:
-        tree: The tree; for an ensemble, one of its `trees`.
+        model: A tree, a forest or a boosted model.
+        tree: Which of an ensemble's trees to draw. A note says how the model uses it.
         max_leaves: The heaviest splits are opened until the picture ends in this many boxes, and
             the rest are folded into stacks. None shows every leaf.
         at: The address of the subtree to draw.
@@ -66,7 +67,8 @@ def to_svg(
     """
     scene = scene_of(
         "to_svg",
-        tree,
+        model,
+        tree=tree,
         max_leaves=max_leaves,
         at=at,
         highlight=highlight,
@@ -74,15 +76,14 @@ def to_svg(
         gains=gains,
         direction=direction,
     )
-    opened = [item.positions[0] for item in scene.shown if item.kind == "split"]
-    parts = parts_of(scene, histograms(scene, data, opened))
+    parts = parts_of(scene, data)
     body = _assembled(parts, runs_down(parts, direction), dimmed=scene.spots[0].share > 0)
     notes = note_entries(scene)
     if folded := folding_note(scene):
         notes.append(text(folded, fill=MUTED))
     width = min(max(body.width, _NARROWEST_LEGEND), _WIDEST_DOWNWARD)
     sheet = column(legend(key_entries(scene), width), body, legend(notes, width), gap=12, align=0)
-    return document(sheet, title_of(scene), texture_definitions(len(tree.classes)))
+    return document(sheet, title_of(scene), texture_definitions(len(scene.tree.classes)))
 
 
 class Part(NamedTuple):
@@ -94,10 +95,11 @@ class Part(NamedTuple):
 
 
 def title_of(scene: Scene) -> str:
-    return f"Decision tree for {label_text(scene.tree.schema.target)}"
+    return f"Decision tree for {scene.target}"
 
 
-def parts_of(scene: Scene, charts: Mapping[int, Drawing]) -> list[Part]:
+def parts_of(scene: Scene, data: Dataset[Label] | None) -> list[Part]:
+    charts = {} if data is None else histograms(scene, data)
     return [
         Part(
             item.parent,

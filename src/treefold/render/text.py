@@ -8,13 +8,14 @@ import attrs
 
 from treefold._text import exact_number, text_width
 from treefold.data.schema import Label
+from treefold.errors import DataError
 from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.nodes import Leaf, Node, children
 from treefold.model.traversal import Address, leaves, subtree
 from treefold.model.tree import Tree, flat_form
 from treefold.model.wording import branch_conditions, label_text
 from treefold.prediction.routing import AnySplit
-from treefold.render.arguments import check_count, one_tree
+from treefold.render.arguments import check_count, chosen_tree
 from treefold.render.figures import counted, mix_text, size_text, target_text
 from treefold.render.missing import MissingKey, missing_key
 from treefold.render.overview import overview
@@ -52,12 +53,14 @@ def to_text(
     check_count("to_text", "max_depth", max_depth, 0, None)
     check_count("to_text", "trees", trees, 0, "all", None)
     style = _Style(max_depth, addresses, scores=isinstance(model, Boosted))
-    if isinstance(model, Forest | Boosted) and not at:
+    if isinstance(model, Forest | Boosted):
+        if at:
+            raise DataError("to_text: at= needs one tree, as in to_text(model.trees[0], at=…).")
         return _ensemble(model, _how_many(model, trees), style)
-    tree = one_tree("to_text", model)
+    tree = chosen_tree("to_text", model, 0)
     root = subtree(tree, at)
     key = missing_key(_splits(root, max_depth), tree.schema)
-    top = _Place(root, label_text(tree.schema.target), address=tuple(at))
+    top = _Place(root, label_text(tree.schema.target), address=tuple(map(int, at)))
     return "\n".join([_outline(tree, top, key, style), *_note(key)])
 
 

@@ -6,13 +6,13 @@ const MOST_BOXES = 800; // past this, only what is in view is drawn; past it aga
 
 const element = (id) => document.getElementById(id);
 const canvas = element("canvas");
-const { at, down, opened, nodes } = JSON.parse(element("picture").textContent);
+const { at, down, leaves, opened, nodes } = JSON.parse(element("picture").textContent);
 const root = nodes[0];
 
 nodes.forEach((node, id) => {
   const parent = nodes[node.parent];
   Object.assign(node, { id, parent, children: [], depth: parent ? parent.depth + 1 : 0 });
-  if (parent) node.branch = parent.children.push(node) - 1;
+  parent?.children.push(node);
 });
 
 let open, shown, bounds, selected, pending;
@@ -87,8 +87,8 @@ function draw() {
 }
 
 function report() {
-  const leaves = (some) => some.filter((node) => !node.stack).length.toLocaleString("en");
-  element("status").textContent = `Leaves shown: ${leaves(shown)} of ${leaves(nodes)}`;
+  const counts = [shown.filter((node) => node.kind === "leaf").length, leaves];
+  element("status").textContent = `Leaves shown: ${counts.map((n) => n.toLocaleString("en")).join(" of ")}`;
 }
 
 function showDetails(node) {
@@ -97,13 +97,13 @@ function showDetails(node) {
   const steps = [];
   for (let step = node; step?.parent; step = step.parent) steps.push(step);
   steps.reverse();
-  const address = [...at, ...steps.map((step) => step.branch)];
+  const address = [...at, ...steps.filter((step) => step.kind !== "rest").map((step) => step.branch)];
   const tuple = `(${address.join(", ")}${address.length === 1 ? "," : ""})`;
   const facts = [...(node?.facts ?? []), ["address", tuple]];
   const rows = facts.map(([name, fact]) => `<tr><th>${name}</th><td>${fact}</td></tr>`);
   const path = steps.map((step) => `<li>${step.step}</li>`).join("");
   element("facts").innerHTML =
-    `<h2>${node?.stack ? "Split" : "Leaf"}</h2><table>${rows.join("")}</table>` +
+    `<h2>${{ split: "Split", leaf: "Leaf" }[node?.kind] ?? "Folded leaves"}</h2><table>${rows.join("")}</table>` +
     (path && `<h2>Path</h2><ol>${path}</ol>`);
   draw();
 }
@@ -203,6 +203,7 @@ canvas.addEventListener("wheel", (event) => {
 const pan = (x, y) => () => moveTo(view.x + x, view.y + y);
 const keys = {
   "+": () => zoom(ZOOM_STEP),
+  "=": () => zoom(ZOOM_STEP),
   "-": () => zoom(1 / ZOOM_STEP),
   ArrowLeft: pan(80, 0),
   ArrowRight: pan(-80, 0),
