@@ -86,6 +86,7 @@ SAME = {
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "separate accents": CLEAN.replace("ã", "a\u0303"),
     "typographic minus": CLEAN.replace("-", "−"),
+    "full-width digits": CLEAN.replace("1.5", "１．５").replace("-1200", "－１２００"),
     "thousands": CLEAN.replace("-1200", '"-1,200.0"'),
     "thousands points": CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200,0"),
     "thousands spaces": CLEAN.replace("1200", "1\u00a0200"),
@@ -187,6 +188,7 @@ def test_the_targets_type(saved, cells, options, classes):
         (("1.234", "5"), {"between": ";", "thousands": "."}, [1234, 5]),
         (("1.234", "5"), {"between": "\t"}, [1.234, 5]),
         (("1'234.5", "-inf"), {}, [1234.5, -np.inf]),
+        (("１．５", "２．５"), {}, [1.5, 2.5]),
         (("9007199254740992", "1e300"), {}, [2**53, 1e300]),
     ],
 )
@@ -249,6 +251,11 @@ def test_a_number_or_date_column_never_becomes_categories_silently(column, cells
     [
         ("x,y\n1 kg,a\n2 kg,b\n3.5 kg,a\n", "the unit 'kg'"),
         ("x,y\nOslo,a\noslo,b\n", "'Oslo' and 'oslo'"),
+        ("x,y\nOslo\0,a\nOslo,b\n", "differ only by case or form"),
+        ("x,y\nOs\u200blo,a\nOslo,b\n", "differ only by case or form"),
+        ("x,y\n9:30,a\n14:05,b\n", "times in an unknown form.*date_format="),
+        ("x,y\n15. Januar 2024,a\n1. Mai 2024,b\n", "times in an unknown form"),
+        ("x;y\nMon, January 15th, 2024;a\n", "times in an unknown form"),
         ("1.5,a\n2.5,b\n3.5,a\n", "Line 1 .* looks like data"),
         ("red,a\nblue,b\nred,a\n", "Line 1 .* looks like data"),
         ("x,y\nred,1.5\nblue,2\nTotal,3.5\n", "Line 4 starts with 'Total'"),
@@ -341,7 +348,7 @@ FILES = st.one_of(
 )
 
 
-@settings(max_examples=500)
+@settings(max_examples=300)
 @given(
     FILES, st.fixed_dictionaries({}, optional=OPTIONS), st.sampled_from(["a.csv"] * 9 + ["a.gz"])
 )

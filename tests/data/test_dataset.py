@@ -9,6 +9,7 @@ from collections import namedtuple
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 
+import attrs
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -420,6 +421,25 @@ TWO = {"x": [1, 2], "y": ["a", "b"]}
 def test_refusals_name_the_fault(table, options, match):
     with pytest.raises(DataError, match=match):
         dataset(table, **options)
+
+
+@pytest.mark.parametrize(
+    "change", [{"y": [0, 2]}, {"y": [-1, 0]}, {"x": [[0, 2]]}, {"x": [[-1, 0]]}]
+)
+def test_a_hand_made_code_out_of_range_never_reaches_a_kernel(change):
+    with pytest.raises(DataError, match="code outside its 2 values"):
+        attrs.evolve(dataset({"c": ["p", "q"], "y": ["a", "b"]}), **change)
+
+
+def test_rows_are_taken_by_position_slice_or_mask():
+    data = dataset(COLUMNS, weights=[1, 2, 3, 4])
+    for rows in ([1, 3], slice(1, None, 2), data.weights % 2 == 0, np.array([-3, -1])):
+        assert (data[rows].schema, data[rows].weights.tolist()) == (SCHEMA, [2, 4])
+        np.testing.assert_array_equal(data[rows].x, np.array(X)[:, 1::2])
+    assert len(data[[]]) == 0
+    for rows in (0, [4], [True], [0.5], "size"):
+        with pytest.raises(DataError, match="Cannot take"):
+            data[rows]
 
 
 def test_one_row_and_one_class_are_allowed():

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from treefold import DataError, read_csv
+from treefold import DataError, Dataset, read_csv
 from treefold.data.delimited import blocks, kernels
 
 
@@ -39,6 +39,24 @@ def test_blocks_of_either_kind_give_one_result(tmp_path_factory, rows, block):
     path.write_text("\n".join(["n,t,y", "0,a,u", *rows]), encoding="utf-8")
     expected = outcome(path, compiled_from=math.inf, block=10**9)
     assert outcome(path, compiled_from=0, block=block) == expected
+
+
+def test_a_damaged_file_is_read_or_refused_alike_by_both(tmp_path):
+    random = np.random.default_rng(0)
+    whole = b'n;day;t;y\n1,5;2024-01-31;"a;b";u\n-2e3;2024-02-01;\xc3\xa9;v\nNA;;"c""d";u\n7;;e;v\n'
+    spare = list(b';;,,""\n\n\r .-+eE09a\0\xff')
+    path, kinds = tmp_path / "damaged.csv", set()
+    for _ in range(300):
+        damaged = bytearray(whole)
+        for at in random.integers(0, len(whole), random.integers(1, 4)).tolist():
+            damaged[at : at + random.integers(3)] = random.choice(
+                spare, random.integers(3)
+            ).tolist()
+        path.write_bytes(damaged)
+        expected = outcome(path, compiled_from=math.inf, block=10**9)
+        assert outcome(path, compiled_from=0, block=int(random.integers(60))) == expected
+        kinds.add(type(expected))
+    assert kinds == {str, Dataset}
 
 
 def parsed(texts):

@@ -8,7 +8,7 @@ import numpy as np
 from toolz import valmap
 
 from treefold._arrays import Array, Bools, Floats, Ints, read_only
-from treefold.data.schema import L_co, Label, Schema
+from treefold.data.schema import Categorical, L_co, Label, Schema
 from treefold.errors import DataError
 
 
@@ -57,6 +57,20 @@ class Dataset(Generic[L_co]):
         shapes = {self.y.shape, self.weights.shape, *(c.shape for c in self.extra.values())}
         if shapes != {self.x.shape[1:]} or self.x.shape != (len(self.schema.features), len(self)):
             raise DataError("The arrays do not match the schema or each other. Use `dataset`.")
+        self._require_codes()
+
+    def _require_codes(self) -> None:
+        """Kernels use codes as indices unchecked, so a hand-made one must be in range."""
+        coded: list[tuple[str, Array, Sequence[Label]]]
+        coded = [(self.schema.target, self.y, self.classes)] if self.classes else []
+        for row, column in enumerate(self.schema.features):
+            if isinstance(column, Categorical):
+                coded.append((column.name, self.x[row], column.values))
+        for name, codes, values in coded:
+            if (codes < 0).any() or (codes >= len(values)).any():
+                raise DataError(
+                    f"Column {name!r} has a code outside its {len(values):,} values. Use `dataset`."
+                )
 
     @property
     def classes(self) -> tuple[L_co, ...]:

@@ -23,7 +23,7 @@ class Frame(Protocol):
     def shape(self) -> tuple[int, ...]: ...
 
 
-Table: TypeAlias = Frame | Mapping[str, object] | Iterable[object] | Dataset[Label] | Source
+Table: TypeAlias = Frame | Mapping[str, object] | Iterable[object] | Dataset[Label]
 """A data frame, an array, a mapping of columns, rows as mappings or lists, or a `Dataset`."""
 
 Row: TypeAlias = Mapping[str, object] | Sequence[object] | Frame
@@ -94,7 +94,7 @@ def encode_row(
 ) -> dict[str, Label | None]:
     """The `needed` values of one row: floats, the schema's own categories, or None if missing."""
     _require_policy(unseen)
-    values = row if type(row) is dict else _by_name(row, schema)
+    values = row if type(row) is dict else row_by_name(row, schema)
     encoded: dict[str, Label | None] = {}
     for column in schema.features:
         name = column.name
@@ -120,7 +120,8 @@ def conform(data: Dataset[Label], schema: Schema[L]) -> Dataset[L]:
     return Dataset(schema, encode(data, schema), y, data.weights, data.extra)
 
 
-def _by_name(row: object, schema: Schema[Label]) -> Mapping[str, object]:
+def row_by_name(row: object, schema: Schema[Label]) -> Mapping[str, object]:
+    """Any kind of row as a mapping from column names to its values, which are left as they are."""
     if isinstance(row, Mapping):
         return row
     if hasattr(row, "_asdict"):
@@ -135,6 +136,9 @@ def _by_name(row: object, schema: Schema[Label]) -> Mapping[str, object]:
     values = list(row)
     _require_width(len(values), schema)
     return dict(zip(schema.names, values, strict=True))
+
+
+_by_name = row_by_name
 
 
 def _find(source: Source, column: Column) -> int:

@@ -26,6 +26,7 @@ from treefold.errors import DataError
 
 _MANY_CATEGORIES = 1_000
 _NUMERAL = re.compile(r"\s*[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
+_INVISIBLE = re.compile(r"[\s\0-\x1f\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _KINDS = {str: "text", Instant: "times", int: "numbers", float: "numbers", bool: "booleans"}
 
 
@@ -121,7 +122,8 @@ def _warn_of_case(texts: Sequence[str], name: str) -> None:
 
 
 def _spelling(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold().strip().removesuffix(".") or text
+    plain = unicodedata.normalize("NFKC", text).casefold()
+    return _INVISIBLE.sub("", plain).removesuffix(".") or text
 
 
 def _warn_of_identifiers(column: Categorical, codes: Array) -> None:

@@ -43,6 +43,10 @@ class Source:
     def __attrs_post_init__(self) -> None:
         require_within_limits(self.rows, len(self.labels))
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows, len(self.labels)
+
     @cached_property
     def names(self) -> list[str]:
         return [f"x{label}" if self.bare else str(label) for label in self.labels]

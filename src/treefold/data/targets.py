@@ -1,4 +1,4 @@
-"""The columns beside the features: the target, the weights and the extra columns."""
+"""The columns beside the features: the target and the weights."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ def require_complete(cells: Cells, origin: Origin) -> None:
         raise DataError(
             f"The target {origin.name!r} is missing (empty or NaN) in {len(missing):,} "
             f"{'row' if len(missing) == 1 else 'rows'}, first in {origin.place(int(missing[0]))}. "
-            "Remove such rows, a row of totals for one, or fill in their target."
+            "Fill it in, or remove such rows, as you would a row of totals or units."
         )
 
 

@@ -27,6 +27,11 @@ _DATE = re.compile(rf"({'|'.join(_DAYS)})(?:(?:T|,? +)(\d\d?:\d\d.*))?", re.IGNO
 _CLOCK = re.compile(r"(\d\d?)(:[\d:.]+)\s*(?:([ap])m)?\s*(Z|UTC|[-+][\d:]+)?", re.IGNORECASE)
 _ISO = re.compile(r"[1-9]\d{3}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?", re.ASCII)
 
+_WORD, _DAY = r"[^\W\d]{3,12}\.?", r"\d\d?(?:st|nd|rd|th|er|\.)?"
+_HINT = re.compile(
+    rf"\d:\d\d\b|\d年\d\d?月|\b(?:{_DAY} (?:de )?{_WORD}|{_WORD} {_DAY}),? (?:de )?[12]\d{{3}}\b"
+)
+
 _ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d")
 _FORMATS = (
     *(order.replace(" ", mark) for order in _ORDERS for mark in "-/"),
@@ -48,6 +53,11 @@ class Reading(NamedTuple):
 
 def looks_like_date(text: str) -> bool:
     return _DATE.fullmatch(text) is not None
+
+
+def hints_at_time(text: str) -> bool:
+    """Whether text holds a clock time, or a date in words, that only `date_format` could read."""
+    return len(text) <= 40 and _HINT.search(text) is not None
 
 
 def in_format(text: str, date_format: str) -> float:

@@ -20,9 +20,10 @@ GAPS = frozenset(_GAP_SIGNS).union(*((w, w.upper(), w.title()) for w in _GAP_WOR
 _NAN_FOR_GAPS = {pad + gap: math.nan for gap in GAPS for pad in ("", " ")}
 _SPACES = " \u00a0\u202f\u2009"
 _MARKS = f"{_SPACES}'’"
+_IN_ASCII = str.maketrans("−－＋．，０１２３４５６７８９", "--+.,0123456789")
 _MONEY = "$€£¥￥₹"
 _DIGITS = rf"(\d+([.,{_MARKS}]\d{{3}})*([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?"
-_LOOSE = re.compile(rf"[-+−({_MONEY}\s]{{0,4}}({_DIGITS}|[Ii]nf(inity)?)[-%){_MONEY}\s]{{0,3}}")
+_LOOSE = re.compile(rf"[-+({_MONEY}\s]{{0,4}}({_DIGITS}|[Ii]nf(inity)?)[-%){_MONEY}\s]{{0,3}}")
 _MEASURE = re.compile(rf"[-+−]?{_DIGITS}\s?(?P<unit>[^\d\s.,][^\d]{{0,11}})")
 _EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}")
 _FRACTION = re.compile(rf"[-+−]?\d*(?:[.,{_MARKS}]\d{{3}})*?([.,])\d+(?:[eE][-+]?\d+)?")
@@ -76,7 +77,7 @@ def decimal_mark(cells: Iterable[str], separator: str, thousands: str | None) ->
 
 def looks_numeric(text: str) -> bool:
     """Whether a person would call this a number, be it `1.5`, `1 234,5`, `$5` or `(12)`."""
-    return _LOOSE.fullmatch(text) is not None
+    return _LOOSE.fullmatch(text.translate(_IN_ASCII)) is not None
 
 
 def shared_unit(texts: Sequence[str]) -> str | None:
@@ -105,17 +106,18 @@ def plain_numbers(cells: list[str], decimal: str) -> Floats | None:
 
 def standardised(texts: Sequence[str], notation: Notation) -> list[str]:
     """Numerals without their thousands marks, wherever those cannot be decimal marks."""
+    texts = [text.translate(_IN_ASCII) for text in texts]
     other = "," if notation.decimal == "." else "."
     marks = _MARKS + (notation.thousands or "")
     either = _grouped(other, notation.decimal)
     if any(either.fullmatch(text) and not _EITHER_WAY.fullmatch(text) for text in texts):
         marks += other
-    grouped, drop = _grouped(marks, notation.decimal), str.maketrans("−", "-", marks)
-    return [t.translate(drop) if grouped.fullmatch(t) else t.replace("−", "-") for t in texts]
+    grouped, drop = _grouped(marks, notation.decimal), str.maketrans("", "", marks)
+    return [text.translate(drop) if grouped.fullmatch(text) else text for text in texts]
 
 
 def _grouped(marks: str, decimal: str) -> re.Pattern[str]:
-    return re.compile(rf"[-+−]?[1-9]\d{{0,2}}([{marks}]\d{{3}})+([{decimal}]\d*)?")
+    return re.compile(rf"[-+]?[1-9]\d{{0,2}}([{marks}]\d{{3}})+([{decimal}]\d*)?")
 
 
 def why_unreadable(text: str, decimal: str) -> str:

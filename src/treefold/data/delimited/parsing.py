@@ -10,7 +10,13 @@ import numpy as np
 from treefold._arrays import Bools, Floats
 from treefold.data.advice import Origin, option, shown, warn
 from treefold.data.cells import Cells, Coded, Numbers, Times, coded
-from treefold.data.delimited.dates import best_readings, in_format, iso_seconds, looks_like_date
+from treefold.data.delimited.dates import (
+    best_readings,
+    hints_at_time,
+    in_format,
+    iso_seconds,
+    looks_like_date,
+)
 from treefold.data.delimited.numerals import (
     GAPS,
     Notation,
@@ -73,13 +79,23 @@ def guessed_cells(raw: RawColumn, origin: Origin, notation: Notation) -> Cells:
     except DataError as error:
         way_out = f"If the values are categories, pass {option('categorical', origin.name)}."
         raise DataError(f"{error} {way_out}") from None
-    if unit := shared_unit(present.values):
-        warn(
-            f"Column {origin.name!r} has the unit {unit!r} in its cells, such as "
-            f"{shown(present.values[0])}, so they are categories. Move the unit to the header "
-            f"for numbers, or pass {option('categorical', origin.name)} to confirm."
-        )
+    _warn_if_measured(present)
     return texts.cells
+
+
+def _warn_if_measured(texts: _Texts) -> None:
+    """Speak up about categories that a person would read as numbers or times."""
+    if texts.mostly(hints_at_time):
+        found, remedy = "times in an unknown form", f"Pass {option('date_format', 'FORMAT')}"
+    elif unit := shared_unit(texts.values):
+        found, remedy = f"the unit {unit!r} in its cells", "Move the unit to the header"
+    else:
+        return
+    name = texts.origin.name
+    warn(
+        f"Column {name!r} has {found}, such as {shown(texts.values[0])}, so they are categories. "
+        f"{remedy}, or pass {option('categorical', name)} to confirm."
+    )
 
 
 def text_cells(raw: RawColumn, origin: Origin, notation: Notation) -> Coded:

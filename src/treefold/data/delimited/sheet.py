@@ -1,5 +1,6 @@
 """A file whose header has been read, and whose columns can be read next."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from typing import NoReturn, TypeAlias
@@ -14,7 +15,7 @@ from treefold.data.delimited.layout import Layout, find_layout
 from treefold.data.delimited.numerals import Notation, decimal_mark
 from treefold.data.delimited.parsing import is_numeric, known_cells, text_cells
 from treefold.data.delimited.scanning import RawColumn, Scan, scan
-from treefold.data.delimited.text import FilePath, clean, read_text
+from treefold.data.delimited.text import FilePath, clean, read_text, records
 from treefold.data.roles import one_or_many
 from treefold.data.schema import Column, Label, Numeric, Schema
 from treefold.data.sources import Source
@@ -93,6 +94,20 @@ class Sheet:
         if word.lower() in _TOTALS and self.text.count(word) == 1:
             line = self.text.count("\n", 0, start) + 1
             warn(f"Line {line} starts with {word!r}. Remove it if it is a row of totals.")
+
+    def first_inner_blank(self) -> int | None:
+        """The number of the first line with no value that has rows of data after it."""
+        separator, start = self.layout.separator, self.layout.start
+        blank_line = re.compile(rf'\n[\s"{re.escape(separator)}]*\n')
+        if not blank_line.search(self.text, max(start - 1, 0)):
+            return None
+        blank = None
+        for cells, line, _ in records(self.text, separator, start, self.layout.line):
+            if not any(map(str.strip, cells)):
+                blank = blank or line
+            elif blank:
+                return blank
+        return None
 
     def first_cells(self, position: int) -> list[str]:
         cell = self._named[position]
