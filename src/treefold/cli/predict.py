@@ -1,0 +1,72 @@
+"""`treefold predict`: a saved model's predictions for a file, as CSV."""
+
+import argparse
+import re
+from collections.abc import Iterable
+
+from treefold.cli.output import UsageError, check_destination, complain, write
+from treefold.cli.reading import reading_options
+from treefold.data.cells import as_coded
+from treefold.data.delimited.parsing import text_cells
+from treefold.data.delimited.sheet import Sheet, open_sheet
+from treefold.data.schema import Label
+from treefold.export.files import load
+from treefold.prediction.predict import predict, predict_proba
+from treefold.prediction.routing import used_features
+
+_FORMULA = re.compile(r"\s*[-+=@＝＋－＠]\s*\S|[\t\r]")
+_SIGNED_NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+# A spreadsheet may split at semicolons or tabs too, and would then see a new cell's start.
+_NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^\s|\s$|^$')
+
+
+def run(options: argparse.Namespace) -> None:
+    check_destination("--output", options.output, options.model, options.file)
+    model = load(options.model)
+    if options.probabilities and not model.classes:
+        raise UsageError("The model predicts numbers, not classes. Leave --probabilities out.")
+    sheet = open_sheet(options.file, **reading_options(options))
+    table = sheet.following(model.schema, used_features(model))
+    predictions = predict(model, table, unseen=options.unseen).tolist()
+    fields = {label: csv_field(label) for label in model.classes}
+    columns: list[Iterable[str]] = [map(fields.__getitem__ if fields else repr, predictions)]
+    header = ["prediction"]
+    if not options.keep:
+        _warn_of_blank_rows(sheet)
+    if options.probabilities:
+        header += [csv_field(f"probability_{label}") for label in model.classes]
+        columns += [map(repr, shares) for shares in predict_proba(model, table).T.tolist()]
+    kept = _kept(sheet, options.keep)
+    header, columns = [*map(csv_field, kept), *header], [*kept.values(), *columns]
+    write("\n".join(map(",".join, [header, *zip(*columns, strict=True)])), options.output)
+
+
+def _kept(sheet: Sheet, names: Iterable[str]) -> dict[str, Iterable[str]]:
+    """Columns of the input as cells to write, by name."""
+    parsers = {sheet.header.position(name): text_cells for name in names}
+    if not parsers:
+        return {}
+    source = sheet.read(parsers, ())
+    kept: dict[str, Iterable[str]] = {}
+    for at in parsers:
+        cells = as_coded(source.cells(at))
+        fields = [csv_field(str(text)) for text in cells.values]
+        kept[source.names[at]] = cells.spread(fields, "", object)
+    return kept
+
+
+def _warn_of_blank_rows(sheet: Sheet) -> None:
+    if (line := sheet.first_inner_blank()) is not None:
+        complain(
+            "warning",
+            f"Line {line} is blank and gets no prediction, so the output does not line up with "
+            "the file. Pass --keep NAME to copy a column that tells the rows apart.",
+        )
+
+
+def csv_field(label: Label) -> str:
+    """A label as a cell. Text that a spreadsheet would run gets its mark for text, `'`."""
+    text = str(label)
+    if isinstance(label, str) and _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text):
+        text = f"'{text}"
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
