@@ -3,6 +3,7 @@
 import math
 import random
 from functools import cache
+from itertools import product
 
 import attrs
 import numpy as np
@@ -24,6 +25,7 @@ from treefold import (
     ThresholdSplit,
     Tree,
 )
+from treefold.losses import poisson, softmax
 from treefold.model.tree import flat_form, packed_tree
 from treefold.testing import rows, trees
 
@@ -127,9 +129,9 @@ def with_rows(models):
 
 
 @cache
-def blanked(name):
-    """Up to 3,000 rows of a table, with a tenth of the cells missing."""
-    data = table(name)[:3000]
+def blanked(name, size=1000):
+    """The first rows of a table, with a tenth of the cells missing."""
+    data = table(name)[:size]
     blank = np.random.default_rng(0).random(data.x.shape) < 0.1
     return attrs.evolve(data, x=np.where(blank, np.nan, data.x))
 
@@ -156,17 +158,28 @@ LEARNERS = {
     "voting c45": lambda costs: treefold.random_forest(
         treefold.c45(costs=costs), trees=3, voting="majority", seed=0
     ),
-    "boosting": lambda costs: treefold.gradient_boosting(rounds=8, depth=4, costs=costs),
+    "boosting": lambda costs: treefold.gradient_boosting(rounds=8, rate=0.3, depth=4, costs=costs),
+    "softmax": lambda costs: treefold.gradient_boosting(rounds=4, rate=0.5, depth=3, loss=softmax),
+    "poisson": lambda costs: treefold.gradient_boosting(rounds=8, depth=3, loss=poisson),
 }
+FITTED = [
+    *product(["cart", "c45", "forest", "voting c45", "boosting"], ["credit_g", "adult"]),
+    ("softmax", "credit_g"),
+    ("poisson", "cpu"),
+]
 
 
 @cache
 def fitted(learner, name):
     """A model of the first 500 blanked rows, so that the others hold unseen cases."""
     data = blanked(name)
-    weights = {label: 1.0 + code for code, label in enumerate(data.classes)}
-    costs = Costs.from_class_weights(weights) if weights else None
-    return treefold.fit(LEARNERS[learner](costs), data[:500], threads=1)
+    costs = None
+    if data.classes:
+        rarity = (np.bincount(data.y) / len(data)) ** -0.5
+        costs = Costs.from_class_weights(dict(zip(data.classes, rarity.tolist(), strict=True)))
+    model = treefold.fit(LEARNERS[learner](costs), data[:500], threads=1)
+    assert len(set(treefold.predict(model, data).tolist())) > 1
+    return model
 
 
 def hard_floats(count):

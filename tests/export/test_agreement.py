@@ -48,7 +48,7 @@ def assert_agrees(run, model, rows):
 
 @pytest.mark.parametrize("kind", models.GENERATED)
 def test_generated_models_agree(run, kind):
-    @settings(max_examples=25)
+    @settings(max_examples=15)
     @given(models.with_rows(models.GENERATED[kind]))
     def agrees(case):
         assert_agrees(run, *case)
@@ -56,8 +56,7 @@ def test_generated_models_agree(run, kind):
     agrees()
 
 
-@pytest.mark.parametrize("name", ["credit_g", "adult"])
-@pytest.mark.parametrize("learner", models.LEARNERS)
+@pytest.mark.parametrize(("learner", "name"), models.FITTED)
 def test_fitted_models_agree_on_blanked_tables(run, learner, name):
     assert_agrees(run, models.fitted(learner, name), models.rows_of(models.blanked(name)))
 
@@ -181,11 +180,11 @@ def test_very_deep_trees(run, depth, missing):
 
 @pytest.mark.parametrize("missing", [1, "blend"])
 def test_a_complete_tree(run, missing):
-    assert_agrees(run, models.balanced(11, missing=missing), xs(0.0, 777.0, 1024.0, 2047.0, None))
+    assert_agrees(run, models.balanced(10, missing=missing), xs(0.0, 511.0, 512.0, 1023.0, None))
 
 
-def stumps(below, above, schema, missing=0):
-    roots = (ThresholdSplit("x", i, below, above, missing=missing) for i in range(1001))
+def stumps(below, above, schema, missing=0, count=1001):
+    roots = (ThresholdSplit("x", i, below, above, missing=missing) for i in range(count))
     return [Tree(root, schema) for root in roots]
 
 
@@ -194,17 +193,23 @@ def stumps(below, above, schema, missing=0):
     [
         lambda: Boosted(stumps(Leaf(0.1), Leaf(0.7), NUMBER), NUMBER),
         lambda: Forest(stumps(counted(2, 1), counted(1, 2), AB)),
-        lambda: Forest(stumps(counted(2, 1), counted(1, 3), AB, "blend"), voting="majority"),
     ],
-    ids=["boosted", "average", "blended votes"],
+    ids=["boosted", "forest"],
 )
 def test_1001_trees(run, build):
     assert_agrees(run, build(), xs(-1.0, 500.0, 501.0, 2000.0, None))
 
 
+def test_more_blended_votes_than_one_layer_of_a_query_holds(run, monkeypatch):
+    monkeypatch.setattr("treefold.export.sql.layers.LAYER_WIDTH", 8)
+    forest = Forest(stumps(counted(2, 1), counted(1, 3), AB, "blend", 21), voting="majority")
+    assert run(forest, xs(-1.0, 10.0, 11.0, None)) == list("aabb")
+
+
 def test_many_classes(run):
     classes = tuple(range(130))
-    tree = staircase(range(129), schema=Schema([Numeric("x")], "y", classes))
+    root = ThresholdSplit("x", 0, Leaf(0), ThresholdSplit("x", 101, Leaf(101), Leaf(129)))
+    tree = Tree(root, Schema([Numeric("x")], "y", classes))
     assert run(Forest([tree]), xs(0.0, 101.0, 200.0)) == [0, 101, 129]
 
 

@@ -1,16 +1,11 @@
-"""Only a `FormatError` comes out of a bad file, and whatever loads is a sound model."""
+"""Each kind of faulty file gets a `FormatError` that says what is wrong."""
 
-import base64
 import json
 import math
-from pathlib import Path
 
-import attrs
-import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
+from tests.export.damage import column_of, put
 from tests.export.models import counted, packed, staircase
 from treefold import (
     Branch,
@@ -23,15 +18,11 @@ from treefold import (
     ThresholdSplit,
     Tree,
     load,
-    predict,
     save,
 )
 from treefold.export import files
 from treefold.export.saved import node_list, soundness
-from treefold.model.tree import flat_form, is_packed
-from treefold.prediction.routing import trees_of
 
-REAL_FILES = sorted((Path(__file__).parent / "saved").glob("*.model.json"))
 COLOURS = Split("c", [Branch({"a", "c"}, counted(2, 1)), Branch({"b"}, counted(0, 3))])
 TREE = Tree(
     ThresholdSplit("x", 0.5, COLOURS, counted(4, 0), missing="blend"),
@@ -83,13 +74,6 @@ def test_a_file_cut_anywhere_is_refused(path):
         assert_refused(path, "cut short")
 
 
-def put(document, place, value):
-    *steps, last = place
-    for step in steps:
-        document = document[step]
-    document[last] = value
-
-
 @pytest.mark.parametrize(
     ("place", "value", "message"),
     [
@@ -126,16 +110,6 @@ def test_a_faulty_node_list_is_refused(place, value, message, path):
     put(document, place, value)
     path.write_text(json.dumps(document))
     assert_refused(path, message)
-
-
-def array_of(column):
-    return np.frombuffer(base64.b64decode(column["data"]), column["type"])
-
-
-def column_of(values):
-    is_whole = all(type(value) is int for value in values)
-    array = np.array(values, np.int32 if is_whole else np.float64)
-    return {"type": array.dtype.name, "data": base64.b64encode(array.tobytes()).decode()}
 
 
 NAN, INF = math.nan, math.inf
@@ -198,80 +172,3 @@ def test_limits_are_kept(module, limit, model, message, path, monkeypatch):
     save(model, path)
     monkeypatch.setattr(module, limit, 8)
     assert_refused(path, message)
-
-
-def assert_refused_or_sound(path):
-    """The vectorised checks must let through only what the node-by-node ones would."""
-    try:
-        model = load(path)
-    except FormatError:
-        return
-    for tree in filter(is_packed, trees_of(model)):
-        assert flat_form(attrs.evolve(tree)).same_as(flat_form(tree))
-    with np.errstate(all="ignore"):
-        assert len(predict(model, [dict.fromkeys(model.schema.names)])) == 1
-
-
-def places(value, place=()):
-    items = value.items() if isinstance(value, dict) else enumerate(value)
-    for key, item in items:
-        yield (*place, key), item
-        if isinstance(item, dict | list):
-            yield from places(item, (*place, key))
-
-
-ODD_NUMBERS = [-2, -1, 0, 1, 2, 3, 100, 2**31 - 1, -(2**31), 0.5, 1e308, -1e308, 5e-324]
-ODD_VALUES = [*ODD_NUMBERS, 10**400, None, True, "", "blend", [], [[]], {}, {"float": "nan"}]
-
-
-@pytest.mark.parametrize("real", REAL_FILES, ids=lambda real: real.name)
-def test_files_with_changed_values(real, path):
-    known = list(places(json.loads(real.read_bytes())))
-    by_role = {}
-    for place, _ in known:
-        by_role.setdefault(tuple(step for step in place if type(step) is str), []).append(place)
-    somewhere = st.sampled_from(list(by_role.values())).flatmap(st.sampled_from)
-    anything = st.sampled_from(ODD_VALUES) | st.sampled_from(known).map(lambda pair: pair[1])
-
-    @settings(max_examples=100)
-    @given(somewhere, anything)
-    def survives(place, value):
-        document = json.loads(real.read_bytes())
-        put(document, place, value)
-        path.write_text(json.dumps(document))
-        assert_refused_or_sound(path)
-
-    survives()
-
-
-@pytest.mark.parametrize("real", [r for r in REAL_FILES if "tree" not in r.name], ids=str)
-def test_files_with_changed_columns(real, path):
-    @settings(max_examples=100)
-    @given(st.data())
-    def survives(data):
-        document = json.loads(real.read_bytes())
-        columns = document["trees"][0]["columns"]
-        name = data.draw(st.sampled_from([name for name in columns if columns[name]["data"]]))
-        values = array_of(columns[name]).tolist()
-        i, j = data.draw(st.tuples(*[st.integers(0, len(values) - 1)] * 2))
-        if data.draw(st.booleans()):
-            values[i], values[j] = values[j], values[i]
-        else:
-            values[i] = data.draw(st.sampled_from([*ODD_NUMBERS, NAN, INF]))
-        columns[name] = column_of(values)
-        path.write_text(json.dumps(document))
-        assert_refused_or_sound(path)
-
-    survives()
-
-
-def test_files_with_changed_bytes(path):
-    @settings(max_examples=100)
-    @given(st.sampled_from(REAL_FILES), st.floats(0, 1), st.integers(0, 3), st.binary(max_size=3))
-    def survives(real, where, cut, pasted):
-        contents = real.read_bytes()
-        start = int(where * len(contents))
-        path.write_bytes(contents[:start] + pasted + contents[start + cut :])
-        assert_refused_or_sound(path)
-
-    survives()

@@ -65,9 +65,9 @@ def test_load_undoes_save(kind, path):
     undoes()
 
 
-@pytest.mark.parametrize("learner", models.LEARNERS)
-def test_fitted_models_come_back_equal_and_predict_alike(learner, path):
-    model, data = models.fitted(learner, "credit_g"), models.blanked("credit_g")
+@pytest.mark.parametrize(("learner", "name"), models.FITTED)
+def test_fitted_models_come_back_equal_and_predict_alike(learner, name, path):
+    model, data = models.fitted(learner, name), models.blanked(name)
     again = reloaded(model, path)
     assert again == model
     assert predict(again, data).tolist() == predict(model, data).tolist()
