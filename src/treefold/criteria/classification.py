@@ -11,6 +11,7 @@ from treefold.criteria.arithmetic import divide, xlog2
 from treefold.criteria.criterion import TOLERANCE, Criterion, Impurity, SplitScore
 from treefold.criteria.decorators import impurity, split_score
 from treefold.criteria.sums import Composite
+from treefold.errors import StrategyError
 
 
 @impurity(task="classification", concave=True)
@@ -92,6 +93,11 @@ class GainRatio(SplitScore, Composite):
 gain_ratio = GainRatio(entropy)
 
 
+def _beyond_rounding(shares: Floats) -> Floats:
+    """With no impurity to scale the tolerance, noise would choose among splits that score 0."""
+    return np.where(abs(shares) > TOLERANCE, shares, 0.0)
+
+
 @split_score(task="classification", concave=True)
 def twoing(children: Array, *, weights: Array) -> object:
     """The twoing rule for binary splits, p_L p_R / 4 × (Σ |p(k|L) − p(k|R)|)² (Breiman et al.).
@@ -99,8 +105,11 @@ def twoing(children: Array, *, weights: Array) -> object:
     >>> twoing([[4, 0], [0, 4]])
     0.25
     """
+    if len(children) != 2:
+        raise StrategyError("twoing scores two branches. Use categories='subsets' or 'one_hot'.")
     left, right = children / weights[:, None]
-    return (weights / weights.sum(axis=0)).prod(axis=0) / 4 * abs(left - right).sum(axis=0) ** 2
+    apart = _beyond_rounding(abs(left - right).sum(axis=0))
+    return (weights / weights.sum(axis=0)).prod(axis=0) / 4 * apart**2
 
 
 @split_score(classes=2, concave=True)
@@ -113,7 +122,8 @@ def hellinger(children: Array) -> object:
     0.0
     """
     root = np.sqrt(divide(children, children.sum(axis=0)))
-    return np.sqrt(((root[:, 0] - root[:, 1]) ** 2).sum(axis=0)) * children.any(axis=0).all(axis=0)
+    apart = _beyond_rounding(np.sqrt(((root[:, 0] - root[:, 1]) ** 2).sum(axis=0)))
+    return apart * children.any(axis=0).all(axis=0)
 
 
 @split_score(task="classification", concave=True)
@@ -124,4 +134,6 @@ def chi_square(children: Array, *, parent: Array, weights: Array) -> object:
     8.0
     """
     expected = weights[:, None] * parent / weights.sum(axis=0)
-    return divide((children - expected) ** 2, expected).sum(axis=(0, 1))
+    return (expected * _beyond_rounding(divide(children - expected, expected)) ** 2).sum(
+        axis=(0, 1)
+    )

@@ -21,6 +21,9 @@ TOLERANCE = 1e-11
 Purpose: TypeAlias = Task | Literal["boosting"]
 """What a criterion may be declared for. In boosting the statistics are (Σ gradient, Σ hessian)."""
 
+ON_OFFER = ("parent", "weights", "rows", "missing", "missing_weight", "feature", "column")
+"""What a split score may ask for by name."""
+
 _PER_CANDIDATE = "one number for each candidate"
 
 
@@ -160,8 +163,7 @@ class SplitScore(Criterion):
 
     @cached_property
     def _wanted(self) -> tuple[str, ...]:
-        offered = ("parent", "weights", "rows", "missing", "missing_weight", "feature", "column")
-        return keywords_wanted(self.formula, offered)
+        return keywords_wanted(self.formula, ON_OFFER)
 
     @property
     def by_feature(self) -> bool:
@@ -214,5 +216,13 @@ def _one_candidate(criterion: Criterion, sums: ArrayLike, *axes: str) -> Floats:
         raise StrategyError(
             f"{criterion!r} takes numbers by ({', '.join(axes)}), not {sums!r:.60}. "
             "class_counts turns labels into counts, and `.formula` takes a batch."
+        )
+    counted = criterion.statistics is None and (
+        criterion.task == "classification" or criterion.classes
+    )
+    if counted and (array.min(initial=0) < 0 or criterion.classes not in (None, array.shape[-1])):
+        raise StrategyError(
+            f"{criterion!r} takes counts of 0 or more for {criterion.classes or 'any number of'} "
+            f"classes, not {sums!r:.60}."
         )
     return array.astype(np.float64)[..., None]

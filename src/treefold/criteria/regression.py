@@ -30,10 +30,15 @@ def sample_variance(sums: Array) -> object:
     >>> sample_variance([2, 4, 10])  # of 1 and 3
     2.0
     """
-    return variance.formula(sums) * divide(sums[0], np.maximum(sums[0] - 1, 0.0))
+    return variance.formula(sums) * divide(sums[0], (sums[0] - 1) * (sums[0] > 1 + 1e-9))
 
 
-@statistics(order=lambda sums: sums[1] / sums[0])
+def _rate(sums: Floats) -> Floats:
+    rate: Floats = sums[1] / sums[0]
+    return rate
+
+
+@statistics(order=_rate)
 def _poisson_sums(rows: Rows) -> object:
     if (y := rows.target).min() < 0:
         raise DataError(
