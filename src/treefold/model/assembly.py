@@ -103,7 +103,7 @@ def _branches(
 
 
 def _many(cls: type[T], count: int, **fields: Iterable[object]) -> list[T]:
-    """`count` instances of a frozen class, filled a field at a time: a third of `__init__`'s cost."""
+    """Instances of a frozen class, filled a field at a time: a third of `__init__`'s cost."""
     made = list(map(object.__new__, repeat(cls, count)))
     for name, values in fields.items():
         deque(map(getattr(cls, name).__set__, made, values), maxlen=0)

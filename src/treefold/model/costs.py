@@ -1,6 +1,6 @@
 """What each kind of mistake costs, and the decision that follows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import Self
 
 import attrs
@@ -37,16 +37,23 @@ class Costs:
         actual: Sequence[Label],
         predicted: Sequence[Label],
     ) -> None:
-        size = len(actual)
+        if isinstance(actual, Set) or isinstance(predicted, Set):
+            raise StrategyError("Costs: a set has no order. Give actual and predicted as lists.")
+        if hasattr(matrix, "columns"):
+            raise StrategyError(
+                "Costs: give a frame's cells as frame.to_numpy(), with its axes as actual and "
+                "predicted."
+            )
+        size, cells = len(actual), np.array(matrix, object)
         if set(actual) != set(predicted) or not size == len(set(actual)) == len(predicted):
             raise StrategyError(
                 f"Costs: actual {actual!r} and predicted {predicted!r} must list each class once."
             )
-        if [len(row) for row in matrix] != [size] * size:
+        if cells.shape != (size, size):
             raise StrategyError(f"Costs: {size} classes need {size} rows of {size} costs.")
-        for cost in (cost for row in matrix for cost in row if not is_number(cost, 0)):
+        for cost in (cost for cost in cells.flat if not is_number(cost, 0)):
             raise StrategyError(f"Costs: each must be a finite number of at least 0, not {cost!r}.")
-        object.__setattr__(self, "matrix", tuple(tuple(map(float, row)) for row in matrix))
+        object.__setattr__(self, "matrix", tuple(tuple(map(float, row)) for row in cells))
         object.__setattr__(self, "actual", _plain(actual))
         object.__setattr__(self, "predicted", _plain(predicted))
 
@@ -59,6 +66,8 @@ class Costs:
 
     def of(self, *, actual: Label, predicted: Label) -> float:
         """The cost of one prediction."""
+        for label in (label for label in (actual, predicted) if label not in self.actual):
+            raise StrategyError(f"Costs: there is no class {label!r}. Use one of {self.actual!r}.")
         return self.matrix[self.actual.index(actual)][self.predicted.index(predicted)]
 
 
@@ -70,6 +79,10 @@ def cost_matrix(costs: Costs | None, classes: Sequence[Label]) -> Floats:
     """(actual, predicted) costs in the order of `classes`. With no `costs`, a mistake costs 1."""
     if costs is None:
         return 1.0 - np.eye(len(classes))
+    if not isinstance(costs, Costs):
+        raise StrategyError(
+            f"costs must be Costs(matrix, actual=…, predicted=…), not {costs!r:.60}."
+        )
     if set(costs.actual) != set(classes):
         found = f"the classes are {tuple(classes)!r}" if classes else "the target is a number"
         raise StrategyError(f"The costs are for {costs.actual!r}, but {found}. Make them match.")

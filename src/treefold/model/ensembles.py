@@ -1,5 +1,7 @@
 """Models made of many trees."""
 
+from collections.abc import Iterable
+from numbers import Real
 from typing import Generic, Literal, TypeAlias, get_args
 
 import attrs
@@ -7,16 +9,28 @@ import attrs
 from treefold._settings import is_number, whole
 from treefold.data.schema import L_co, Schema
 from treefold.errors import DataError
-from treefold.model.costs import Costs, cost_matrix
-from treefold.model.tree import Derived, Tree
+from treefold.model.costs import Costs
+from treefold.model.tree import Derived, Tree, require_parts
 
 Voting: TypeAlias = Literal["average", "majority"]
 Link: TypeAlias = Literal["identity", "log", "logit", "softmax"]
 
 
-def _freeze(model: object, *names: str) -> None:
-    for name in names:
-        object.__setattr__(model, name, tuple(getattr(model, name)))
+def _freeze(owner: object, **kinds: type) -> None:
+    """Make a tuple of each named field, whose items must be of its kind."""
+    for name, kind in kinds.items():
+        given = getattr(owner, name)
+        items = tuple(given) if isinstance(given, Iterable) else None
+        if items is None or not all(isinstance(item, kind) for item in items):
+            raise DataError(
+                f"{type(owner).__name__}: {name} must be a tuple of "
+                f"{'numbers' if kind is Real else kind.__name__ + ' values'}, not {given!r:.60}."
+            )
+        object.__setattr__(owner, name, items)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 @attrs.frozen
@@ -55,8 +69,8 @@ class Forest(Derived, Generic[L_co]):
     bags: tuple[Bag, ...] = attrs.field(default=(), kw_only=True)
 
     def __attrs_post_init__(self) -> None:
-        _freeze(self, "trees", "bags")
-        if not self.trees or not all(isinstance(tree, Tree) for tree in self.trees):
+        _freeze(self, trees=Tree, bags=Bag)
+        if not self.trees:
             raise DataError("A forest needs a tuple of one or more Tree values.")
         if any(
             tree.schema is not self.schema and tree.schema != self.schema for tree in self.trees
@@ -69,8 +83,7 @@ class Forest(Derived, Generic[L_co]):
             raise DataError(f"voting must be 'average' or 'majority', not {self.voting!r}.")
         if len(self.bags) not in (0, len(self.trees)):
             raise DataError(f"{len(self.trees)} trees have {len(self.bags)} bags. Give bags=().")
-        if self.costs is not None:
-            cost_matrix(self.costs, self.classes)
+        require_parts(self.schema, self.costs)
 
     @property
     def schema(self) -> Schema[L_co]:
@@ -83,7 +96,7 @@ class Forest(Derived, Generic[L_co]):
         return self.schema.classes
 
     def __repr__(self) -> str:
-        return f"<Forest: {len(self.trees):,} trees, target {self.schema.target!r}>"
+        return f"<Forest: {_counted(len(self.trees), 'tree')}, target {self.schema.target!r}>"
 
 
 @attrs.frozen
@@ -97,6 +110,9 @@ class History:
     loss: str = ""
     training: tuple[float, ...] = attrs.field(default=(), kw_only=True)
     validation: tuple[float, ...] = attrs.field(default=(), kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        _freeze(self, training=Real, validation=Real)
 
 
 @attrs.frozen(slots=False, repr=False)
@@ -121,10 +137,11 @@ class Boosted(Derived, Generic[L_co]):
     history: History = attrs.field(default=History(), kw_only=True)
 
     def __attrs_post_init__(self) -> None:
-        _freeze(self, "trees", "intercept")
+        _freeze(self, trees=Tree, intercept=Real)
+        require_parts(self.schema, self.costs)
         count = len(self.classes)
         scores = {"logit": count == 2, "softmax": count} if count else {"identity": 1, "log": 1}
-        if not self.intercept or scores.get(self.link) != len(self.intercept):
+        if not self.intercept or scores.get(str(self.link)) != len(self.intercept):
             raise DataError(
                 f"Link {self.link!r} with {len(self.intercept)} intercepts does not suit a target "
                 f"with {count} classes. See Boosted for the links."
@@ -136,8 +153,8 @@ class Boosted(Derived, Generic[L_co]):
         for tree in self.trees:
             if tree.classes or tree.schema.features != self.schema.features:
                 raise DataError("Each tree must be a regression tree on the model's own features.")
-        if self.costs is not None:
-            cost_matrix(self.costs, self.classes)
+        if not isinstance(self.history, History):
+            raise DataError(f"history must be a History, not {self.history!r:.60}. Leave it out.")
 
     @property
     def classes(self) -> tuple[L_co, ...]:
@@ -150,7 +167,7 @@ class Boosted(Derived, Generic[L_co]):
         return len(self.trees) // len(self.intercept)
 
     def __repr__(self) -> str:
-        size = f"{self.rounds:,} rounds, {len(self.trees):,} trees"
+        size = f"{_counted(self.rounds, 'round')}, {_counted(len(self.trees), 'tree')}"
         return f"<Boosted: {size}, {self.link} link, target {self.schema.target!r}>"
 
 

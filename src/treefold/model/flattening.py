@@ -1,31 +1,37 @@
 """The flat form of a tree of nodes. An inconsistent tree is refused here, before any kernel."""
 
 import math
+from collections.abc import Sequence
+from numbers import Real
 from typing import Any, assert_never
 
 import numpy as np
 
 from treefold._limits import MAX_DEPTH
 from treefold._settings import is_number, is_whole
-from treefold.data.schema import Categorical, Label, Schema
+from treefold.data.schema import Categorical, L, Label, Schema
 from treefold.errors import DataError
 from treefold.model.flat import BLEND, Flat, Rules, Summaries
 from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit, children
+from treefold.model.summary import Summary
 
 
 def flatten(root: Node[Label], schema: Schema[Label]) -> Flat:
     """Check `root` against `schema` and pack it."""
-    nodes = _breadth_first(root)
-    return Flat(_rules(nodes, schema), _summaries(nodes, schema))
+    return packed(breadth_first(root), schema)
 
 
-def _breadth_first(root: Node[Label]) -> list[Node[Label]]:
-    nodes: list[Node[Label]] = []
+def packed(nodes: Sequence[Node[Label]], schema: Schema[Label]) -> Flat:
+    """As `flatten`, given the `breadth_first` nodes."""
+    summaries = _summaries(nodes, schema)  # first, as the rules rely on the weights
+    return Flat(_rules(nodes, schema), summaries)
+
+
+def breadth_first(root: Node[L]) -> list[Node[L]]:
+    """The nodes in the order of the flat form."""
+    nodes: list[Node[L]] = []
     level = [root]
     for _ in range(MAX_DEPTH + 1):
-        for node in level:
-            if not isinstance(node, Leaf | ThresholdSplit | Split):
-                raise DataError(f"{node!r} is not a node. Use Leaf, ThresholdSplit or Split.")
         nodes += level
         level = [child for node in level for child in children(node)]
         if not level:
@@ -33,7 +39,7 @@ def _breadth_first(root: Node[Label]) -> list[Node[Label]]:
     raise DataError(f"The tree is more than {MAX_DEPTH:,} levels deep, the limit. Prune it.")
 
 
-def _rules(nodes: list[Node[Label]], schema: Schema[Label]) -> Rules:
+def _rules(nodes: Sequence[Node[Label]], schema: Schema[Label]) -> Rules:
     fields, categories = [], []
     for node in nodes:
         match node:
@@ -41,11 +47,11 @@ def _rules(nodes: list[Node[Label]], schema: Schema[Label]) -> Rules:
                 fields.append((-1, math.nan, 0, 0, 0.0, 0))
             case ThresholdSplit():
                 feature = _threshold_feature(node, schema)
-                fields.append((feature, node.threshold, 2, _missing(node, 2), node.gain, 0))
+                fields.append((feature, node.threshold, 2, _missing(node, 2), _gain(node), 0))
             case Split():
                 listed, count = _categories(node, schema), len(node.branches)
                 feature, missing = schema.position(node.feature), _missing(node, count)
-                fields.append((feature, math.nan, count, missing, node.gain, len(listed)))
+                fields.append((feature, math.nan, count, missing, _gain(node), len(listed)))
                 categories += listed
             case _:
                 assert_never(node)
@@ -55,8 +61,20 @@ def _rules(nodes: list[Node[Label]], schema: Schema[Label]) -> Rules:
     return Rules._make([*columns, codes, code_branch])
 
 
+def _position(node: ThresholdSplit[Label] | Split[Label], schema: Schema[Label]) -> int:
+    if not isinstance(node.feature, str):
+        raise DataError(f"A split has the feature {node.feature!r}. Give the column's name.")
+    return schema.position(node.feature)
+
+
+def _gain(node: ThresholdSplit[Label] | Split[Label]) -> float:
+    if (type(node.gain) is not float and not isinstance(node.gain, Real)) or math.isnan(node.gain):
+        raise DataError(f"A split on {node.feature!r} has gain={node.gain!r}. Give a number.")
+    return node.gain
+
+
 def _threshold_feature(node: ThresholdSplit[Label], schema: Schema[Label]) -> int:
-    feature = schema.position(node.feature)
+    feature = _position(node, schema)
     if isinstance(schema.features[feature], Categorical):
         raise DataError(f"Column {node.feature!r} has categories, so no threshold. Use a Split.")
     if math.isnan(node.threshold):
@@ -65,11 +83,9 @@ def _threshold_feature(node: ThresholdSplit[Label], schema: Schema[Label]) -> in
 
 
 def _categories(node: Split[Label], schema: Schema[Label]) -> list[tuple[int, int]]:
-    column = schema[node.feature]
+    column = schema.features[_position(node, schema)]
     if not isinstance(column, Categorical):
         raise DataError(f"Column {node.feature!r} has no categories. Use a ThresholdSplit.")
-    if not node.branches:
-        raise DataError(f"A split on {node.feature!r} has no branches. Use a Leaf.")
     branch_of: dict[int, int] = {}
     for position, branch in enumerate(node.branches):
         for value in branch.values:
@@ -85,9 +101,9 @@ def _categories(node: Split[Label], schema: Schema[Label]) -> list[tuple[int, in
 
 def _missing(node: ThresholdSplit[Label] | Split[Label], count: int) -> int:
     if node.missing == "blend":
-        if not any(child.summary.weight > 0 for child in children(node)):
+        if not 0 < (total := sum(child.summary.weight for child in children(node))) < math.inf:
             raise DataError(
-                f"A split on {node.feature!r} blends branches that weigh nothing. "
+                f"A split on {node.feature!r} blends branches that weigh {total:g} in all. "
                 "Send missing values down one branch."
             )
         return BLEND
@@ -102,21 +118,25 @@ def _missing(node: ThresholdSplit[Label] | Split[Label], count: int) -> int:
     return node.missing
 
 
-def _summaries(nodes: list[Node[Label]], schema: Schema[Label]) -> Summaries:
+def _summaries(nodes: Sequence[Node[Label]], schema: Schema[Label]) -> Summaries:
     summaries = [node.summary for node in nodes]
+    for summary in (each for each in summaries if not isinstance(each, Summary)):
+        raise DataError(f"A node has summary={summary!r:.60}. Give a Summary, or leave it out.")
     try:
         value, target = (_class_targets if schema.classes else _number_targets)(nodes, schema)
-        rows = np.array([summary.rows for summary in summaries], np.int64)
-        weight = np.array([summary.weight for summary in summaries], np.float64)
+        rows = np.array([summary.rows for summary in summaries]).astype(np.int64, casting="safe")
+        weight = np.array([summary.weight for summary in summaries]).astype(float, casting="safe")
         impurity = np.array([summary.impurity for summary in summaries], np.float64)
         flat = Summaries(np.array(value, float), rows, weight, impurity, np.array(target, float))
     except DataError:
         raise
-    except (TypeError, ValueError, OverflowError, AttributeError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise DataError(
-            f"A node's summary is not made of numbers ({error}). See Summary."
+            f"A node's value or summary has a field of the wrong type ({error}). See Summary."
         ) from None
-    for amounts in (rows, weight, *([flat.target] if schema.classes else [])):
+    with np.errstate(over="ignore", invalid="ignore"):
+        counted = [flat.target, flat.target.sum(axis=1)] if schema.classes else []
+    for amounts in (rows, weight, *counted):
         if not ((amounts >= 0) & (amounts < math.inf)).all():
             raise DataError("A node's rows or weights are negative or not finite. Correct them.")
     return flat
@@ -126,7 +146,9 @@ def _value(node: Node[Label]) -> Label:
     return node.value if isinstance(node, Leaf) else node.summary.value
 
 
-def _number_targets(nodes: list[Node[Label]], schema: Schema[Label]) -> tuple[list[Any], list[Any]]:
+def _number_targets(
+    nodes: Sequence[Node[Label]], schema: Schema[Label]
+) -> tuple[list[Any], list[Any]]:
     values = list(map(_value, nodes))
     for value in values:
         if not (math.isfinite(value) if type(value) is float else is_number(value)):
@@ -137,7 +159,9 @@ def _number_targets(nodes: list[Node[Label]], schema: Schema[Label]) -> tuple[li
     return values, [(node.summary.mean, node.summary.spread) for node in nodes]
 
 
-def _class_targets(nodes: list[Node[Label]], schema: Schema[Label]) -> tuple[list[Any], list[Any]]:
+def _class_targets(
+    nodes: Sequence[Node[Label]], schema: Schema[Label]
+) -> tuple[list[Any], list[Any]]:
     codes = {label: code for code, label in enumerate(schema.classes)}
 
     def code_of(label: Label) -> int:
@@ -150,18 +174,14 @@ def _class_targets(nodes: list[Node[Label]], schema: Schema[Label]) -> tuple[lis
     def class_weights(node: Node[Label]) -> Any:
         summary = node.summary
         weights = summary.inherited or summary.class_weights
-        if summary.classes == schema.classes and len(weights) == len(codes) and any(weights):
+        if summary.classes == schema.classes and any(weights):
             return weights
         row = [0.0] * len(codes)
         if any(weights):
             for label, weight in zip(summary.classes, weights, strict=True):
-                row[code_of(label)] = weight
+                row[code_of(label)] += weight
         else:
-            row[value_of(node)] = summary.weight or 1.0
+            row[code_of(_value(node))] = summary.weight or 1.0
         return row
 
-    def value_of(node: Node[Label]) -> int:
-        # A hand-written split over float classes pools them as numbers, which names no class.
-        return code_of(node.value) if isinstance(node, Leaf) else codes.get(node.summary.value, 0)
-
-    return list(map(value_of, nodes)), list(map(class_weights, nodes))
+    return [code_of(_value(node)) for node in nodes], list(map(class_weights, nodes))

@@ -6,9 +6,11 @@ attrs would write overflow Python's stack a few hundred levels down.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
-from typing import Any, Generic, Literal, Self, TypeAlias, assert_never
+from numbers import Real
+from typing import Any, Generic, Literal, Never, Self, TypeAlias, assert_never
 
 import attrs
 
@@ -62,6 +64,12 @@ class Leaf(_Subtree, Generic[L_co]):
         return Summary(self.value)
 
 
+def _threshold(value: float) -> float:
+    if type(value) is not float and not isinstance(value, Real):
+        raise DataError(f"A threshold is a number, not {value!r}. Give a time in POSIX seconds.")
+    return float(value)
+
+
 @attrs.frozen(eq=False, repr=False, getstate_setstate=False, weakref_slot=False)
 class ThresholdSplit(_Subtree, Generic[L_co]):
     """Sends a row `below` if its `feature` is at most `threshold`, and otherwise `above`.
@@ -74,7 +82,7 @@ class ThresholdSplit(_Subtree, Generic[L_co]):
     """
 
     feature: str
-    threshold: float = attrs.field(converter=float)
+    threshold: float = attrs.field(converter=_threshold)
     below: Node[L_co]
     above: Node[L_co]
     missing: Missing = attrs.field(default=0, kw_only=True)
@@ -120,12 +128,14 @@ class Split(_Subtree, Generic[L_co]):
 
     @summary.default
     def _pooled(self) -> Summary[L_co]:
-        if not self.branches or not all(isinstance(branch, Branch) for branch in self.branches):
-            raise DataError(f"The split on {self.feature!r} needs a tuple of Branch(values, node).")
-        return _summary_of(self.feature, [branch.node for branch in self.branches])
+        self.__attrs_post_init__()
+        return _summary_of(self.feature, children(self))
 
     def __attrs_post_init__(self) -> None:
-        object.__setattr__(self, "branches", tuple(self.branches))
+        branches = tuple(self.branches) if isinstance(self.branches, Iterable) else ()
+        if not branches or not all(isinstance(branch, Branch) for branch in branches):
+            raise DataError(f"The split on {self.feature!r} needs a tuple of Branch(values, node).")
+        object.__setattr__(self, "branches", branches)
 
 
 Node: TypeAlias = Leaf[L_co] | ThresholdSplit[L_co] | Split[L_co]
@@ -146,7 +156,14 @@ def children(node: Node[L]) -> tuple[Node[L], ...]:
         case Split():
             return tuple([branch.node for branch in node.branches])
         case _:
-            assert_never(node)
+            raise _not_a_node(node)
+
+
+def _not_a_node(value: Never) -> DataError:
+    """As with `assert_never`, the type checker sees to it that no kind of node comes here."""
+    return DataError(
+        f"A {type(value).__name__} is not a node. Use a Leaf, a split or a tree's `root`."
+    )
 
 
 def with_children(node: Node[L], nodes: Sequence[Node[L]]) -> Node[L]:
@@ -155,7 +172,11 @@ def with_children(node: Node[L], nodes: Sequence[Node[L]]) -> Node[L]:
     >>> with_children(ThresholdSplit("x", 0, Leaf("a"), Leaf("b")), [Leaf("b"), Leaf("a")])
     ThresholdSplit('x', 0.0, Leaf('b'), Leaf('a'))
     """
-    if all(old is new for old, new in zip(children(node), nodes, strict=True)):
+    if len(nodes) != len(below := children(node)):
+        raise DataError(
+            f"The node has {len(below)} branches, not {len(nodes)}. Give a node for each."
+        )
+    if all(map(operator.is_, below, nodes)):
         return node
     return _from_part(_part(node), nodes)
 
@@ -166,14 +187,27 @@ def as_leaf(node: Node[L]) -> Leaf[L]:
     >>> as_leaf(ThresholdSplit("x", 0, Leaf(1.0), Leaf(2.0)))
     Leaf(1.5)
     """
-    return node if isinstance(node, Leaf) else Leaf(node.summary.value, summary=node.summary)
+    match node:
+        case Leaf():
+            return node
+        case ThresholdSplit() | Split():
+            return Leaf(node.summary.value, summary=node.summary)
+        case _:
+            raise _not_a_node(node)
+
+
+def own_summary(node: Node[L]) -> Summary[L]:
+    """A node's summary, with a leaf's own value even if that was changed by `attrs.evolve`."""
+    if isinstance(node, Leaf) and node.value != node.summary.value:
+        return attrs.evolve(node.summary, value=node.value)
+    return node.summary
 
 
 def _summary_of(feature: str, nodes: Sequence[Node[L]]) -> Summary[L]:
     for node in nodes:
         if not isinstance(node, _Subtree):
             raise DataError(f"The split on {feature!r} has the child {node!r}. Wrap it in Leaf(…).")
-    return pooled([node.summary for node in nodes])
+    return pooled(list(map(own_summary, nodes)))
 
 
 _Part: TypeAlias = tuple[Any, ...]  # one node without its children: how many they are, then fields
@@ -234,7 +268,7 @@ def _repr_pieces(root: Any) -> Iterator[str]:
             case Split(feature, branches):
                 yield f"Split({feature!r}, ("
                 listed = [piece for branch in branches for piece in (", ", branch)][1:]
-                waiting += [_closing(item.missing), ")", *listed[::-1]]
+                waiting += [_closing(item.missing), ")" if branches[1:] else ",)", *listed[::-1]]
             case Branch(values, node):
                 shown = ", ".join(sorted(map(repr, values)))
                 yield f"Branch({{{shown}}}, " if values else "Branch(set(), "

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from numbers import Real
 from typing import Generic, cast
 
 import attrs
 
-from treefold.data.schema import L, L_co
+from treefold.data.schema import L, L_co, Task
+from treefold.errors import DataError
 
 
 @attrs.frozen
@@ -38,6 +40,17 @@ class Summary(Generic[L_co]):
     impurity: float | None = attrs.field(default=None, kw_only=True)
     inherited: tuple[float, ...] = attrs.field(default=(), kw_only=True)
 
+    def __attrs_post_init__(self) -> None:
+        for name in ("classes", "class_weights", "inherited"):
+            if type(listed := getattr(self, name)) is not tuple:
+                object.__setattr__(self, name, tuple(listed))
+        size = len(self.classes)
+        if len(self.class_weights) != size or len(self.inherited) not in (0, size):
+            raise DataError(
+                f"A summary has the classes {self.classes!r} but the weights "
+                f"{self.inherited or self.class_weights!r}. Give one weight for each class."
+            )
+
     @property
     def shares(self) -> dict[L_co, float]:
         """Each class's probability. With no class weights, the node is certain of its value."""
@@ -60,12 +73,13 @@ def empty_below(parent: Summary[L]) -> Summary[L]:
     )
 
 
-def pooled(parts: Sequence[Summary[L]]) -> Summary[L]:
-    """The summary of several nodes' rows taken together. Float values count as regression."""
+def pooled(parts: Sequence[Summary[L]], task: Task | None = None) -> Summary[L]:
+    """The summary of several nodes' rows together. With no `task`, floats mean regression."""
     rows, weight = sum(part.rows for part in parts), math.fsum(part.weight for part in parts)
     if weight <= 0:
         return parts[0]
-    if any(isinstance(part.value, float) and not part.classes for part in parts):
+    has_floats = any(isinstance(part.value, float) and not part.classes for part in parts)
+    if task == "regression" or (task is None and has_floats):
         return _pooled_numbers(parts, rows, weight)
     totals: dict[L, float] = {}
     for part in parts:
@@ -82,7 +96,7 @@ def _pooled_numbers(parts: Sequence[Summary[L]], rows: int, weight: float) -> Su
     numbers = [
         (part.weight / weight, part.value, part.value if part.mean is None else part.mean, part)
         for part in parts
-        if not isinstance(part.value, str)
+        if isinstance(part.value, Real)  # `Tree` refuses the others, and says why
     ]
     value = sum(share * float(value) for share, value, _, _ in numbers)
     mean = sum(share * float(centre) for share, _, centre, _ in numbers)

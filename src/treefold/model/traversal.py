@@ -1,8 +1,9 @@
 """Ways through a tree that no depth can overflow."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias, TypeVar
 
+from treefold._settings import is_whole
 from treefold.data.schema import L, Label
 from treefold.errors import DataError
 from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit, children
@@ -66,9 +67,11 @@ def subtree(tree: Tree[L] | Node[L], address: Sequence[int]) -> Node[L]:
     Leaf('b')
     """
     node = root_node(tree)
+    if not isinstance(address, Iterable):
+        raise DataError(f"An address is a tuple of branches, such as (0, 1), not {address!r}.")
     for step, branch in enumerate(address):
         below = children(node)
-        if branch not in range(len(below)):
+        if not is_whole(branch, 0, len(below) - 1):
             raise DataError(
                 f"There is no node at {tuple(address)}: the one at {tuple(address[:step])} has "
                 f"{len(below)} branches. `to_text(tree, addresses=True)` shows the addresses."

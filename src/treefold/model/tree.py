@@ -1,27 +1,24 @@
 """A tree together with what it needs to read a table."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import attrs
 
 from treefold.data.schema import L, L_co, Label, Schema
+from treefold.errors import DataError
 from treefold.model.assembly import root_of
 from treefold.model.costs import Costs, cost_matrix
 from treefold.model.flat import Flat
-from treefold.model.flattening import flatten
+from treefold.model.flattening import breadth_first, packed
 from treefold.model.nodes import Node
+from treefold.model.repooling import is_mispooled, repooled
 
 T = TypeVar("T")
 
 
 class Derived:
     """What models share: forms worked out from them once, which are no part of their value."""
-
-    @cached_property
-    def _derived(self) -> dict[object, Any]:
-        return {}
 
     def __copy__(self) -> Self:
         return self
@@ -43,10 +40,20 @@ M = TypeVar("M", bound=Derived)
 
 def derived(model: M, derive: Callable[[M], T]) -> T:
     """`derive(model)`, computed once for each model. `derive` is a pure, module-level function."""
-    if derive not in model._derived:
-        model._derived[derive] = derive(model)
-    result: T = model._derived[derive]
+    # With `setdefault`, threads that come at the same time all keep the first one's result.
+    known: dict[object, Any] = vars(model).setdefault("_derived", {})
+    result: T = known[derive] if derive in known else known.setdefault(derive, derive(model))
     return result
+
+
+def require_parts(schema: Schema[Label], costs: Costs | None) -> None:
+    """Refuse a model's schema that is none, or costs that are for other classes."""
+    if not isinstance(schema, Schema):
+        raise DataError(
+            f"A model needs a Schema, such as a Dataset's `schema`, not {schema!r:.60}."
+        )
+    if costs is not None:
+        cost_matrix(costs, schema.classes)
 
 
 @attrs.frozen(slots=False, eq=False)
@@ -67,9 +74,11 @@ class Tree(Derived, Generic[L_co]):
     costs: Costs | None = attrs.field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
-        if self.costs is not None:
-            cost_matrix(self.costs, self.classes)
-        vars(self).update(_flat=flatten(self.root, self.schema), _packed=False)
+        require_parts(self.schema, self.costs)
+        nodes, task = breadth_first(self.root), self.schema.task
+        if any(is_mispooled(node, task) for node in nodes):
+            nodes = breadth_first(repooled(nodes, task))
+        vars(self).update(root=nodes[0], _flat=packed(nodes, self.schema), _packed=False)
 
     @property
     def classes(self) -> tuple[L_co, ...]:
@@ -92,6 +101,9 @@ class Tree(Derived, Generic[L_co]):
         if is_packed(self):
             return packed_tree, (flat_form(self), self.schema, self.costs)
         return _unpickled, (self.root, self.schema, self.costs)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*object.__dir__(self), "root"})
 
     if not TYPE_CHECKING:
 
