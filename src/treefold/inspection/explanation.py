@@ -42,7 +42,7 @@ def explain(
 
     >>> from treefold import fit, id3, load_sample
     >>> tree = fit(id3(), load_sample("weather"))
-    >>> print(explain(tree, {"outlook": "sunny", "humidity": "high", "windy": False}))
+    >>> print(explain(tree, {"outlook": "sunny", "humidity": "high", "windy": None}))
     play: no (probability 100%)
       outlook = sunny
       humidity = high

@@ -96,7 +96,7 @@ class TreeExplanation(_Printed, Generic[L_co]):
         schema: The tree's schema.
 
     >>> from treefold import explain, fit, id3, load_sample
-    >>> why = explain(fit(id3(), load_sample("weather")), [None, "hot", "high", False])
+    >>> why = explain(fit(id3(), load_sample("weather")), [None, "hot", "high", "FALSE"])
     >>> why.prediction, [route.leaf.value for route in why.routes]
     ('yes', ['yes', 'yes', 'no'])
     """

@@ -79,7 +79,7 @@ def predict_one(model: Model[L], row: Row, *, unseen: Unseen = "missing") -> L:
 
     >>> from treefold import fit, id3, load_sample
     >>> tree = fit(id3(), load_sample("weather"))
-    >>> predict_one(tree, {"outlook": "sunny", "humidity": "high", "windy": False})
+    >>> predict_one(tree, {"outlook": "sunny", "humidity": "high", "windy": None})
     'no'
     """
     needed = used_features(model)

@@ -1,0 +1,94 @@
+"""scikit-learn's parameters for growing a tree, as a `TreeLearner`."""
+
+import operator
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, Literal
+
+import attrs
+
+from treefold._arrays import Bools
+from treefold.criteria import Criterion, absolute_error, entropy, gini, poisson_deviance, variance
+from treefold.data.dataset import Dataset
+from treefold.data.schema import Label
+from treefold.growth.settings import FeatureCount
+from treefold.learner import TreeLearner
+from treefold.pruning import CostComplexity, MaxLeaves
+from treefold.pruning.training import Pruners
+from treefold.recipes import cart
+from treefold.sklearn.base import Estimator
+from treefold.sklearn.parameters import named, row_count
+from treefold.stopping import MaxDepth, MinRows, Nodes, Splits, StoppingRule
+
+_CRITERIA: Mapping[str, Mapping[str, Criterion]] = {
+    "classification": {"gini": gini, "entropy": entropy, "log_loss": entropy},
+    "regression": {
+        "squared_error": variance,
+        "friedman_mse": variance,
+        "absolute_error": absolute_error,
+        "poisson": poisson_deviance,
+    },
+}
+
+
+@attrs.frozen
+class _MinTotalGain(StoppingRule):
+    """A split whose gain times its node's weight is less than `total` is not made."""
+
+    total: float
+
+    def stops(self, nodes: Nodes, splits: Splits) -> Bools:
+        return splits.gain * nodes.weight < self.total * (1 - 1e-11)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Growing(Estimator):
+    """What trees and forests share. A parameter left at its default leaves `learner` as it is."""
+
+    learner: TreeLearner | None = None
+    criterion: str | Criterion | None = None
+    stop: StoppingRule | None = None
+    prune: Pruners = None
+    splitter: Literal["best", "random"] = "best"
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: float | None = None
+    min_weight_fraction_leaf: float = 0.0
+    min_impurity_decrease: float = 0.0
+    max_features: FeatureCount = None
+    max_leaf_nodes: int | None = None
+    ccp_alpha: float = 0.0
+    max_bins: int | None = None
+
+    def _tree_learner(self, data: Dataset[Label], sample: float = 1.0) -> TreeLearner:
+        """The learner of one tree that sees the share `sample` of `data`."""
+        learner = cart() if self.learner is None else self.learner
+        weight = sample * float(data.weights.sum())
+        changes: dict[str, Any] = {
+            "criterion": named("criterion", self.criterion, _CRITERIA[data.schema.task]),
+            "stop": self._stop(learner, len(data), weight),
+            "prune": self._pruners(learner),
+            "random_cuts": self.splitter == "random" or None,
+            "min_leaf": self.min_samples_leaf and row_count(self.min_samples_leaf, len(data)),
+            "min_weight": self.min_weight_fraction_leaf * weight or None,
+            "max_features": self.max_features,
+            "bins": self.max_bins,
+        }
+        return attrs.evolve(learner, **{k: v for k, v in changes.items() if v is not None})
+
+    def _stop(self, learner: TreeLearner, rows: int, weight: float) -> StoppingRule | None:
+        rules = [rule for rule in (learner.stop, self.stop) if rule is not None]
+        if self.max_depth is not None:
+            rules.append(MaxDepth(self.max_depth))
+        if (fewest := row_count(self.min_samples_split, rows)) > 2:
+            rules.append(MinRows(fewest))
+        if self.min_impurity_decrease:
+            rules.append(_MinTotalGain(self.min_impurity_decrease * weight))
+        return reduce(operator.or_, rules) if rules else None
+
+    def _pruners(self, learner: TreeLearner) -> Pruners:
+        own = learner.prune if self.prune is None else self.prune
+        capping = [] if self.max_leaf_nodes is None else [MaxLeaves(self.max_leaf_nodes)]
+        pricing = [CostComplexity(self.ccp_alpha, risk="impurity")] if self.ccp_alpha else []
+        return [*capping, *pricing, own] if capping or pricing else own

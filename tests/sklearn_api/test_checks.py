@@ -1,0 +1,39 @@
+"""scikit-learn's own checks of an estimator."""
+
+import pytest
+from sklearn.utils.estimator_checks import check_estimator
+
+from treefold.sklearn import (
+    BoostingClassifier,
+    BoostingRegressor,
+    ForestClassifier,
+    ForestRegressor,
+    TreeClassifier,
+    TreeRegressor,
+)
+
+# A bootstrap sample of repeated rows is not that of weighted rows. scikit-learn excuses its own
+# forests from this check too.
+NOT_UNDER_BOOTSTRAP = {"check_sample_weight_equivalence_on_dense_data"}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        TreeClassifier(),
+        TreeRegressor(),
+        ForestClassifier(4),
+        ForestRegressor(4),
+        ForestClassifier(2, bootstrap=False),
+        BoostingClassifier(n_estimators=3, learning_rate=0.5, max_depth=3),
+        BoostingRegressor(n_estimators=3, learning_rate=0.5, max_depth=3),
+    ],
+    ids=repr,
+)
+def test_the_estimator_checks_pass(estimator):
+    results = check_estimator(estimator, on_fail=None, on_skip=None)
+    failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+    excused = NOT_UNDER_BOOTSTRAP if getattr(estimator, "bootstrap", False) else set()
+    assert failed.keys() <= excused, failed
+    assert sum(result["status"] == "passed" for result in results) > 40
