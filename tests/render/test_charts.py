@@ -52,7 +52,7 @@ def test_a_validated_path_shows_both_errors_and_the_choice():
 
 
 def test_a_history_marks_the_rounds_kept():
-    model = fit(gradient_boosting(rounds=2, depth=1), table("cpu"))
+    model = fit(gradient_boosting(rounds=2, depth=1, history=True), table("cpu"))
     history = History("squared", training=(4.0, 2.0, 0.0), validation=(4.0, 3.0, 4.0))
     drawn = chart(Boosted(model.trees, model.schema, history=history))
     assert curve(drawn, RED) == [140, 0, 280, 55, 420, 0]

@@ -249,3 +249,14 @@ def test_a_learner_or_a_bare_table_is_refused():
         to_svg(cart())
     with pytest.raises(DataError, match=r"dataset\(table, 'parity'\)"):
         to_svg(chain(3), data={"x": [1]})
+
+
+def test_a_boosted_tree_drawn_alone_has_short_figures_and_claims_no_spread():
+    model = fit(gradient_boosting(rounds=1, depth=1), table("cpu"))
+    picture = to_svg(model.trees[0])
+    assert [lines(leaf)[0] for leaf in groups(picture, "leaf")] == ["-4.415", "28.86"]
+    assert "mean" not in " ".join(lines(picture))
+
+
+def test_a_hand_written_tree_claims_no_figures():
+    assert lines(groups(to_svg(chain(1), gains=True), "split")[0]) == ["x"]

@@ -69,7 +69,9 @@ def _split(scene: Scene, node: AnySplit, share: float, footer: Drawing) -> Drawi
         _badge(scene.cell(node.feature)) if share else NOTHING,
         text(size_text(node.summary), fill=MUTED),
         text(_mean(scene, node.summary), fill=MUTED),
-        text(f"gain {short_number(node.gain, 3)}", fill=MUTED) if scene.gains else NOTHING,
+        text(f"gain {short_number(node.gain, 3)}", fill=MUTED)
+        if scene.shows_gain(node)
+        else NOTHING,
         _impurity(scene, node.summary),
     )
     bar = _bar(scene, node.summary, node.summary.value, max(lines.width, footer.width))
@@ -126,7 +128,7 @@ def _stack(scene: Scene, summary: Summary[Label], leaves: int, footer: Drawing) 
 
 
 def _mean(scene: Scene, summary: Summary[Label]) -> str:
-    if scene.scores or not summary.rows or summary.mean is None:
+    if not summary.rows or summary.mean is None or summary.spread is None:
         return ""
     return f"mean {target_text(summary.mean, scene.tree)}"
 

@@ -38,7 +38,7 @@ from treefold.render.palette import INK, MUTED, PAPER, class_colour
 
 _WIDTH, _HEIGHT = 420, 220
 _MOST_BARS = 20
-_MOST_DOTS = 60
+_MOST_DOTS = 30
 
 
 @attrs.frozen(repr=False)
@@ -143,12 +143,11 @@ def _importances(result: Importances) -> Drawing:
 def _bar(x: Axis, value: float, spread: float, decimals: int) -> Drawing:
     start, end = sorted((x.place(0), x.place(value)))
     low, high = x.place(value - spread), x.place(value + spread)
+    figure = f"{value:,.{decimals}f}" if decimals < 7 and abs(value) < 1e15 else f"{value:.2e}"
     return layers(
         rect(max(end - start, 0.8), 13, _MAIN.colour).at(start, 2),
         rect(high - low, 1.4, INK).at(low, 7.8) if spread else NOTHING,
-        text(f"{value:,.{decimals}f}" if decimals < 7 else f"{value:.2e}", fill=MUTED).at(
-            max(end, high) + 5, 0
-        ),
+        text(figure, fill=MUTED).at(max(end, high) + 5, 0),
     )
 
 
@@ -204,7 +203,9 @@ def _history(history: History, kept: int | None) -> Drawing:
     curves = {"training": (_MAIN, history.training), "validation": (_SECOND, history.validation)}
     rounds = range(1, max(len(history.training), len(history.validation)) + 1)
     if not rounds:
-        raise DataError("There is no history to draw. `fit(gradient_boosting(), data)` keeps one.")
+        raise DataError(
+            "There is no history to draw. Give gradient_boosting history=True or validation=."
+        )
     x = round_axis([0, len(rounds)], _WIDTH, finest=1)
     y = round_axis([*history.training, *history.validation], _HEIGHT)
     marks, keys = [], []

@@ -42,17 +42,7 @@ def to_dot(
     ...
     }
     """
-    scene = scene_of(
-        "to_dot",
-        model,
-        tree=tree,
-        max_leaves=max_leaves,
-        at=at,
-        highlight=highlight,
-        addresses=addresses,
-        gains=gains,
-        direction=direction,
-    )
+    scene = scene_of("to_dot", model, tree, max_leaves, at, highlight, addresses, gains, direction)
     ends = sum(item.kind != "split" for item in scene.shown)
     down = direction == "down" or (direction == "auto" and ends <= _MOST_DOWNWARD)
     statements = [
@@ -100,7 +90,7 @@ def _lines(scene: Scene, item: Shown) -> Iterator[str]:
     else:
         cell = f" {scene.cell(spot.node.feature)}" if spot.share else ""
         yield label_text(spot.node.feature) + cell
-        yield f"gain {short_number(spot.node.gain, 3)}" if scene.gains else ""
+        yield f"gain {short_number(spot.node.gain, 3)}" if scene.shows_gain(spot.node) else ""
     yield size_text(summary)
     yield "" if scene.scores else mix_text(summary, scene.tree)
     if scene.gains and summary.impurity is not None:

@@ -68,6 +68,7 @@ def _scale(scene: Scene) -> list[Drawing]:
         for place in range(_RAMP_STEPS)
     ]
     scale = row(low, layers(*ramp), high, gap=5)
-    if scene.scores or not scene.spots[0].node.summary.rows:
+    whole = scene.spots[0].node.summary
+    if not whole.rows or whole.spread is None:
         return [scale]
     return [scale, text("tick: prediction; band: mean ± standard deviation", fill=MUTED)]

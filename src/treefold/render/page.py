@@ -56,17 +56,7 @@ def to_html(
     >>> to_html(fit(id3(), load_sample("weather"))).splitlines()[0]
     '<!DOCTYPE html>'
     """
-    first = scene_of(
-        "to_html",
-        model,
-        tree=tree,
-        max_leaves=max_leaves,
-        at=at,
-        highlight=highlight,
-        addresses=addresses,
-        gains=gains,
-        direction=direction,
-    )
+    first = scene_of("to_html", model, tree, max_leaves, at, highlight, addresses, gains, direction)
     held = None if max_leaves is None else max(max_leaves, _LEAVES_HELD)
     scene = attrs.evolve(first, shown=select(first.spots, held))
     parts = parts_of(scene, data)

@@ -121,6 +121,10 @@ class Scene:
             return f"{'+' if float(value) > 0 else ''}{short_number(float(value))}"
         return target_text(value, self.tree)
 
+    def shows_gain(self, node: AnySplit) -> bool:
+        """Whether gains were asked for, and this split has one: a hand-written one may not."""
+        return self.gains and bool(node.gain or node.summary.rows)
+
     def node_colour(self, node: Node[Label]) -> str:
         return self.colour(node.value) if isinstance(node, Leaf) else self.pool_colour(node.summary)
 
@@ -160,7 +164,6 @@ def _rounded_outward(low: float, high: float) -> tuple[float, float]:
 def scene_of(
     view: str,
     model: Model[Label],
-    *,
     tree: int,
     max_leaves: int | None,
     at: Sequence[int],

@@ -65,17 +65,7 @@ def to_svg(
     >>> picture.startswith("<svg"), ">overcast</text>" in picture
     (True, True)
     """
-    scene = scene_of(
-        "to_svg",
-        model,
-        tree=tree,
-        max_leaves=max_leaves,
-        at=at,
-        highlight=highlight,
-        addresses=addresses,
-        gains=gains,
-        direction=direction,
-    )
+    scene = scene_of("to_svg", model, tree, max_leaves, at, highlight, addresses, gains, direction)
     parts = parts_of(scene, data)
     body = _assembled(parts, runs_down(parts, direction), dimmed=scene.spots[0].share > 0)
     notes = note_entries(scene)
