@@ -2,7 +2,7 @@
 
 import math
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
+from decimal import Context, Decimal
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -43,6 +43,7 @@ def exact_time(seconds: float) -> str:
     if not -62_135_596_800 <= seconds < 253_402_300_800:  # years 1 to 9999
         return f"{exact_number(seconds)} s after 1970"
     whole = math.floor(seconds)
-    fraction = f"{Decimal(repr(float(seconds))) - whole:f}".rstrip("0").strip("0").rstrip(".")
+    rest = Context(prec=400).subtract(Decimal(repr(float(seconds))), whole)
+    fraction = f"{rest:f}".strip("0").rstrip(".")
     stamp = (_EPOCH + timedelta(seconds=whole)).replace(tzinfo=None).isoformat(" ")
     return stamp + fraction if fraction else stamp.removesuffix(" 00:00:00")

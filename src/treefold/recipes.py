@@ -1,6 +1,7 @@
 """The textbook algorithms, each a few settings of `TreeLearner`. Copy one and vary it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from difflib import get_close_matches
 from typing import Any, TypedDict, Unpack
 
 import attrs
@@ -103,14 +104,37 @@ def costs_from(costs: Costs | None, class_weights: ClassWeights | None) -> Costs
     """Class weights are costs in which any mistake on a row costs its class's weight."""
     if class_weights is None:
         return costs
-    if costs is not None or not isinstance(class_weights, Mapping):
+    if costs is not None:
+        raise StrategyError("Give costs or class_weights, not both.")
+    if not isinstance(class_weights, Mapping):
         raise StrategyError(
-            "Give either costs, or class_weights as {class: weight} for every class."
+            f"class_weights is {class_weights!r:.60}. Give {{class: weight}} for every class."
         )
     return Costs.from_class_weights(dict[Label, float](class_weights.items()))
 
 
+_OURS = {
+    "max_depth": "stop=MaxDepth(n)",
+    "min_samples_split": "stop=MinRows(n)",
+    "min_impurity_decrease": "stop=MinGain(gain)",
+    "min_samples_leaf": "min_leaf",
+    "max_leaf_nodes": "prune=MaxLeaves(n)",
+    "ccp_alpha": "prune=CostComplexity(alpha)",
+    "random_state": "seed",
+}
+
+
+def require_known(settings: Mapping[str, object], known: Collection[str]) -> None:
+    """Refuse a misspelt setting, or one of scikit-learn's, and say what to write."""
+    for name in (name for name in settings if name not in known):
+        close = _OURS.get(name) or " or ".join(get_close_matches(name, known))
+        raise StrategyError(
+            f"There is no setting {name!r}. Use {close or 'one of ' + ', '.join(known)}."
+        )
+
+
 def _varied(recipe: TreeLearner, settings: Settings) -> TreeLearner:
+    require_known(settings, Settings.__annotations__)
     changes: dict[str, Any] = dict(settings)
     changes["costs"] = costs_from(settings.get("costs"), changes.pop("class_weights", None))
     return attrs.evolve(recipe, **changes)

@@ -72,6 +72,12 @@ def test_a_blank_row_never_shifts_the_predictions_silently(treefold):
     assert kept == (0, "id,price,prediction\n007,1.50,no\n,8,yes\n", "")
 
 
+def test_a_row_of_totals_gets_a_warning(treefold):
+    treefold("fit sales.csv --save m.json")
+    Path("new.csv").write_text("city,price\nOslo,1\nBern,8\nTotal,9\n")
+    assert "Line 4 starts with 'Total'" in treefold("predict m.json new.csv").err
+
+
 def test_users_text_is_intact_and_only_ever_text(treefold):
     texts = ['R&D <"net">', "C:\\New\\", "it's", "a,b", "a;=b", "年齢", "two\nlines", "-1", "-"]
     formulas = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "＝1"]

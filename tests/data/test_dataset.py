@@ -296,6 +296,9 @@ def test_integers_that_floats_would_merge_are_refused(make, third):
 
 def test_large_integers_that_stay_apart_are_kept():
     assert feature([2**60, 2**70])[1].tolist() == [2.0**60, 2.0**70]
+    assert feature(pl.Series([1, 2**70], dtype=pl.Int128))[1].tolist() == [1, 2.0**70]
+    beside = dataset({"x": [1, 2], "e": [10**400, None], "y": [0, 1]}, extra="e")
+    assert beside.extra["e"].tolist() == [10**400, None]
     assert feature([2**53 + 1, None, 2**53], categorical="x")[0].values == (2**53, 2**53 + 1)
     with pytest.raises(DataError, match="'x1' has 9007199254740993"):
         dataset(np.array([[0, 2**53], [1, 2**53 + 1]]), [0, 1])

@@ -86,6 +86,31 @@ def test_an_executor_changes_nothing(pool):
     assert result == cross_validate(small, table("iris"), threads=2)
 
 
+def test_ensembles_compare_on_a_dask_cluster_as_they_do_here():
+    distributed = pytest.importorskip("distributed")
+    learners = {"forest": random_forest(trees=3), "boosting": gradient_boosting(rounds=3)}
+    options = {"folds": 2, "metrics": [rmse, r2]}
+    loopback = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        distributed.LocalCluster(n_workers=1, processes=False, **loopback) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        result = compare(learners, table("cpu"), executor=client, **options)
+    assert result == compare(learners, table("cpu"), **options)
+
+
+@pytest.mark.parametrize("learner", [random_forest(trees=3), gradient_boosting(rounds=3)])
+def test_an_ensembles_scores_and_size_are_those_of_fitting_it(learner):
+    data = table("penguins")
+    train, test = fold = k_fold(data)[0]
+    result, model = (
+        cross_validate(learner, data, folds=[fold], metrics=log_loss),
+        fit(learner, data[train]),
+    )
+    assert result.values == ((log_loss(data[test].target, predict_proba(model, data[test])),),)
+    assert result.leaves == (sum(len(leaves(tree)) for tree in model.trees),)
+
+
 def test_folds_can_be_given_and_a_single_one_prints():
     data, fold = table("cpu"), (range(150), np.arange(209) >= 150)
     result = cross_validate(small, data, folds=iter([fold]))

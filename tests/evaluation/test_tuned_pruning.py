@@ -1,4 +1,5 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import attrs
 import numpy as np
@@ -79,6 +80,12 @@ def test_it_is_a_learner_like_any_other():
     assert len(fit(bagging(learner, trees=3), iris).trees) == 3
     result = compare({"grown": cart(), "tuned": learner}, iris, folds=2)
     assert sum(result["tuned"].leaves) < sum(result["grown"].leaves)
+
+
+def test_an_executor_changes_no_figure():
+    learner, data = tuned_pruning(cart(), folds=3), table("vote")
+    with ThreadPoolExecutor(2) as executor:
+        assert validated_path(learner, data, executor=executor) == validated_path(learner, data)
 
 
 def test_few_rows_get_fewer_folds():

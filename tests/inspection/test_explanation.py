@@ -1,3 +1,4 @@
+import math
 from datetime import datetime
 
 import attrs
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.prediction import obvious
+from tests.prediction.fitted import fitted, fitted_models
 from tests.prediction.generated import KINDS, random_model, random_rows
 from treefold import (
     Boosted,
@@ -26,7 +28,10 @@ from treefold import (
     explain,
     predict,
     predict_proba,
+    shap_values,
     subtree,
+    to_rules,
+    walk,
 )
 from treefold.model.summary import empty_below
 from treefold.testing.generated_trees import rows, trees
@@ -133,6 +138,34 @@ def test_the_routes_make_up_the_prediction(tree, data):
     assert str(why).count("→") >= min(len(why.routes), 5)
 
 
+def assert_rules_meet_routes(tree, row):
+    cells = {name: v.timestamp() if isinstance(v, datetime) else v for name, v in row.items()}
+    addresses = [address for address, node in walk(tree) if isinstance(node, Leaf)]
+    shares = [math.prod(c.share(cells[c.feature]) for c in r.conditions) for r in to_rules(tree)]
+    met = {address: share for address, share in zip(addresses, shares, strict=True) if share}
+    assert {route.address: route.share for route in explain(tree, row).routes} == pytest.approx(met)
+
+
+@given(trees(), st.data())
+def test_a_row_meets_the_rules_of_its_routes(tree, data):
+    assert_rules_meet_routes(tree, data.draw(rows(tree)))
+
+
+@fitted_models
+def test_fitted_models_are_explained_as_they_predict(name):
+    model, _, table = fitted(name)
+    amounts = shap_values(model, table).values
+    for row, prediction, expected in zip(table, predict(model, table), amounts, strict=True):
+        why = explain(model, row)
+        assert why.prediction == prediction
+        if isinstance(model, Tree):
+            assert_rules_meet_routes(model, row)
+            continue
+        expected = expected[:, model.classes.index(prediction)] if model.classes else expected
+        found = {part.feature: part.amount for part in why.contributions}
+        assert [found.get(name, 0) for name in model.schema.names] == pytest.approx(expected)
+
+
 def test_a_path_5000_splits_long():
     node = Leaf(1.0)
     for level in reversed(range(5000)):
@@ -165,10 +198,10 @@ def test_an_ensemble_prints_its_largest_contributions():
     assert [line.split() for line in printed[:4] + printed[-2:]] == [
         ["price:", "156"],
         ["price"],
-        ["on", "average", "78.0000"],
-        ["x11", "=", "1", "12.0000"],
-        ["2", "more", "3.0000"],
-        ["this", "row", "156.0000"],
+        ["on", "average", "78.00"],
+        ["x11", "=", "1", "+12.00"],
+        ["2", "more", "+3.00"],
+        ["this", "row", "156.00"],
     ]
 
 

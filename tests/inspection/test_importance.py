@@ -4,6 +4,7 @@ import pytest
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 
+from tests.prediction.fitted import boosted_twins
 from tests.prediction.generated import random_model
 from treefold import (
     DataError,
@@ -13,11 +14,15 @@ from treefold import (
     StrategyError,
     ThresholdSplit,
     Tree,
+    c45,
     children,
     dataset,
+    fit,
     gain_importance,
+    gradient_boosting,
     metrics,
     permutation_importance,
+    random_forest,
     walk,
 )
 from treefold.sklearn import from_sklearn
@@ -30,9 +35,9 @@ DATA = dataset(COLUMNS)
 
 
 def test_a_split_counts_for_its_gain_times_its_weight():
-    model = random_model("softmax", 2)
+    model = random_model("tree", 2)
     totals = dict.fromkeys(model.schema.names, 0.0)
-    for node in (node for tree in model.trees for _, node in walk(tree) if children(node)):
+    for node in (node for _, node in walk(model) if children(node)):
         totals[node.feature] += node.gain * node.summary.weight
     found = gain_importance(model)
     assert found.features == tuple(totals)
@@ -44,6 +49,26 @@ def test_gain_importance_equals_scikit_learns():
     for fitted in (forest, forest.estimators_[0]):
         found = gain_importance(from_sklearn(fitted)).values
         np.testing.assert_allclose(found, fitted.feature_importances_, atol=1e-12)
+
+
+def test_a_boosted_models_gain_importance_equals_xgboosts():
+    ours, theirs, _ = boosted_twins()
+    totals = theirs.get_score(importance_type="total_gain")
+    expected = np.array([totals.get(f"f{i}", 0) for i in range(5)])
+    np.testing.assert_allclose(gain_importance(ours).values, expected / expected.sum(), rtol=1e-4)
+
+
+@pytest.mark.parametrize("learner", [c45(), random_forest(trees=5), gradient_boosting(rounds=3)])
+def test_both_measures_find_the_feature_that_matters(learner):
+    random = np.random.default_rng(0)
+    columns = {"noise": random.random(120), "shop": random.choice(["n", "s", "w"], 120)}
+    data = dataset(columns | {"y": columns["shop"] == "s"})
+    model = fit(learner, data[:80])
+    for noise, shop in (
+        gain_importance(model).values,
+        permutation_importance(model, data[80:]).values,
+    ):
+        assert shop > 0.25 > abs(noise)
 
 
 def test_a_model_with_no_gain_has_no_important_feature():

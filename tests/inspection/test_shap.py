@@ -6,10 +6,12 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.prediction import obvious
+from tests.prediction.fitted import boosted_twins, fitted, fitted_models
 from tests.prediction.generated import (
     KINDS,
     both_ways,  # noqa: F401
@@ -101,6 +103,28 @@ def test_values_add_up_to_the_output(kind):
 @given(trees(), st.data())
 def test_values_add_up_on_any_tree(tree, data):
     assert_adds_up(tree, [data.draw(rows(tree))])
+
+
+@fitted_models
+def test_values_add_up_on_fitted_models(name):
+    model, data, table = fitted(name)
+    assert_adds_up(model, table)
+    if name in ("cart", "regression", "boosting"):  # every tree saw every row once
+        base = shap_values(model, table[:1]).base_values[0]
+        np.testing.assert_allclose(base, explained(model, data).mean(axis=0))
+
+
+def test_a_fitted_trees_values_equal_brute_force_shapley_values():
+    tree, _, table = fitted("c45")
+    expected = [brute_force(tree, row) for row in table[:3]]
+    np.testing.assert_allclose(shap_values(tree, table[:3]).values, expected, atol=1e-12)
+
+
+def test_values_equal_xgboosts():
+    ours, theirs, x = boosted_twins()
+    expected = theirs.predict(xgboost.DMatrix(x[:20]), pred_contribs=True)
+    result = shap_values(ours, x[:20])
+    np.testing.assert_allclose(np.c_[result.values, result.base_values], expected, atol=1e-4)
 
 
 def test_an_ensembles_values_come_from_its_trees():

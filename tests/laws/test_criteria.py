@@ -56,7 +56,7 @@ def uplift(children, *, weights):
 
 
 @pytest.mark.parametrize(
-    "criterion", [*BUILT_IN, *COMPOSED, root_gini, SquaredLossGain(min_child_weight=0)], ids=repr
+    "criterion", [*BUILT_IN, *COMPOSED, root_gini, SquaredLossGain()], ids=repr
 )
 def test_criteria_obey_the_laws(criterion):
     check_criterion(criterion, examples=25)
@@ -136,6 +136,8 @@ def test_a_users_exception_keeps_its_traceback():
 def test_mistakes_are_named():
     with pytest.raises(StrategyError, match="Decorate it"):
         check_criterion(lambda counts: 0)
+    with pytest.raises(StrategyError, match="gradient and hessian"):
+        check_criterion(NewtonGain())
     with pytest.raises(StrategyError, match="data must be"):
         check_criterion(gini, data=[1, 2])
     with pytest.raises(StrategyError, match="describes no target"):

@@ -10,6 +10,7 @@ from tests.pruning.support import chain
 from tests.support import table
 from treefold import (
     Leaf,
+    StrategyError,
     ThresholdSplit,
     Tree,
     as_leaf,
@@ -21,10 +22,12 @@ from treefold import (
     id3,
     leaves,
     prune,
+    random_forest,
     subtree,
     walk,
     with_children,
 )
+from treefold._parts import name_of
 from treefold.pruning import (
     CollapseUnhelpful,
     CostComplexity,
@@ -35,6 +38,7 @@ from treefold.pruning import (
     ReducedError,
     prune_where,
 )
+from treefold.pruning.cutting import has_nodes
 from treefold.testing import check_pruner, datasets, trees
 
 
@@ -178,3 +182,56 @@ def test_a_users_pruner_can_route_and_summarise_rows():
     found, expected = (fit(id3(prune=p), table("vote")) for p in (recount, MaxLeaves(2)))
     for ours, theirs in zip(leaves(found), leaves(expected), strict=True):
         assert ours.summary.class_weights == pytest.approx(theirs.summary.class_weights)
+
+
+@pytest.mark.parametrize(
+    ("rows", "weights", "message"),
+    [
+        ([], [], "at least one row"),
+        ([0], [0.0], "at least one row"),
+        ([150], [1.0], "from 0 to 149"),
+        ([-1], [1.0], "from 0 to 149"),
+        ([True], [1.0], "flatnonzero"),
+        ([0], [np.nan], "finite"),
+        ([0, 1], [1.0, 1.0, 1.0], "broadcast"),
+    ],
+)
+def test_a_pruner_that_summarises_impossible_rows_is_named(rows, weights, message):
+    def careless(tree, training):
+        training.summarise(rows, weights)
+
+    with pytest.raises(StrategyError, match=f"careless raised .*{message}"):
+        fit(cart(prune=careless), table("iris"))
+
+
+def test_a_pruner_that_fails_only_once_is_still_reported():
+    calls = itertools.count()
+
+    def unseeded(tree, training):
+        return tree if next(calls) else Tree(Leaf(tree.classes[0]), tree.schema)
+
+    with pytest.raises(AssertionError, match="unseeded breaks a law"):
+        check_pruner(unseeded, data=table("iris"))
+
+
+@pytest.mark.parametrize(
+    "pruner", [*ANY_TASK, *CLASSES_ONLY, ReducedError(table("vote")[1::2])], ids=name_of
+)
+def test_a_pruner_in_a_forest_prunes_each_tree(pruner):
+    data = table("vote")[::2]
+    grown, smaller = (fit(random_forest(cart(prune=p), trees=3), data) for p in (None, pruner))
+    assert sum(len(leaves(t)) for t in smaller.trees) <= sum(len(leaves(t)) for t in grown.trees)
+    for before, after in zip(grown.trees, smaller.trees, strict=True):
+        if isinstance(pruner, ErrorBased):  # it needs the tree's own sample, which it must keep
+            assert after.root.summary.class_weights == before.root.summary.class_weights
+            assert len(leaves(after)) < len(leaves(before))
+        else:
+            assert after == prune(before, pruner)
+
+
+@pytest.mark.parametrize(
+    "pruner", [*ANY_TASK[:5], ErrorBased(), PrePruning(table("vote"))], ids=repr
+)
+def test_built_in_pruners_build_no_nodes_in_a_forest(pruner):
+    forest = fit(random_forest(cart(prune=pruner), trees=3), table("vote"))
+    assert not any(map(has_nodes, forest.trees))

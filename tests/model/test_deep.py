@@ -3,6 +3,7 @@
 import copy
 import pickle
 import sys
+from types import SimpleNamespace
 
 import attrs
 import pytest
@@ -26,6 +27,7 @@ from treefold import (
     predict,
     subtree,
     walk,
+    with_children,
 )
 from treefold.model.tree import flat_form, packed_tree
 
@@ -60,9 +62,7 @@ def test_equality_and_hash_reach_the_last_leaf(tree):
 
 
 def changed(node, below):
-    return (
-        attrs.evolve(node, value=7.0) if node == Leaf(-1.0) else treefold.with_children(node, below)
-    )
+    return attrs.evolve(node, value=7.0) if node == Leaf(-1.0) else with_children(node, below)
 
 
 def test_repr_shows_every_node(tree):
@@ -86,6 +86,13 @@ def test_copies_are_equal(tree, wrap):
     for twin in (copy.copy(value), copy.deepcopy(value), pickle.loads(pickle.dumps(value))):
         assert twin == value
         assert hash(twin) == hash(value)
+
+
+def test_a_notebook_keeps_only_the_top_as_text(tree):
+    printed = []
+    tree._repr_pretty_(SimpleNamespace(text=printed.append), False)
+    assert "x ≤ 2" in printed[0]
+    assert len(printed[0]) < 1000
 
 
 def test_traversals(tree):

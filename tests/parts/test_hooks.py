@@ -91,6 +91,7 @@ def test_the_leaf_hook_may_name_any_class():
     assert predict(tree, data).tolist() == list("bbba")
 
 
+@pytest.mark.filterwarnings("ignore::treefold.DataWarning")
 def test_gain_ratio_as_a_criterion_passes_over_a_column_of_identifiers():
     weather = load_sample("weather")
     columns = {"id": list("abcdefghijklmn"), "play": weather.target}
@@ -113,7 +114,7 @@ def test_where_a_category_with_no_rows_is_listed(settings, expected):
     tree = fit(cart(**settings), data)
     assert ["".join(sorted(branch.values)) for branch in tree.root.branches] == expected
     assert list(children(tree.root)) == list(leaves(tree))
-    assert predict(tree, {"c": ["z"]}).tolist() == ["b" if "w" != expected[-1] else "a"]
+    assert predict(tree, {"c": ["z"]}).tolist() == ["a" if expected[-1] == "w" else "b"]
 
 
 @pytest.mark.parametrize("count", [12, 13, 60])

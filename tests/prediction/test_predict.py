@@ -33,7 +33,8 @@ from treefold import (
     predict_proba,
     predict_scores,
 )
-from treefold.prediction import batch
+from treefold.model.tree import flat_form, packed_tree
+from treefold.prediction import batch, one_row
 from treefold.testing.generated_trees import rows, trees
 
 ROWS = random_rows(70, 1)
@@ -81,6 +82,17 @@ def test_threads_and_block_sizes_change_no_bit(kind, monkeypatch):
     monkeypatch.setattr(batch, "BLOCK_CELLS", 200)
     monkeypatch.setattr(batch, "CACHED_NODES", 0)
     np.testing.assert_array_equal(outputs(model, data, threads=3), alone)
+
+
+@pytest.mark.parametrize("kind", KINDS[2:])
+def test_one_row_through_a_large_ensemble_builds_no_nodes(kind, monkeypatch):
+    model = random_model(kind, 2)
+    expected = [predict_one(model, row) for row in ROWS[:20]]
+    packed = [packed_tree(flat_form(tree), tree.schema, tree.costs) for tree in model.trees]
+    model = attrs.evolve(model, trees=packed)
+    monkeypatch.setattr(one_row, "MANY_NODES", 0)
+    assert [predict_one(model, row) for row in ROWS[:20]] == expected
+    assert not any("root" in vars(tree) for tree in packed)
 
 
 def test_one_model_serves_many_threads():

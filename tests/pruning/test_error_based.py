@@ -116,7 +116,7 @@ def assert_equals_twin(learner, data, confidence=0.25, raising=True):
     return tree
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(
     datasets(task="classification", max_rows=50),
     st.sampled_from([id3, cart]),

@@ -21,12 +21,14 @@ from treefold import (
     children,
     dataset,
     fit,
+    fold,
     id3,
     leaves,
     predict,
     walk,
 )
 from treefold.pruning import MaxLeaves, MergeAlike, prune_where
+from treefold.pruning.simplifying import _merged
 from treefold.testing import trees
 
 
@@ -59,6 +61,11 @@ def test_merging_keeps_every_prediction_and_leaves_no_siblings_alike(case):
     for _, node in walk(merged):
         values = [child.value for child in children(node) if isinstance(child, Leaf)]
         assert len(set(values)) == len(values)
+
+
+@given(trees(task="classification"))
+def test_merging_equals_a_pass_over_every_node(tree):
+    assert pruned(tree, MergeAlike()).root == fold(tree, _merged)
 
 
 def test_merging_joins_some_branches_and_follows_the_missing_one():

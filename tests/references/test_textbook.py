@@ -47,9 +47,9 @@ def test_information_gains(name):
     [("loan", "收入"), ("cats", "weight"), ("watermelon_3", "密度"), ("watermelon_3", "含糖率")],
 )
 def test_thresholds(name, feature):
-    score, threshold = gain(entropy, table(name), feature)
-    assert score == approx(book(name)[feature]["gain"])
-    assert threshold == book(name)[feature]["threshold"]
+    best = gain(entropy, table(name), feature)
+    assert best.score == approx(book(name)[feature]["gain"])
+    assert best.threshold == book(name)[feature]["threshold"]
 
 
 def test_whole_trees():
@@ -87,6 +87,7 @@ def test_gain_ratios():
     assert scores(gain_ratio, table("watermelon_2"), expected) == approx(expected)
 
 
+@pytest.mark.filterwarnings("ignore::treefold.DataWarning")
 def test_a_row_number_has_the_most_gain_and_a_poor_gain_ratio():
     expected = book("watermelon_2")["row_number_as_column"]
     data = dataset({"n": range(17)}, table("watermelon_2").target, categorical=["n"])

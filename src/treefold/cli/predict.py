@@ -31,6 +31,7 @@ def run(options: argparse.Namespace) -> None:
     fields = {label: csv_field(label) for label in model.classes}
     columns: list[Iterable[str]] = [map(fields.__getitem__ if fields else repr, predictions)]
     header = ["prediction"]
+    sheet.warn_of_totals()
     if not options.keep:
         _warn_of_blank_rows(sheet)
     if options.probabilities:

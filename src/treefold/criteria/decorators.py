@@ -1,5 +1,6 @@
 """Criteria from plain functions."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypedDict, Unpack, overload
@@ -8,10 +9,11 @@ import attrs
 
 from treefold._arrays import Floats
 from treefold._parts import Decorated
-from treefold._settings import one_of, whole
-from treefold.criteria.criterion import Impurity, PartitionScore, Purpose, SplitScore
+from treefold._settings import must_be, one_of, whole
+from treefold.criteria.criterion import ON_OFFER, Impurity, PartitionScore, Purpose, SplitScore
 from treefold.criteria.rows import Rows, Statistics
 from treefold.data.schema import Label
+from treefold.errors import StrategyError
 
 
 class Declared(TypedDict, total=False):
@@ -35,9 +37,11 @@ class _FromFunction(Decorated):
         default=None, validator=one_of(None, "classification", "regression", "boosting")
     )
     classes: int | None = attrs.field(default=None, validator=attrs.validators.optional(whole(2)))
-    concave: bool = False
+    concave: bool = attrs.field(default=False, validator=one_of(False, True))
     statistics: Statistics | None = attrs.field(default=None, converter=_as_statistics)
-    leaf_value: Callable[[Rows], Label] | None = None
+    leaf_value: Callable[[Rows], Label] | None = attrs.field(
+        default=None, validator=attrs.validators.optional(must_be("a function", callable))
+    )
 
     @property
     def formula(self) -> Callable[..., Any]:
@@ -49,7 +53,15 @@ class _Impurity(_FromFunction, Impurity):
 
 
 class _SplitScore(_FromFunction, SplitScore):
-    pass
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        try:
+            inspect.signature(self.function).bind(None, **dict.fromkeys(self._wanted))
+        except TypeError as error:
+            raise StrategyError(
+                f"{self!r} cannot be called ({error}). After the branches' statistics, a split "
+                f"score may ask for {', '.join(ON_OFFER)}."
+            ) from None
 
 
 class _PartitionScore(_FromFunction, PartitionScore):
@@ -117,4 +129,7 @@ def partition_score(function: Callable[..., object] | None = None, /, **declared
 def _decorate(
     kind: type[_FromFunction], function: Callable[..., object] | None, declared: dict[str, Any]
 ) -> object:
+    if unknown := sorted(declared.keys() - Declared.__annotations__):
+        known = ", ".join(Declared.__annotations__)
+        raise StrategyError(f"A criterion cannot declare {unknown[0]!r}, only {known}.")
     return partial(kind, **declared) if function is None else kind(function, **declared)

@@ -94,9 +94,10 @@ def raw_values(cells: Cells) -> Array:
     values = [value.seconds if isinstance(value, Instant) else value for value in cells.values]
     if not is_missing(cells).any():
         return label_array(values).take(cells.codes)
-    if str in map(type, values):
-        return cells.spread(values, None, object)
-    return cells.spread(values, np.nan, np.float64)
+    if str not in map(type, values):
+        with suppress(OverflowError):
+            return cells.spread(values, np.nan, np.float64)
+    return cells.spread(values, None, object)
 
 
 def each_value(

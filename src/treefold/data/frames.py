@@ -50,6 +50,8 @@ def from_narwhals(series: "nw.Series[Any]", origin: Origin) -> Cells:
     dtype = series.dtype
     if isinstance(dtype, nw.Datetime) and dtype.time_zone:
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    if dtype in (nw.Int128, nw.UInt128):  # wider than any of NumPy's
+        return from_objects(series.to_list(), origin)
     if dtype.is_float() or dtype.is_integer() or dtype in (nw.Datetime, nw.Date, nw.Duration):
         array = series.to_numpy()
         if not (dtype.is_integer() and may_be_rounded(array)):  # nulls make integers floats

@@ -59,7 +59,7 @@ class Bagging:
     sample: float = attrs.field(default=1.0, validator=share)
     bootstrap: bool = attrs.field(default=True, validator=one_of(True, False))
     max_features: FeatureCount | Literal["auto"] = attrs.field(
-        default=None, validator=attrs.validators.or_(one_of("auto"), is_feature_count)
+        default=None, validator=lambda *given: given[-1] == "auto" or is_feature_count(*given)
     )
     per: Per = attrs.field(default="node", validator=one_of(*get_args(Per)))
     voting: Voting = attrs.field(default="average", validator=one_of(*get_args(Voting)))

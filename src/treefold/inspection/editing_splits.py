@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import attrs
 import numpy as np
@@ -112,7 +112,7 @@ def _test(
         cut = encode_row({feature: threshold}, Schema([column]))[feature]
         if cut is None:
             raise DataError(f"The threshold on {feature!r} is {threshold!r}. Give a number.")
-        split = ThresholdSplit(feature, cut, leaf, leaf, summary=summary)
+        split = ThresholdSplit(feature, float(cut), leaf, leaf, summary=summary)
     elif (split := best_split(learner, data, feature)) is None:
         raise DataError(
             f"The learner finds no split on {feature!r} among the {len(data):,} rows here. "
@@ -124,7 +124,7 @@ def _test(
         raise DataError(f"Column {feature!r} is missing in every row here. Choose another.")
     weights = [float(part.sum()) for _, part in divide(split, data, known, data.weights[known])]
     below = [Leaf(leaf.value, summary=attrs.evolve(summary, weight=w)) for w in weights]
-    return with_children(split, below)
+    return cast(AnySplit[L], with_children(split, below))
 
 
 def _branches(

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import Literal, overload
 
 import attrs
-import numpy as np
 
 from treefold._threads import Threads
-from treefold.data.encoding import Row, Unseen, _by_name, encode_row
-from treefold.data.schema import Categorical, Column, L, Label, Schema
+from treefold.data.encoding import Row, Unseen, encode_row, row_by_name
+from treefold.data.schema import L, Label, Schema
 from treefold.data.values import Instant, plain
 from treefold.inspection.explanation_results import (
     Contribution,
@@ -22,7 +21,7 @@ from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.nodes import Leaf, Node, children
 from treefold.model.tree import Tree
 from treefold.model.wording import branch_conditions, label_text
-from treefold.prediction.one_row import Values, row_outputs, row_prediction
+from treefold.prediction.one_row import Values, row_matrix, row_outputs, row_prediction
 from treefold.prediction.predictor import is_voted
 from treefold.prediction.routing import AnySplit, branch_shares, listed_branch, used_features
 
@@ -49,7 +48,7 @@ def explain(
       → no (3 training rows: no 100%)
     """
     needed = used_features(model)
-    cells = {str(name): cell for name, cell in _by_name(row, model.schema).items()}
+    cells = {str(name): cell for name, cell in row_by_name(row, model.schema).items()}
     values = encode_row(cells, model.schema, needed=needed, unseen=unseen)
     own = {name: _own_value(cells[name]) if v is None else v for name, v in values.items()}
     prediction = row_prediction(model, values)
@@ -99,8 +98,7 @@ def _attribution(
     model: Forest[L] | Boosted[L], values: Values, prediction: L
 ) -> tuple[str, float, Mapping[str, float]]:
     """What is explained, its base value, and each feature's SHAP value."""
-    x = np.array([[_code(c, values.get(c.name))] for c in model.schema.features], np.float64)
-    x = x.reshape(len(model.schema.features), 1)
+    x = row_matrix(model.schema, values)
     if isinstance(model, Forest) and has_blended_votes(model, x):
         model = attrs.evolve(model, voting="average")
     amounts, bases = shap_of_model(model, x, Threads())
@@ -110,10 +108,6 @@ def _attribution(
         output, sign = 0, 1.0 if output else -1.0
     by_name = zip(model.schema.names, (sign * amounts[0, :, output]).tolist(), strict=True)
     return _output_name(model, prediction), sign * float(bases[output]), dict(by_name)
-
-
-def _code(column: Column, value: Label | None) -> Label | None:
-    return column.codes[value] if isinstance(column, Categorical) and value is not None else value
 
 
 def _output_name(model: Forest[L] | Boosted[L], prediction: L) -> str:

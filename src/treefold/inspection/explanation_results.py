@@ -146,9 +146,22 @@ class EnsembleExplanation(_Printed, Generic[L_co]):
         ]
         lines.append(("this row", math.fsum(amount for _, amount in lines)))
         reasons, amounts = zip(*lines, strict=True)
-        table = aligned({"": reasons, f" {self.output}": amounts}).split("\n")
+        table = aligned({"": reasons, self.output: _sum_texts(amounts)}).split("\n")
         headline = _headline(self.prediction, self.probabilities, self.schema)
         return "\n  ".join([headline, *table])
+
+
+def _sum_texts(amounts: Sequence[float]) -> list[str]:
+    """A start, signed changes and their total, all to the same place: the largest's fifth digit."""
+    scale = math.floor(math.log10(max(map(abs, amounts)) or 1.0))
+    form = f".{max(4 - scale, 0)}f" if -6 < scale < 12 else ".4e"
+    start, *changes, total = amounts
+    texts = [
+        format(start, form),
+        *(format(each, f"+{form}") for each in changes),
+        format(total, form),
+    ]
+    return [text.rjust(max(map(len, texts))) for text in texts]
 
 
 def _headline(prediction: Label, probabilities: Sequence[float], schema: Schema[Label]) -> str:

@@ -15,7 +15,7 @@ from treefold.data.schema import Label
 from treefold.errors import DataError, StrategyError
 from treefold.metrics import accuracy, rmse
 from treefold.metrics.applying import Measure, Metric, measure, metric_name
-from treefold.model.ensembles import Forest, Model
+from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.tree import Tree, flat_form
 from treefold.prediction.predict import predict, predict_proba
 from treefold.prediction.routing import trees_of, used_features
@@ -53,8 +53,9 @@ class Importances(Tabular):
 def gain_importance(model: Model[Label]) -> Importances:
     """Each feature's share of the gain of all splits, each split counting for its node's weight.
 
-    A forest's trees count alike. This is measured on the training rows, and flatters features
-    with many values; `permutation_importance` on other rows does not.
+    A forest's trees count alike. Boosting's gains are totals already, and are added as they are.
+    This is measured on the training rows, and flatters features with many values;
+    `permutation_importance` on other rows does not.
 
     >>> from treefold import fit, id3, load_sample
     >>> print(gain_importance(fit(id3(), load_sample("weather"))))
@@ -64,15 +65,15 @@ def gain_importance(model: Model[Label]) -> Importances:
     outlook          0.2624
     temperature      0.0000
     """
-    gains = map(_total_gains, trees_of(model))
+    gains = (_total_gains(tree, isinstance(model, Boosted)) for tree in trees_of(model))
     parts = map(_as_shares, gains) if isinstance(model, Forest) else gains
     total = sum(parts, np.zeros(len(model.schema.features)))
     return Importances(model.schema.names, tuple(_as_shares(total).tolist()))
 
 
-def _total_gains(tree: Tree[Label]) -> Floats:
+def _total_gains(tree: Tree[Label], are_totals: bool) -> Floats:
     flat = flat_form(tree)
-    totals = flat.rules.gain * flat.summaries.weight
+    totals = flat.rules.gain if are_totals else flat.rules.gain * flat.summaries.weight
     by_feature = np.bincount(flat.rules.feature + 1, totals, len(tree.schema.features) + 1)
     return by_feature[1:].astype(np.float64)
 

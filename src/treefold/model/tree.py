@@ -102,6 +102,12 @@ class Tree(Derived, Generic[L_co]):
             return packed_tree, (flat_form(self), self.schema, self.costs)
         return _unpickled, (self.root, self.schema, self.costs)
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """A notebook stores this beside the picture, and the whole `repr` can be megabytes."""
+        from treefold.render.text import to_text
+
+        printer.text(to_text(self, max_depth=3))
+
     def __dir__(self) -> list[str]:
         return sorted({*object.__dir__(self), "root"})
 

@@ -1,4 +1,4 @@
-"""Predicting one encoded row by matching on nodes."""
+"""Predicting one encoded row, by matching on nodes."""
 
 from collections.abc import Mapping
 from typing import TypeAlias, assert_never, cast
@@ -6,13 +6,16 @@ from typing import TypeAlias, assert_never, cast
 import numpy as np
 
 from treefold._arrays import Floats
-from treefold.data.schema import L, Label
+from treefold.data.schema import Categorical, L, Label, Schema
 from treefold.model.costs import cheapest
 from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit, children
-from treefold.model.tree import Tree, derived
-from treefold.prediction.predictor import costs_of, finished, is_voted
-from treefold.prediction.routing import blend_shares, branch_taken
+from treefold.model.tree import Tree, derived, flat_form
+from treefold.prediction.batch import walk_block
+from treefold.prediction.predictor import block_outputs, costs_of, finished, is_voted, predictor_of
+from treefold.prediction.routing import blend_shares, branch_taken, trees_of
+
+MANY_NODES = 60_000  # a larger ensemble is walked in its flat form, so its nodes are never built
 
 Values: TypeAlias = Mapping[str, Label | None]
 """An encoded row."""
@@ -94,7 +97,23 @@ def row_sums(model: Model[Label], row: Values) -> list[float]:
 
 def row_outputs(model: Model[Label], row: Values) -> Floats:
     """(1, class) probabilities, or a (1, 1) number."""
+    if not isinstance(model, Tree) and derived(model, _node_count) > MANY_NODES:
+        walker = derived(model, predictor_of).walker
+        return block_outputs(model, walk_block(walker, row_matrix(model.schema, row), slice(0, 1)))
     return finished(model, np.array([row_sums(model, row)], np.float64))
+
+
+def _node_count(model: Model[Label]) -> int:
+    return sum(len(flat_form(tree)) for tree in trees_of(model))
+
+
+def row_matrix(schema: Schema[Label], row: Values) -> Floats:
+    """The row as the (feature, 1) matrix that kernels take."""
+    x = np.full((len(schema.features), 1), np.nan)
+    for position, column in enumerate(schema.features):
+        if (value := row.get(column.name)) is not None:
+            x[position, 0] = column.codes[value] if isinstance(column, Categorical) else value
+    return x
 
 
 def row_prediction(model: Model[L], row: Values) -> L:

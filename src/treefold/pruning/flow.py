@@ -7,7 +7,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from treefold._arrays import Array, Bools, Floats, Ints, offsets, spans
+from treefold._arrays import Bools, Floats, Ints, offsets, spans
 from treefold._kernel import inline, kernel, signed
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
@@ -70,7 +70,7 @@ class Descent:
     relearn: bool = False
 
     @cached_property
-    def _tests(self) -> tuple[Array, ...]:
+    def _tests(self) -> tuple[Ints, Floats, Ints, Ints, Ints, Ints]:
         rules = self.flat.rules
         return rules.feature, rules.threshold, rules.missing, offsets(rules.listed), *rules[6:]
 
@@ -86,8 +86,10 @@ class Descent:
         counts = self.flat.rules.branches[flow.nodes].astype(np.int64)
         first, nodes = offsets(counts), spans(self.flat.first_child[flow.nodes], counts)
         (at, origins), known = np.empty((2, len(flow.at)), np.int64), np.zeros(len(nodes))
-        entries = flow.at, flow.rows, flow.weights
-        whole, end = _route(self.x, flow.nodes, first, *entries, *self._tests, at, origins, known)
+        whole, end = _route(
+            self.x, flow.nodes, first, flow.at, flow.rows, flow.weights,
+            *self._tests, at, origins, known,
+        )  # fmt: skip
         at, origins, torn = at[:whole], origins[:whole], origins[end:][::-1]
         if not len(torn):
             return flow.moved(nodes, at, origins)

@@ -14,7 +14,7 @@ from treefold.model.nodes import Leaf, Node, with_children
 from treefold.model.tree import Tree, flat_form, packed_tree
 from treefold.pruning.cutting import assembled, breadth_first, has_nodes, with_nodes
 from treefold.pruning.flow import Descent, Flow
-from treefold.pruning.training import Training
+from treefold.pruning.training import Training, in_bulk
 
 
 def resummarised(tree: Tree[L], training: Training[L], *, everywhere: bool) -> Tree[L]:
@@ -45,13 +45,12 @@ def _stale(flat: Flat, flow: Flow, data: Dataset[Label]) -> Bools:
     """The nodes whose class weights differ from their rows'."""
     summaries = flat.summaries.take(flow.nodes)
     own = summaries.target * (summaries.weight > 0)[:, None]  # an empty node's are inherited
-    stale: Bools = ~np.isclose(flow.class_totals(data), own, rtol=1e-9, atol=0).all(axis=1)
-    return stale
+    return ~np.asarray(np.isclose(flow.class_totals(data), own, rtol=1e-9, atol=0).all(axis=1))
 
 
 def _fill(summaries: Summaries, flow: Flow, training: Training[L]) -> None:
     order, starts = flow.by_node()
-    found = training.summaries(flow.rows[order].astype(np.uint32), flow.weights[order], starts)
+    found = in_bulk(training, flow.rows[order], flow.weights[order], starts)
     for field, values in zip(summaries, found, strict=True):
         field[flow.nodes] = values
 

@@ -1,7 +1,6 @@
 """What a pruner is, and what it is given."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from typing import Generic, Protocol, TypeAlias
 
 import attrs
@@ -13,9 +12,8 @@ from treefold.data.dataset import Dataset
 from treefold.data.schema import L
 from treefold.errors import StrategyError
 from treefold.model.assembly import summaries_of
-from treefold.model.flat import Flat, Summaries
-from treefold.model.flattening import flatten
-from treefold.model.nodes import Leaf, Split, ThresholdSplit
+from treefold.model.flat import Summaries
+from treefold.model.nodes import Split, ThresholdSplit
 from treefold.model.summary import Summary
 from treefold.model.tree import Tree
 from treefold.prediction.routing import divide
@@ -27,7 +25,6 @@ class Training(Generic[L]):
 
     Attributes:
         data: The rows, none of weight 0.
-        summaries: `summarise` for many nodes at once, in the engine's own arrays.
 
     >>> from treefold import cart, fit, load_sample
     >>> def report(tree, training):
@@ -38,18 +35,7 @@ class Training(Generic[L]):
     """
 
     data: Dataset[L]
-    _one: Callable[[Ints, Floats], Summary[L]] | None = None
-    summaries: Callable[[Ints, Floats, Ints], Summaries] = attrs.field(kw_only=True, repr=False)
-
-    @summaries.default
-    def _one_by_one(self) -> Callable[[Ints, Floats, Ints], Summaries]:
-        def summaries(rows: Ints, weights: Floats, starts: Ints) -> Summaries:
-            assert self._one is not None
-            found = [self._one(rows[a:b], weights[a:b]) for a, b in pairwise(starts)]
-            flats = [flatten(Leaf(s.value, summary=s), self.data.schema) for s in found]
-            return Flat.joined(flats).summaries
-
-        return summaries
+    _summaries: Callable[[Ints, Floats, Ints], Summaries] = attrs.field(kw_only=True, repr=False)
 
     def summarise(self, rows: Ints, weights: Floats) -> Summary[L]:
         """The summary that the learner would give a node of these positions in `data`."""
@@ -57,8 +43,7 @@ class Training(Generic[L]):
         if not amounts.any():
             raise ValueError("summarise needs at least one row that weighs something")
         kept = np.flatnonzero(amounts)
-        starts = np.array([0, len(kept)], np.int64)
-        found = self.summaries(positions[kept].astype(np.uint32), amounts[kept], starts)
+        found = in_bulk(self, positions[kept], amounts[kept], np.array([0, len(kept)], np.int64))
         return summaries_of(found, self.data.schema)[0]
 
     def route(
@@ -78,6 +63,11 @@ class Training(Generic[L]):
         if not ((amounts >= 0) & (amounts < np.inf)).all():
             raise ValueError("weights must be finite and not negative")
         return positions.astype(np.int64, copy=False), amounts
+
+
+def in_bulk(training: Training[L], rows: Ints, weights: Floats, starts: Ints) -> Summaries:
+    """`summarise`, unchecked, for many nodes whose entries lie end to end from `starts`."""
+    return training._summaries(rows.astype(np.uint32), weights, starts)
 
 
 class NoTraining(Training[L]):

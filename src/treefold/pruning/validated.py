@@ -35,7 +35,7 @@ class ReducedError:
     >>> penguins = load_sample("penguins")
     >>> train, validation = penguins[::2], penguins[1::2]
     >>> [len(leaves(fit(cart(prune=p), train))) for p in (None, ReducedError(validation))]
-    [0]
+    [6, 3]
     """
 
     validation: Dataset[Label] = attrs.field(validator=_has_rows)
@@ -66,7 +66,7 @@ class PrePruning:
     >>> penguins = load_sample("penguins")
     >>> train, validation = penguins[::2], penguins[1::2]
     >>> [len(leaves(fit(cart(prune=p), train))) for p in (None, PrePruning(validation))]
-    [0]
+    [6, 3]
     """
 
     validation: Dataset[Label] = attrs.field(validator=_has_rows)

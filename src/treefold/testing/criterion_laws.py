@@ -51,8 +51,12 @@ def check_criterion(
         raise StrategyError(
             f"{criterion!r} is not a criterion. Decorate it with @impurity or @split_score."
         )
+    if (task := criterion.task or "classification") == "boosting":
+        raise StrategyError(
+            f"{criterion!r} is for boosting, so it has no statistics without a loss. Check a copy "
+            "with task='regression' and statistics= that give each row's gradient and hessian."
+        )
     if data is None:
-        task = criterion.task or "classification"
         data = datasets(
             task=task,
             classes=criterion.classes,
@@ -92,7 +96,7 @@ class _Search:
         alone = np.concatenate([self.scores([first]) for first in firsts])
         slack = _CLOSE * abs(alone[np.isfinite(alone)]).max(initial=1.0)
         together = self.scores(firsts)
-        for i in np.flatnonzero(~np.isclose(together, alone, rtol=0, atol=slack)):
+        for i in np.flatnonzero(~np.isclose(together, alone, rtol=0, atol=slack)).tolist():
             raise Broken(
                 f"A candidate must score the same in a batch as alone, but {self.shown(firsts[i])} "
                 f"scores {together[i]} and {alone[i]}. Check every sum and max for its axis=."
@@ -100,7 +104,7 @@ class _Search:
         if isinstance(self.criterion, Impurity) and self.criterion.concave and alone.min() < -slack:
             raise Broken(
                 "A concave impurity has no negative gain, but "
-                f"{self.shown(firsts[alone.argmin()])} gains {alone.min()}. "
+                f"{self.shown(firsts[int(alone.argmin())])} gains {alone.min()}. "
                 "Take away concave=True, or correct the formula."
             )
         if np.ptp(self.data.y) > 0:  # a pure node is never searched
@@ -118,14 +122,14 @@ class _Search:
         if not sure.max() - slack <= found <= scores.max() + slack:
             raise Broken(
                 f"The learner must find the best split, but on {column.name!r} its best scores "
-                f"{found} where {self.shown(firsts[sure.argmax()])} scores {sure.max()}. The usual "
-                "causes are a false concave=True, and statistics that need per_node=True."
+                f"{found} where {self.shown(firsts[int(sure.argmax())])} scores {sure.max()}. The "
+                "usual causes are a false concave=True, and statistics that need per_node=True."
             )
 
     def scores(self, firsts: Sequence[Bools]) -> Floats:
         with np.errstate(all="ignore"):
             scores = self.criterion.score(self.candidates(firsts))
-        for i in np.flatnonzero(~(scores < np.inf)):
+        for i in np.flatnonzero(~(scores < np.inf)).tolist():
             raise Broken(
                 f"A score must be a number or -inf, but {self.shown(firsts[i])} scores "
                 f"{scores[i]}. For 0 / 0 and 0 log 0, use divide and xlog2 from treefold.criteria."

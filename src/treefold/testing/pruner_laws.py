@@ -92,4 +92,4 @@ def _amounts(node: Node[Label], classes: tuple[Label, ...]) -> Floats:
     summary = node.summary
     shares, mean = summary.shares, summary.value if summary.mean is None else summary.mean
     per_unit = [shares.get(label, 0.0) for label in classes] if classes else [float(mean)]
-    return summary.weight * np.array([1.0, *per_unit])
+    return np.array([summary.weight * amount for amount in (1.0, *per_unit)])

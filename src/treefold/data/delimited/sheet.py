@@ -86,7 +86,7 @@ class Sheet:
         return attrs.evolve(source, labels=names)
 
     def warn_of_totals(self) -> None:
-        """A row of totals that has a target would be learned like any other."""
+        """A row of totals can look like any other, and would be learned or predicted."""
         tail = self.text[-_TAIL_CHARACTERS:]
         end = len(self.text) - len(tail) + len(tail.rstrip(f"\n {self.layout.separator}"))
         start = self.text.rfind("\n", 0, end) + 1

@@ -31,6 +31,7 @@ class Dialect:
         fence: Ends a subquery that must not be merged into its caller, which would repeat the
             work of a column at every use.
         width: The most columns that a subquery may have.
+        longest_term: The most characters in a sum's term, beyond which it becomes a column.
     """
 
     title: str
@@ -44,6 +45,7 @@ class Dialect:
     greatest: str = "GREATEST"
     fence: str
     width: float
+    longest_term: float = math.inf
 
     def literal(self, value: Label, kind: type) -> str:
         if kind is str:
@@ -165,6 +167,7 @@ DIALECTS: Mapping[str, Dialect] = {
         long_list="list_contains([{1}], {0})",  # DuckDB would turn each long IN into a join
         fence="",
         width=math.inf,
+        longest_term=1000,  # DuckDB's planner goes through a term again at every later "+"
     ),
     "postgresql": Dialect(
         title="PostgreSQL",

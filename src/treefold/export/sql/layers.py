@@ -69,7 +69,8 @@ class Layers:
 
     def total(self, terms: Sequence[Sql]) -> Sql:
         """The sum of products or tighter terms, added from the first to the last."""
-        total, *rest = terms
+        longest = self.dialect.longest_term
+        total, *rest = (self.named(term) if len(term.text) > longest else term for term in terms)
         for some in partition_all(MAX_HEIGHT // 2, rest):
             # While the parser reads any term but the first, it also holds the sum so far and "+".
             parts = [total, *(attrs.evolve(term, nesting=term.nesting + 2) for term in some)]
