@@ -20,6 +20,11 @@ def read_only(array: A) -> A:
     return view
 
 
+def plain(array: A) -> A:
+    """`array`, or a copy, that is contiguous and writable: the kind a kernel is compiled for."""
+    return array if array.flags.carray else array.copy()
+
+
 def offsets(sizes: Ints) -> Ints:
     """Where each of several runs laid end to end starts, then where the last one ends."""
     bounds = np.zeros(len(sizes) + 1, np.int64)

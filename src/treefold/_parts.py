@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats
+from treefold._arrays import Array, Bools, Floats
 from treefold.errors import StrategyError, TreefoldError
 
 P = ParamSpec("P")
@@ -33,15 +33,26 @@ def blaming(part: object, call: Callable[P, R], /, *args: P.args, **kwargs: P.kw
 
 def shaped(part: object, result: object, shape: tuple[int, ...], meaning: str) -> Floats:
     """What `part` returned, as floats, provided that it has the right shape."""
-    array = np.asarray(result)
-    if array.dtype.kind not in "fiub":
+    return _checked(part, result, "fiub", shape, meaning).astype(np.float64, copy=False)
+
+
+def decided(part: object, result: object, shape: tuple[int, ...], meaning: str) -> Bools:
+    """What `part` returned, provided that it is booleans of the right shape."""
+    return _checked(part, result, "b", shape, meaning)
+
+
+def _checked(
+    part: object, result: object, kinds: str, shape: tuple[int, ...], meaning: str
+) -> Array:
+    array = result if type(result) is np.ndarray else blaming(part, np.asarray, result)
+    if array.dtype.kind not in kinds:
         raise StrategyError(f"{name_of(part)} returned {result!r:.80}. It must return {meaning}.")
     if array.shape != shape:
         raise StrategyError(
             f"{name_of(part)} returned shape {array.shape}, but must return {meaning}, shape "
             f"{shape}. Check that every sum, mean and max has its axis=."
         )
-    return array.astype(np.float64, copy=False)
+    return array
 
 
 def keywords_wanted(function: Callable[..., object], offered: tuple[str, ...]) -> tuple[str, ...]:

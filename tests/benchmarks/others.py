@@ -12,7 +12,7 @@ from tests.benchmarks import workloads
 from tests.benchmarks.contenders import THREADS, as_dataset, peer
 from tests.benchmarks.timing import race
 from tests.references import weka
-from treefold.pruning import cost_complexity_path
+from treefold import pruning
 
 
 def fitted(learner, data):
@@ -25,7 +25,8 @@ def against_weka():
     if not weka.JAR.exists():
         raise workloads.Absent("Weka")
     ours = race({"treefold": lambda: fitted(treefold.c45(), data)})
-    reports = [weka.report(data) for _ in range(3)]
+    with tempfile.TemporaryDirectory() as folder:
+        reports = [weka.report(data, Path(folder)) for _ in range(3)]
     seconds = [float(re.search(r"build model: ([\d.]+)", text)[1]) for text in reports]
     return ours | {"Weka J48": (statistics.median(seconds), "")}
 
@@ -35,7 +36,7 @@ def pruning_path():
     tree = fitted(treefold.cart(), data)
     return race(
         {
-            "the path": lambda: cost_complexity_path(tree),
+            "the path": lambda: pruning.pruning_path(tree),
             "growing": lambda: fitted(treefold.cart(), data),
         }
     )

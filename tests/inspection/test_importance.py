@@ -58,7 +58,7 @@ def test_a_boosted_models_gain_importance_equals_xgboosts():
     np.testing.assert_allclose(gain_importance(ours).values, expected / expected.sum(), rtol=1e-4)
 
 
-@pytest.mark.parametrize("learner", [c45(), random_forest(trees=5), gradient_boosting(rounds=3)])
+@pytest.mark.parametrize("learner", [c45(), random_forest(trees=5), gradient_boosting(rounds=9)])
 def test_both_measures_find_the_feature_that_matters(learner):
     random = np.random.default_rng(0)
     columns = {"noise": random.random(120), "shop": random.choice(["n", "s", "w"], 120)}

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from pytest import approx
 
-
 from tests.support import reference, table, table_path
 from treefold import cart, children, dataset, fit, gain, id3, read_csv, subtree, to_dict, walk
 from treefold.criteria import class_counts, entropy, gain_ratio, gini, sample_variance, variance

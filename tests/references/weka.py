@@ -41,6 +41,13 @@ def j48(cases, folder):
     return [answer(folder / f"{name}.txt", len(case[2])) for name, case in enumerate(cases)]
 
 
+def report(data, folder):
+    """What J48 prints when it is run from the command line with its default options."""
+    (path := folder / "train.arff").write_text(arff(data))
+    command = ["java", "-cp", JAR, "weka.classifiers.trees.J48", "-t", path, "-no-cv"]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
 def answer(path, rows):
     leaves, *lines = path.read_text().splitlines()
     numbers = np.loadtxt(lines[:rows], ndmin=2)

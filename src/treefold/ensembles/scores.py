@@ -6,7 +6,7 @@ from typing import Self
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints, read_only
+from treefold._arrays import Floats, Ints, plain, read_only
 from treefold._kernel import kernel
 from treefold._parts import blaming, shaped
 from treefold._settings import is_number
@@ -110,7 +110,7 @@ class Scored:
             np.full(y.shape, answer[1]) if is_number(answer[1]) else answer[1],
         )
         first, second = (
-            np.require(shaped(self.loss, part, y.shape, "a derivative for each score"), None, "CW")
+            plain(shaped(self.loss, part, y.shape, "a derivative for each score"))
             for part in (gradient, hessian)
         )
         return np.atleast_2d(first), np.atleast_2d(second)

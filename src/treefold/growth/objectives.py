@@ -107,7 +107,13 @@ class Target(Objective):
             if statistics.order is None:
                 return None
             key = blaming(statistics.order, statistics.order, self.sums(tallies.T).statistics)
-            return shaped(statistics.order, key, (len(tallies),), "one key for each category")
+            keys = shaped(statistics.order, key, (len(tallies),), "one key for each category")
+            if not np.isfinite(keys).all():
+                raise StrategyError(
+                    f"{name_of(statistics.order)} gave {keys[~np.isfinite(keys)][0]} for a "
+                    "category. Give a finite key: treefold.criteria.divide makes 0/0 equal 0."
+                )
+            return keys
         if len(self.data.classes) > 2:
             return None
         if self.data.classes:
@@ -173,7 +179,7 @@ class Target(Objective):
     def _custom_value(self, rows: Rows) -> float:
         assert self.leaf_value is not None
         value, classes = blaming(self.leaf_value, self.leaf_value, rows), self.data.classes
-        if np.ndim(value) == 0 and (value in classes if classes else is_number(value)):
+        if np.isscalar(value) and (value in classes if classes else is_number(value)):
             return classes.index(value) if classes else float(value)
         expected = f"one of {classes!r}" if classes else "a finite number"
         raise StrategyError(

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from treefold._arrays import Floats, Ints, offsets
-from treefold._parts import blaming, shaped
+from treefold._arrays import Floats, Ints, offsets, plain
+from treefold._parts import blaming, decided, shaped
 from treefold.criteria import Candidates, Criterion, Rows
 from treefold.criteria.candidates import some_of
 from treefold.errors import StrategyError
@@ -61,8 +61,8 @@ def _judged(level: Level, candidates: Candidates) -> Floats:
     if level.plan.probes and level.depth == 0:
         _probe(criterion, candidates, scores)
     if settings.allow is not every_branch or settings.min_leaf > 1:
-        allowed = blaming(settings.allow, settings.allow, candidates, settings.min_leaf)
-        allowed = shaped(settings.allow, allowed, scores.shape, "True or False for each candidate")
+        answer = blaming(settings.allow, settings.allow, candidates, settings.min_leaf)
+        allowed = decided(settings.allow, answer, scores.shape, "True or False for each candidate")
         scores = np.where(allowed, scores, -np.inf)
     if settings.min_weight:
         heavy = candidates.weights.min(axis=0) >= settings.min_weight * (1 - 1e-11)
@@ -80,10 +80,7 @@ def scored(criterion: Criterion, candidates: Candidates) -> Floats:
 
 def _scored(criterion: Criterion, candidates: Candidates) -> Floats:
     scores = blaming(criterion, criterion.score, candidates)
-    return np.require(
-        shaped(criterion, scores, (len(candidates),), "one number for each candidate"),
-        requirements="CW",
-    )
+    return plain(shaped(criterion, scores, (len(candidates),), "one number for each candidate"))
 
 
 def _not_a_score(criterion: Criterion, candidates: Candidates, scores: Floats) -> StrategyError:
