@@ -1,0 +1,28 @@
+site_name: treefold
+theme:
+  name: readthedocs
+  highlightjs: false
+markdown_extensions: [fenced_code, tables]
+validation:
+  anchors: warn
+  omitted_files: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            heading_level: 2
+            members_order: __all__
+            show_root_heading: true
+            show_root_toc_entry: false
+            show_signature_annotations: true
+            show_source: false
+nav:
+  - index.md
+  - Tutorials: [tutorial-homework.md, tutorial-credit.md, tutorial-criterion.md]
+  - Using: [data.md, command-line.md, ensembles.md, evaluation.md, scikit-learn.md, other-libraries.md]
+  - Reading a model: [pictures.md, working.md, explaining.md, editing.md, exports.md, model-format.md]
+  - Your own parts: [criteria.md, stopping.md, pruning.md, formulas.md]
+  - About: [api.md, performance.md, architecture.md, contributing.md]
