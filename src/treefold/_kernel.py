@@ -27,7 +27,7 @@ signed = cast(Callable[[Any], int], np.int64)
 
 
 class Kernel(Generic[P, R]):
-    """A function of arrays and scalars that allocates nothing and releases the GIL if compiled."""
+    """A function of arrays, scalars and tuples. It allocates nothing, and releases the GIL."""
 
     interpreted_seconds = 0.0
 
@@ -76,7 +76,11 @@ def lowered(define: Callable[[], object]) -> None:
 
 
 def _is_small(args: tuple[object, ...]) -> bool:
-    return all(arg.size < LARGE for arg in args if isinstance(arg, np.ndarray))
+    return all(
+        _is_small(arg) if isinstance(arg, tuple) else arg.size < LARGE
+        for arg in args
+        if isinstance(arg, np.ndarray | tuple)
+    )
 
 
 @functools.cache

@@ -130,7 +130,7 @@ def loss(function: Callable[..., Derivatives] | None = None, /, **declared: Any)
     'identity'
     """
     declare = partial(_FromFunction, **declared)
-    return declare if function is None else declare(function)
+    return declare if function is None else _FromFunction(function, **declared)
 
 
 def _squared_error(y: Floats, score: Floats) -> Floats:

@@ -114,12 +114,14 @@ def costs_from(costs: Costs | None, class_weights: ClassWeights | None) -> Costs
 
 
 _OURS = {
-    "max_depth": "stop=MaxDepth(n)",
+    "max_depth": "stop=MaxDepth(n) on a tree's learner, or depth in boosting",
     "min_samples_split": "stop=MinRows(n)",
     "min_impurity_decrease": "stop=MinGain(gain)",
     "min_samples_leaf": "min_leaf",
     "max_leaf_nodes": "prune=MaxLeaves(n)",
     "ccp_alpha": "prune=CostComplexity(alpha)",
+    "n_estimators": "trees in a forest, or rounds in boosting",
+    "learning_rate": "rate",
     "random_state": "seed",
 }
 

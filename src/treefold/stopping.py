@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from treefold._arrays import Bools, Floats, Ints
-from treefold._parts import Decorated, blaming, shaped
+from treefold._parts import Decorated, blaming, decided
 from treefold._settings import must_be, number, proper_share, whole
 from treefold.criteria import chi_square
 from treefold.errors import StrategyError
@@ -136,11 +136,8 @@ class StoppingRule(ABC):
 
 def verdicts(rule: StoppingRule, nodes: Nodes, splits: Splits = NO_SPLITS) -> Bools:
     """Apply a rule, and check its answer."""
-    answer = blaming(rule, lambda: np.asarray(rule.stops(nodes, splits)))
-    if answer.dtype != bool or answer.shape != (len(nodes),):
-        shaped(rule, answer, (len(nodes),), "True or False for each node")
-        raise StrategyError(f"{rule!r} returned {answer[0]}. It must return True or False.")
-    return answer
+    answer = blaming(rule, rule.stops, nodes, splits)
+    return decided(rule, answer, (len(nodes),), "True or False for each node")
 
 
 def alternatives(rule: StoppingRule | None) -> tuple[StoppingRule, ...]:

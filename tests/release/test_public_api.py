@@ -1,4 +1,4 @@
-"""The public names are a promise. After adding one, run `python -m tests.release.test_public_api`."""
+"""Public names are a promise. After adding one, run `python -m tests.release.test_public_api`."""
 
 import doctest
 import importlib

@@ -139,7 +139,8 @@ class Impurity(Criterion):
             total += weights[1] * self.impurity(children[1])
             return total
         side_by_side = children.swapaxes(0, 1).reshape(children.shape[1], -1)
-        return np.sum(weights * self.impurity(side_by_side).reshape(weights.shape), axis=0)
+        each = self.impurity(side_by_side).reshape(weights.shape)
+        return np.sum(weights * each, axis=0, dtype=np.float64)
 
     def __call__(self, sums: ArrayLike, /, **context: object) -> float:
         return float(self.impurity(_one_candidate(self, sums, "statistic"))[0])

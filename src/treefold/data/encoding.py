@@ -138,9 +138,6 @@ def row_by_name(row: object, schema: Schema[Label]) -> Mapping[str, object]:
     return dict(zip(schema.names, values, strict=True))
 
 
-_by_name = row_by_name
-
-
 def _find(source: Source, column: Column) -> int:
     position = source.find(column.name)
     if position is None:

@@ -28,6 +28,7 @@ from treefold.growth.settings import FeatureCount, feature_count, is_feature_cou
 from treefold.learner import TreeLearner, pruned
 from treefold.model.ensembles import Bag, Forest, Voting
 from treefold.model.tree import Tree, packed_tree
+from treefold.recipes import require_known
 
 Per: TypeAlias = Literal["node", "tree"]
 
@@ -184,6 +185,7 @@ def bagging(learner: GrowsTree, **settings: Unpack[Settings]) -> Bagging:
     >>> fit(bagging(c45(), trees=5), load_sample("iris"))
     <Forest: 5 trees, target 'class'>
     """
+    require_known(settings, Settings.__annotations__)
     return Bagging(learner=learner, **settings)
 
 
@@ -201,7 +203,7 @@ def random_forest(
     """
     changes = {} if bins is None else {"bins": bins}
     defaults: Settings = {"max_features": "auto"}
-    return Bagging(learner=_varied(learner, changes), **defaults | settings)
+    return bagging(_varied(learner, changes), **defaults | settings)
 
 
 def extra_trees(learner: TreeLearner | None = None, **settings: Unpack[Settings]) -> Bagging:
@@ -211,7 +213,7 @@ def extra_trees(learner: TreeLearner | None = None, **settings: Unpack[Settings]
     TreeLearner(random_cuts=True)
     """
     defaults: Settings = {"max_features": "auto", "bootstrap": False}
-    return Bagging(learner=_varied(learner, {"random_cuts": True}), **defaults | settings)
+    return bagging(_varied(learner, {"random_cuts": True}), **defaults | settings)
 
 
 def _varied(learner: GrowsTree | None, changes: dict[str, Any]) -> GrowsTree:

@@ -8,11 +8,10 @@ import attrs
 from attrs.validators import optional
 from toolz import concat
 
-from treefold._arrays import Bools
 from treefold._parts import name_of, settings_repr
-from treefold._settings import must_be, number, one_of, positive, share, whole
+from treefold._settings import is_whole, must_be, number, one_of, positive, share, whole
 from treefold._threads import Threads
-from treefold.criteria import Candidates, Criterion, NewtonGain
+from treefold.criteria import Criterion, NewtonGain
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform
 from treefold.data.schema import L, Label
@@ -32,17 +31,17 @@ from treefold.growth.settings import (
     is_criterion,
     is_feature_count,
 )
-from treefold.hooks import every_branch
 from treefold.losses import Loss, logistic, softmax, squared, usual_loss
 from treefold.model.costs import Costs, cost_matrix
 from treefold.model.ensembles import Boosted, History
 from treefold.model.tree import Tree
-from treefold.recipes import ClassWeights, costs_from
+from treefold.recipes import ClassWeights, costs_from, require_known
 from treefold.stopping import MaxDepth
 
 _is_loss = must_be(
     "a loss from treefold.losses, or a function under @loss", lambda value: isinstance(value, Loss)
 )
+_is_patience = must_be("1 or more, or None", lambda n: n is None or is_whole(n, 1))
 _is_dataset = must_be("a Dataset", lambda value: isinstance(value, Dataset))
 
 
@@ -94,7 +93,7 @@ class Boosting:
     max_features: FeatureCount = attrs.field(default=None, validator=is_feature_count)
     per: Literal["tree", "node"] = attrs.field(default="tree", validator=one_of("tree", "node"))
     validation: Dataset[Label] | None = attrs.field(default=None, validator=optional(_is_dataset))
-    patience: int | None = attrs.field(default=None, validator=optional(whole(1)))
+    patience: int | None = attrs.field(default=None, validator=_is_patience)
     history: bool = attrs.field(default=False, validator=one_of(False, True))
     costs: Costs | None = attrs.field(default=None, validator=is_costs)
     seed: int = attrs.field(default=0, validator=whole(0))
@@ -140,7 +139,7 @@ class Boosting:
         growth = Growth(
             stop=MaxDepth(self.depth),
             min_leaf=self.min_leaf,
-            allow=self._large_enough,
+            min_weight=self.min_child_weight,
             require_gain=True,
             categories=self.categories,
             bins=self.bins,
@@ -148,7 +147,7 @@ class Boosting:
         )
         for feature in self.criterion.features if self.criterion else ():
             data.schema.position(feature)
-        unfitted = Gradients(self.criterion or newton, NO_TERMS, newton.step)
+        unfitted = Gradients(self.criterion or newton, NO_TERMS, newton.step, self.l2)
         return Booster(
             Plan(growth, data, unfitted, search_for(growth, data, threads, subtract=True), threads),
             newton,
@@ -158,10 +157,6 @@ class Boosting:
             features=feature_count(self.max_features if self.per == "tree" else None, len(data.x)),
             seed=self.seed,
         )
-
-    def _large_enough(self, candidates: Candidates, min_leaf: int) -> Bools:
-        heavy: Bools = candidates.children[:, 1].min(axis=0) >= self.min_child_weight * (1 - 1e-11)
-        return heavy & every_branch(candidates, min_leaf) if min_leaf > 1 else heavy
 
     def _watched(
         self, rounds: Iterator[Round], held_out: Scored | None, run: Run
@@ -220,6 +215,7 @@ def gradient_boosting(**settings: Unpack[Settings]) -> Boosting:
     >>> predict_one(model, [5.1, 3.5, 1.4, 0.2])
     'Iris-setosa'
     """
+    require_known(settings, Settings.__annotations__)
     fields: dict[str, Any] = dict(settings)
     fields["costs"] = costs_from(settings.get("costs"), fields.pop("class_weights", None))
     return Boosting(**fields)

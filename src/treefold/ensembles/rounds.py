@@ -92,11 +92,11 @@ class Booster:
         most = scored.loss.max_step
 
         def step(sums: Floats) -> Floats:
-            return self.rate * self.newton.step(sums).clip(-most, most)
+            return np.multiply(self.rate, self.newton.step(sums).clip(-most, most), dtype=float)
 
         return attrs.evolve(
             self.plan,
-            objective=Gradients(self.plan.objective.criterion, terms, step),
+            objective=Gradients(self.plan.objective.criterion, terms, step, self.newton.l2),
             threads=self.plan.threads.alone() if alone else self.plan.threads,
             features=drawn(branched(key, _FEATURE_LOTS), self.features, len(self.plan.data.x)),
             probes=probes,

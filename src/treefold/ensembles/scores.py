@@ -11,6 +11,7 @@ from treefold._kernel import kernel
 from treefold._parts import blaming, shaped
 from treefold._settings import is_number
 from treefold._threads import Threads
+from treefold._vectors import aligned
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.errors import DataError, StrategyError
@@ -62,7 +63,7 @@ class Scored:
 
     def terms(self, threads: Threads) -> tuple[Floats, Floats]:
         """Each (score, row)'s tally, and each score's total of them."""
-        terms = np.empty((*self.y.shape, 4))
+        terms = aligned(*self.y.shape, 4)
 
         def fill(rows: slice) -> Floats:
             gradient, hessian = self._derivatives(rows)

@@ -13,3 +13,9 @@ def batches(sizes: Ints, limit: int) -> list[slice]:
     batch = (ends - sizes // 2) // limit
     changes = (batch[1:] != batch[:-1]).nonzero()[0] + 1
     return [slice(*bounds) for bounds in pairwise([0, *changes.tolist(), len(sizes)])]
+
+
+def shares(sizes: Ints, least: int) -> list[slice]:
+    """An even number of equal runs, each of `least` or more; or else one run."""
+    total = int(sizes.sum())
+    return batches(sizes, total // max(total // (2 * least) * 2, 1) + 1)

@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from treefold._arrays import Array, Floats, Ints, offsets
-from treefold._kernel import at, kernel
+from treefold._kernel import at, kernel, signed
 from treefold._threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Label
 from treefold.growth.batches import batches
 from treefold.growth.routing import Cells
-from treefold.growth.search import plain_cells
+from treefold.growth.search import category_codes, plain_cells
+
+_LANES = 256  # values that are searched for together, so that their loads overlap
 
 
 class Bins(NamedTuple):
@@ -29,13 +31,12 @@ class Bins(NamedTuple):
 def binned(data: Dataset[Label], most: int, threads: Threads) -> Bins:
     """A feature with no more than `most` distinct values has a bin for each."""
     categories = plain_cells(data).widths
-    codes = np.empty(data.x.shape, np.min_scalar_type(int(categories.max(initial=most))))
+    codes = category_codes(data, categories, most)
     weights = None if data.weights.min() == data.weights.max() else data.weights
 
     def cut(feature: int) -> tuple[Floats, Floats]:
         if isinstance(data.schema.features[feature], Categorical):
             low = high = np.arange(categories[feature], dtype=np.float64)
-            codes[feature] = np.fmin(data.x[feature], len(low))
         else:
             low, high = _quantile_bins(data.x[feature], weights, most)
             padded = np.full(1 << len(high).bit_length(), np.inf)
@@ -99,10 +100,14 @@ def _choose_ends(values: Floats, below: Floats, ends: Ints) -> int:
 
 @kernel
 def _find_bins(column: Floats, highs: Floats, missing: int, codes: Array) -> None:
-    """A binary search with no branches, in `highs` padded to a power of two."""
-    for row in range(len(column)):
-        value, code, step = column[at(row)], 0, len(highs) >> 1
+    """A binary search with no branches, in `highs` padded to a power of two. Codes start at 0."""
+    for first in range(0, len(column), _LANES):
+        values, found = column[first : first + _LANES], codes[first : first + _LANES]
+        step = len(highs) >> 1
         while step:
-            code += step * (highs[at(code + step - 1)] < value)
+            for row in range(len(values)):
+                code = signed(found[at(row)])
+                found[at(row)] = code + step * (highs[at(code + step - 1)] < values[at(row)])
             step >>= 1
-        codes[at(row)] = code if value == value else missing
+        for row in range(len(values)):
+            found[at(row)] = found[at(row)] if values[at(row)] == values[at(row)] else missing

@@ -3,15 +3,16 @@
 import numpy as np
 
 from treefold._arrays import Floats, Ints, offsets, read_only, spans
-from treefold._chance import branched
 from treefold._parts import blaming, name_of, shaped
 from treefold.errors import StrategyError
 from treefold.growth.batches import batches
+from treefold.growth.drawing import first_drawn
 from treefold.growth.entries import WEIGHT, Slots
 from treefold.growth.level import Level
 from treefold.growth.proposals import Found
 from treefold.growth.rules import provisional_rules
 from treefold.growth.settings import feature_count
+from treefold.growth.shortlist import shortlisted
 from treefold.growth.survey import first_best, survey, tolerances
 from treefold.hooks import Offers
 
@@ -23,17 +24,16 @@ def best_splits(level: Level) -> Found:
     nodes = level.frontier.open
     if not len(nodes) or not len(level.plan.features):
         return Found.joined([])
-    ranking = _ranking(level)
-    count = feature_count(level.plan.settings.max_features, ranking.shape[1])
-    found = _searched(level, nodes, ranking[:, :count])
-    if count < ranking.shape[1]:
-        found = _with_second_chances(level, found, ranking[:, count:])
-    table = _table(level, found, nodes, ranking)
-    merit = np.append(merits(level, found), -np.inf)[table]
-    slack = merit_tolerances(level, nodes)
-    index, _, allowed = first_best(merit.ravel(), np.full(len(nodes), table.shape[1]), slack)
-    splitting = allowed.nonzero()[0]
-    return found.take(table[splitting, index[splitting]])
+    count = feature_count(level.plan.settings.max_features, len(level.plan.features))
+    drawn = first_drawn(level.frontier, nodes, count)
+    found = shortlisted(level, _slots(nodes, drawn)) if level.plan.sifts else None
+    if found is None:
+        found = _contest(level, survey(level, _slots(nodes, drawn)), nodes, drawn)
+    if count < len(level.plan.features) and len(found.node) < len(nodes):
+        unlucky = nodes[~np.isin(nodes, found.node, kind="table")]
+        found = Found.joined([found, _second_chances(level, unlucky, count)])
+        return found.take(found.node.argsort())
+    return found
 
 
 def merits(level: Level, found: Found) -> Floats:
@@ -64,29 +64,28 @@ def merit_tolerances(level: Level, nodes: Ints) -> Floats:
     return slack if settings.choose is None or settings.tolerance is not None else slack * np.nan
 
 
-def _ranking(level: Level) -> Ints:
-    """(open node, rank): the features in the order in which they are drawn, and win ties."""
-    frontier = level.frontier
-    if not len(frontier.keys):
-        return frontier.features[None].repeat(len(frontier.open), axis=0)
-    lots = branched(branched(frontier.keys[frontier.open], 2**40)[:, None], frontier.features)
-    return frontier.features[lots.argsort(axis=1)]
+def _slots(nodes: Ints, features: Ints) -> Slots:
+    return Slots(nodes.repeat(features.shape[1]), features.ravel())
 
 
-def _searched(level: Level, nodes: Ints, features: Ints) -> Found:
-    return survey(level, Slots(nodes.repeat(features.shape[1]), features.ravel()))
+def _contest(level: Level, found: Found, nodes: Ints, features: Ints) -> Found:
+    """Each node's best among the best of its (node, rank) `features`."""
+    table = _table(level, found, nodes, features)
+    merit = np.append(merits(level, found), -np.inf)[table]
+    slack = merit_tolerances(level, nodes)
+    index, _, allowed = first_best(merit.ravel(), np.full(len(nodes), table.shape[1]), slack)
+    splitting = allowed.nonzero()[0]
+    return found.take(table[splitting, index[splitting]])
 
 
-def _with_second_chances(level: Level, found: Found, undrawn: Ints) -> Found:
+def _second_chances(level: Level, nodes: Ints, tried: int) -> Found:
     """A node that none of its drawn features can split draws on until one can."""
-    unlucky = ~np.isin(level.frontier.open, found.node, kind="table")
-    if not unlucky.any():
-        return found
-    nodes = level.frontier.open[unlucky]
-    more = _searched(level, nodes, undrawn[unlucky])
-    table = _table(level, more, nodes, undrawn[unlucky])
+    undrawn = first_drawn(level.frontier, nodes, len(level.plan.features))[:, tried:]
+    more = survey(level, _slots(nodes, undrawn))
+    table = _table(level, more, nodes, undrawn)
     first = table[np.arange(len(nodes)), (table >= 0).argmax(axis=1)]
-    return Found.joined([found, more.take(first[first >= 0])])
+    chosen = more.take(first[first >= 0])
+    return chosen.where(merits(level, chosen) > -np.inf)
 
 
 def _table(level: Level, found: Found, nodes: Ints, features: Ints) -> Ints:

@@ -16,10 +16,10 @@ from treefold.stopping import SplitFacts, Splits, StoppingRule, alternatives, ve
 def decide(level: Level) -> Decisions:
     best = without_specks(level, best_splits(level))
     if level.plan.settings.require_gain:
-        best = best.take((best.rules.gain > 0).nonzero()[0])
+        best = best.where(best.rules.gain > 0)
     for rule in alternatives(level.plan.settings.stop):
         if rule.uses_split and len(best.node):
-            best = best.take((~stopped_by(rule, level, best)).nonzero()[0])
+            best = best.where(~stopped_by(rule, level, best))
     return Decisions(level.seen.summaries, best.node, final_rules(level, best))
 
 

@@ -11,6 +11,7 @@ from treefold._arrays import Floats, Ints, offsets
 
 ROWS, WEIGHT = 0, 1
 
+NO_KEY = -1
 NO_LABELS: Ints = np.zeros(0, np.int32)
 NO_WEIGHTS: Floats = np.zeros(0)
 
@@ -53,6 +54,15 @@ class Terms(NamedTuple):
 NO_TERMS = Terms(np.zeros((0, 0)), NO_LABELS, False, 0)
 
 
+class Plane(NamedTuple):
+    """Where in a tally of four are the sums that tell a branch, if two are enough."""
+
+    mass: int  # what a branch weighs
+    rise: int  # with `run`, the two sums
+    run: int
+    prior: float = 0.0  # categories are ordered by rise / (mass + prior)
+
+
 class Slots(NamedTuple):
     """(node, feature) pairs to search."""
 
@@ -75,24 +85,24 @@ class Groups(NamedTuple):
 
     slots: Slots
     first: Ints  # each slot's first group
-    count: Ints  # and how many it has
+    sizes: Ints  # and how many it has
     tallies: Floats  # (group, tally)
-    keys: Floats  # what the search needs to know each group again: a position, a bin, a code
+    keys: Ints  # what the search needs to know each group again: entries, a bin, a code
     known: Floats  # (slot, tally): its groups together
     missing: Floats  # (slot, tally): its rows with no value
 
     @classmethod
-    def room_for(cls, slots: Slots, groups: int, width: int) -> "Groups":
+    def room_for(cls, slots: Slots, tallies: Floats, keys: Ints) -> "Groups":
         """Buffers for a kernel to fill."""
-        first, count = np.empty((2, len(slots.node)), np.int64)
-        known, missing = np.zeros((2, len(slots.node), width))
-        return cls(slots, first, count, np.empty((groups, width)), np.empty(groups), known, missing)
+        first, sizes = np.empty((2, len(slots.node)), np.int64)
+        known, missing = np.zeros((2, len(slots.node), tallies.shape[1]))
+        return cls(slots, first, sizes, tallies, keys, known, missing)
 
     def take(self, slots: Ints | slice) -> "Groups":
         return self._replace(
             slots=self.slots.take(slots),
             first=self.first[slots],
-            count=self.count[slots],
+            sizes=self.sizes[slots],
             known=self.known[slots],
             missing=self.missing[slots],
         )

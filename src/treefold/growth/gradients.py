@@ -6,7 +6,8 @@ import attrs
 import numpy as np
 
 from treefold._arrays import Floats
-from treefold.growth.entries import ROWS, Terms
+from treefold.criteria import Candidates, divide
+from treefold.growth.entries import ROWS, Plane, Terms
 from treefold.growth.objectives import Arrivals, Objective, Observation, summaries_from
 
 GRADIENT, HESSIAN = 2, 3
@@ -19,6 +20,14 @@ class Gradients(Objective):
     terms: Terms
     step: Callable[[Floats], Floats]
     """From (statistic, node) sums to each node's value."""
+    l2: float
+
+    @property
+    def plane(self) -> Plane:
+        return Plane(HESSIAN, GRADIENT, HESSIAN, float(self.l2))
+
+    def masses(self, candidates: Candidates) -> Floats:
+        return candidates.children[:, 1]
 
     def observe(self, arrivals: Arrivals) -> Observation:
         tallies = arrivals.tallies
@@ -29,4 +38,4 @@ class Gradients(Objective):
         return Observation(self.terms, tallies, summaries, tallies[:, ROWS] > 1)
 
     def category_order(self, tallies: Floats, whole: Floats) -> Floats | None:
-        return self.step(tallies.T[GRADIENT:])
+        return divide(tallies[:, GRADIENT], tallies[:, HESSIAN] + self.l2)

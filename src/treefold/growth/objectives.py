@@ -12,12 +12,13 @@ from treefold._arrays import Bools, Floats, Ints, read_only
 from treefold._kernel import at, kernel
 from treefold._parts import blaming, name_of, shaped
 from treefold._settings import is_number
-from treefold.criteria import Criterion, Rows
+from treefold._vectors import aligned
+from treefold.criteria import Candidates, Criterion, Rows
 from treefold.criteria.candidates import Sums
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.errors import DataError, StrategyError
-from treefold.growth.entries import NO_LABELS, ROWS, WEIGHT, Entries, Terms
+from treefold.growth.entries import NO_LABELS, ROWS, WEIGHT, Entries, Plane, Terms
 from treefold.growth.tallying import node_tallies
 from treefold.model.costs import Costs, cheapest, cost_matrix
 from treefold.model.flat import Summaries
@@ -53,6 +54,15 @@ class Objective(ABC):
         """A key for each category's tally, given its node's, whose prefixes are best subsets."""
 
     @property
+    @abstractmethod
+    def plane(self) -> Plane | None:
+        """The two sums that tell a branch, if there are such."""
+
+    def masses(self, candidates: Candidates) -> Floats:
+        """(branch, candidate): what `min_weight` measures."""
+        return candidates.weights
+
+    @property
     def first_statistic(self) -> int:
         """Where in a tally the criterion's statistics start."""
         return 2
@@ -86,14 +96,18 @@ class Target(Objective):
         """In regression the weight doubles as the first of (Σw, Σwd, Σwd²)."""
         return 2 if self.data.classes or self.criterion.statistics else WEIGHT
 
+    @property
+    def plane(self) -> Plane | None:
+        planes = {0: Plane(WEIGHT, 2, WEIGHT), 2: Plane(WEIGHT, 3, 2)}
+        return None if self.criterion.statistics else planes.get(len(self.data.classes))
+
     def observe(self, arrivals: Arrivals) -> Observation:
-        entries = arrivals.entries
-        terms, tallies, plain, mixed = (self._classes if self.data.classes else self._numbers)(
-            entries
-        )
+        entries, plainly = arrivals.entries, self._classes if self.data.classes else self._numbers
+        terms, tallies, plain, mixed = plainly(entries)
         if self.costs is not None:
-            entries = entries._replace(weights=entries.weights * self._emphasis[terms.labels])
-            terms = terms._replace(values=entries.weights[:, None])
+            emphasis = self._emphasis[self.data.y.take(entries.rows)]
+            entries = entries._replace(weights=entries.weights * emphasis)
+            terms = self._class_terms(entries)
         if self.criterion.statistics is not None:
             terms = self._custom_terms(entries)
         if self.costs is not None or self.criterion.statistics is not None:
@@ -122,8 +136,7 @@ class Target(Objective):
         return np.round(tallies[:, 2] / tallies[:, WEIGHT] / spread, 9)
 
     def _classes(self, entries: Entries) -> Observation:
-        labels = self.data.y.take(entries.rows)
-        terms = Terms(entries.weights[:, None], labels, False, 2 + len(self.data.classes))
+        terms = self._class_terms(entries)
         tallies = node_tallies(entries, terms)
         weights = tallies[:, 2:].copy()
         value = cheapest(weights, None if self.costs is None else self._costs).astype(np.float64)
@@ -131,9 +144,17 @@ class Target(Objective):
             terms, tallies, summaries_from(tallies, value, weights), (weights > 0).sum(axis=1) > 1
         )
 
+    def _class_terms(self, entries: Entries) -> Terms:
+        if len(self.data.classes) != 2:
+            labels = self.data.y.take(entries.rows)
+            return Terms(entries.weights[:, None], labels, False, 2 + len(self.data.classes))
+        values = aligned(len(entries.rows), 4)
+        _two_classes(self.data.y, entries.rows, entries.weights, values)
+        return Terms(values, NO_LABELS, False, 4)
+
     def _numbers(self, entries: Entries) -> Observation:
         nodes = len(entries.starts) - 1
-        values, tallies = np.empty((len(entries.rows), 4)), np.zeros((nodes, 4))
+        values, tallies = aligned(len(entries.rows), 4), np.zeros((nodes, 4))
         moments, mixed = np.zeros((nodes, 2)), np.zeros(nodes, bool)
         _centre(self.data.y, *entries, values, tallies, moments, mixed)
         if not np.isfinite(tallies).all():
@@ -179,7 +200,7 @@ class Target(Objective):
     def _custom_value(self, rows: Rows) -> float:
         assert self.leaf_value is not None
         value, classes = blaming(self.leaf_value, self.leaf_value, rows), self.data.classes
-        if np.isscalar(value) and (value in classes if classes else is_number(value)):
+        if bool(np.isscalar(value)) and (value in classes if classes else is_number(value)):
             return classes.index(value) if classes else float(value)
         expected = f"one of {classes!r}" if classes else "a finite number"
         raise StrategyError(
@@ -192,6 +213,15 @@ def summaries_from(tallies: Floats, value: Floats, target: Floats) -> Summaries:
     """Summaries with no impurity yet."""
     rows, weight = tallies[:, ROWS].astype(np.int64), tallies[:, WEIGHT].copy()
     return Summaries(value, rows, weight, weight * np.nan, target)
+
+
+@kernel
+def _two_classes(y: Ints, rows: Ints, weights: Floats, values: Floats) -> None:
+    for entry in range(len(rows)):
+        own = at(entry)
+        second = weights[own] * y[rows[own]]
+        values[own, 0], values[own, 1] = 1.0, weights[own]
+        values[own, 2], values[own, 3] = weights[own] - second, second
 
 
 @kernel

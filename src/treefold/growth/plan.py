@@ -13,12 +13,16 @@ from treefold.criteria import Criterion, gini, variance
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, L, Label
 from treefold.errors import DataError, StrategyError
-from treefold.growth.exact import ExactSearch
+from treefold.growth.entries import Plane
 from treefold.growth.histogram import HistogramSearch
 from treefold.growth.objectives import Objective, Target
+from treefold.growth.planar import plane_of
+from treefold.growth.presorted import PresortedSearch
 from treefold.growth.random_cuts import RandomSearch
-from treefold.growth.search import Search, plain_cells
-from treefold.growth.settings import Growth
+from treefold.growth.ranked import MOST_ROWS, RankedSearch
+from treefold.growth.search import Search
+from treefold.growth.settings import Growth, feature_count
+from treefold.hooks import every_branch
 from treefold.model.costs import cost_matrix
 
 
@@ -39,6 +43,30 @@ class Plan:
     """Whether to test the criterion at the root for a forgotten `axis=`."""
     sorted_values: Callable[[int], Floats] = attrs.field()
     categorical: Bools = attrs.field()
+    most_categories: int = attrs.field()
+    plane: Plane | None = attrs.field()
+    """The two sums that the criterion depends on, if it is concave and there are such."""
+    sifts: bool = attrs.field()
+    """Whether a shortlist may stand for all the candidates."""
+
+    @most_categories.default
+    def _widest(self) -> int:
+        return int(self.search.cells.widths[self.categorical].max(initial=0))
+
+    @plane.default
+    def _plane(self) -> Plane | None:
+        return plane_of(self.objective)
+
+    @sifts.default
+    def _nothing_else_decides(self) -> bool:
+        settings = self.settings
+        return (
+            self.plane is not None
+            and (settings.allow, settings.choose, settings.random_cuts)
+            == (every_branch, None, False)
+            and (settings.categories == "subsets" or not self.most_categories)
+            and (settings.missing == "learn" or not np.isnan(self.data.x).any())
+        )
 
     @categorical.default
     def _kinds(self) -> Bools:
@@ -70,10 +98,13 @@ def plan_for(settings: Growth, data: Dataset[Label], threads: Threads) -> Plan:
 
 def search_for(settings: Growth, data: Dataset[Label], threads: Threads, subtract: bool) -> Search:
     if settings.random_cuts:
-        return RandomSearch(plain_cells(data))
+        return RandomSearch.of(data)
     if settings.bins is not None:
         return HistogramSearch.of(data, settings.bins, threads, subtract=subtract)
-    return ExactSearch.of(data, settings.min_gap, threads)
+    draws_few = 3 * feature_count(settings.max_features, len(data.x)) <= len(data.x)
+    if draws_few and len(data) <= MOST_ROWS and not settings.min_gap:
+        return RankedSearch.of(data, threads)
+    return PresortedSearch.of(data, settings.min_gap, threads)
 
 
 def target_of(settings: Growth, data: Dataset[Label]) -> Target:

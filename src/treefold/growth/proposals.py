@@ -7,9 +7,9 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints
+from treefold._arrays import Bools, Floats, Ints
 from treefold._kernel import at, kernel
-from treefold.growth.entries import ROWS, Groups
+from treefold.growth.entries import NO_KEY, ROWS, Groups
 from treefold.growth.routing import HEAVIEST
 from treefold.model.flat import BLEND, Rules, leaf_rules
 
@@ -17,30 +17,38 @@ from treefold.model.flat import BLEND, Rules, leaf_rules
 class Found(NamedTuple):
     """Some candidates, each a rule at a node, with its score as the rule's gain.
 
-    A threshold is not placed yet: it and `after` are the keys of the groups either side. Where
-    `after` is NaN, the split is on presence alone. Only categories present are listed.
+    A threshold is not placed yet: it is inf, and `before` and `after` are the keys of the groups
+    either side. Where `after` is NO_KEY, the split is on presence alone, or on categories, of which
+    only those present are listed.
     """
 
     node: Ints
-    after: Floats
-    cuts: Ints  # how many allowed candidates its slot had
+    before: Ints
+    after: Ints
+    cuts: Ints  # how many allowed candidates its slot had; meaningless in a shortlist
     rules: Rules
 
     def take(self, chosen: Ints) -> "Found":
-        return Found(
-            self.node[chosen], self.after[chosen], self.cuts[chosen], self.rules.take(chosen)
-        )
+        node, before, after, cuts, rules = self
+        return Found(node[chosen], before[chosen], after[chosen], cuts[chosen], rules.take(chosen))
+
+    def where(self, kept: Bools) -> "Found":
+        return self if kept.all() else self.take(kept.nonzero()[0])
 
     @classmethod
     def joined(cls, parts: Sequence["Found"]) -> "Found":
         if len(parts) == 1:
             return parts[0]
         none = np.zeros(0, np.int64)
-        node, after, cuts, rules = zip(
-            Found(none, np.zeros(0), none, leaf_rules(0)), *parts, strict=True
-        )
+        *own, rules = zip(Found(none, none, none, none, leaf_rules(0)), *parts, strict=True)
+        node, before, after, cuts = map(np.concatenate, own)
         joined = Rules._make(map(np.concatenate, zip(*rules, strict=True)))
-        return cls(np.concatenate(node), np.concatenate(after), np.concatenate(cuts), joined)
+        return cls(node, before, after, cuts, joined)
+
+
+def where_none_is_missing(blend: bool) -> int:
+    """A rule's `missing` where no candidate had missing rows to place."""
+    return BLEND if blend else HEAVIEST
 
 
 @attrs.frozen(eq=False)
@@ -64,11 +72,6 @@ class Proposal(ABC):
     def described(self, slots: Ints, index: Ints, score: Floats, cuts: Ints) -> Found:
         """Candidate number `index` of each of `slots`."""
 
-    @property
-    def no_missing(self) -> int:
-        """A rule's `missing` where no candidate had missing rows to place."""
-        return BLEND if self.blend else HEAVIEST
-
 
 @attrs.frozen(eq=False)
 class Thresholds(Proposal):
@@ -83,35 +86,28 @@ class Thresholds(Proposal):
     @classmethod
     def of(cls, groups: Groups, blend: bool) -> list["Thresholds"]:
         placing = (groups.missing[:, ROWS] > (np.inf if blend else 0)).astype(np.int64)
-        divisible = groups.count + placing > 1
+        divisible = groups.sizes + placing > 1
         if not divisible.all():
             groups, placing = groups.take(slots := divisible.nonzero()[0]), placing[slots]
         return [cls(groups, blend, placing)] if len(placing) else []
 
     @property
     def counts(self) -> Ints:
-        return self.groups.count - 1 + self.placing * self.groups.count
+        return self.groups.sizes - 1 + self.placing * self.groups.sizes
 
     def tallies(self, slots: slice, candidates: int) -> Floats:
         return cut_tallies(self.groups, self.placing, slots, candidates)
 
     def described(self, slots: Ints, index: Ints, score: Floats, cuts: Ints) -> Found:
-        groups = self.groups
-        (before, after), sides = np.empty((2, len(slots))), np.empty((3, len(slots)), np.int32)
-        _locate(
-            *groups[1:3],
-            groups.keys,
-            self.placing,
-            self.no_missing,
-            slots,
-            index,
-            before,
-            after,
-            sides,
-        )
+        groups, otherwise = self.groups, where_none_is_missing(self.blend)
+        before, after = np.empty((2, len(slots)), np.int64)
+        sides = np.empty((3, len(slots)), np.int32)
+        places = (groups.first, groups.sizes, groups.keys, self.placing)
+        _locate(*places, otherwise, slots, index, before, after, sides)
         feature, none = groups.slots.feature[slots].astype(np.int32), sides[0, :0]
-        rules = Rules(feature, before, sides[0], sides[1], score, sides[2], none, none)
-        return Found(groups.slots.node[slots], after, cuts, rules)
+        unplaced = np.full(len(slots), np.inf)
+        rules = Rules(feature, unplaced, sides[0], sides[1], score, sides[2], none, none)
+        return Found(groups.slots.node[slots], before, after, cuts, rules)
 
 
 def cut_tallies(groups: Groups, placing: Ints, slots: slice, candidates: int) -> Floats:
@@ -151,8 +147,8 @@ def _cut(
 
 @kernel
 def _locate(
-    first: Ints, count: Ints, keys: Floats, placing: Ints, no_missing: int,
-    slots: Ints, index: Ints, before: Floats, after: Floats, sides: Ints,
+    first: Ints, count: Ints, keys: Ints, placing: Ints, no_missing: int,
+    slots: Ints, index: Ints, before: Ints, after: Ints, sides: Ints,
 ) -> None:  # fmt: skip
     """The rows of `sides` are a rule's branches, missing and listed."""
     for found in range(len(slots)):
@@ -160,10 +156,7 @@ def _locate(
         cut = index[found] >> placing[slot]
         on_presence = cut == count[slot] - 1
         before[found] = keys[first[slot] + cut]
-        after[found] = np.nan if on_presence else keys[first[slot] + cut + 1]
+        after[found] = NO_KEY if on_presence else keys[first[slot] + cut + 1]
         side = 1 if on_presence else index[found] & 1
-        sides[0, found], sides[1, found], sides[2, found] = (
-            2,
-            side if placing[slot] else no_missing,
-            0,
-        )
+        sides[0, found], sides[2, found] = 2, 0
+        sides[1, found] = side if placing[slot] else no_missing

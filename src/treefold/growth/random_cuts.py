@@ -1,13 +1,17 @@
 """The search of extremely randomised trees: one uniformly random threshold per feature."""
 
+from typing import Self
+
 import attrs
 import numpy as np
 
 from treefold._arrays import Floats, Ints, offsets
 from treefold._chance import branched, uniform
 from treefold._kernel import at, kernel
+from treefold.data.dataset import Dataset
+from treefold.data.schema import Label
 from treefold.growth.entries import Groups, Slots
-from treefold.growth.search import Frontier, Search, Shortcut
+from treefold.growth.search import Frontier, Search, Shortcut, category_codes, plain_cells
 from treefold.model.flat import leaf_rules
 
 _LARGEST = np.finfo(np.float64).max
@@ -15,7 +19,12 @@ _LARGEST = np.finfo(np.float64).max
 
 @attrs.frozen(eq=False)
 class RandomSearch(Search):
-    """Two groups, either side of the drawn threshold, which is their key. Nothing is sorted."""
+    """Two groups, either side of the drawn threshold, whose bits are their key."""
+
+    @classmethod
+    def of(cls, data: Dataset[Label]) -> Self:
+        cells = plain_cells(data)
+        return cls(cells, category_codes(data, cells.widths))
 
     def numeric_groups(self, frontier: Frontier, slots: Slots, skip: Shortcut | None) -> Groups:
         count, entries = len(slots.node), frontier.entries
@@ -30,15 +39,14 @@ class RandomSearch(Search):
         )
         tallies = self.branch_tallies(frontier, slots.node, rules)
         sizes = (low <= high).astype(np.int64) + (low < high)
-        known = tallies[::3] + tallies[1::3]
-        return Groups(
-            slots, offsets(three)[:-1], sizes, tallies, cut.repeat(3), known, tallies[2::3].copy()
-        )
+        known, keys = tallies[::3] + tallies[1::3], cut.repeat(3).view(np.int64)
+        return Groups(slots, offsets(three)[:-1], sizes, tallies, keys, known, tallies[2::3].copy())
 
     def gap(
-        self, frontier: Frontier, slots: Slots, before: Floats, after: Floats
+        self, frontier: Frontier, features: Ints, before: Ints, after: Ints
     ) -> tuple[Floats, Floats]:
-        return before, np.nextafter(before, np.inf)
+        cut = before.view(np.float64)
+        return cut, np.nextafter(cut, np.inf)
 
 
 @kernel

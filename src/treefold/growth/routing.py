@@ -97,11 +97,11 @@ def list_codes(table: Ints, codes: Ints, branch: Ints, start: int, end: int, on:
 
 @inline
 def branch_of(cell: float, mark: float, threshold: float, missing: int, table: Ints) -> int:
-    if cell != cell or cell == mark:
-        return missing
+    absent = (cell != cell) | (cell == mark)
     if threshold == threshold:
-        return signed(cell > threshold)
-    return signed(table[at(cell)]) if table[at(cell)] >= 0 else missing
+        return signed(cell > threshold) + absent * (missing - signed(cell > threshold))
+    branch = signed(table[at(0 if absent else cell)])
+    return missing if absent | (branch < 0) else branch
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 from treefold._arrays import Floats, Ints, offsets, spans
 from treefold._parts import blaming, keywords_wanted, name_of, shaped
 from treefold.errors import StrategyError
-from treefold.growth.entries import Slots
+from treefold.growth.entries import NO_KEY
 from treefold.growth.level import Level
 from treefold.growth.proposals import Found
 from treefold.hooks import midpoint
@@ -30,11 +30,10 @@ def final_rules(level: Level, found: Found) -> Rules:
 
 def _gaps(level: Level, found: Found) -> tuple[Floats, Ints, Floats, Floats]:
     """Thresholds with inf for every cut; which cuts lie between two values; and those values."""
-    before = found.rules.threshold
-    between = (found.after == found.after).nonzero()[0]
-    slots = Slots(found.node[between], found.rules.feature[between])
-    low, high = level.search.gap(level.frontier, slots, before[between], found.after[between])
-    return before + np.inf, between, low, high
+    between = (found.after != NO_KEY).nonzero()[0]
+    keys = found.before[between], found.after[between]
+    low, high = level.search.gap(level.frontier, found.rules.feature[between], *keys)
+    return found.rules.threshold.copy(), between, low, high
 
 
 def _placed(level: Level, features: Ints, low: Floats, high: Floats) -> Floats:

@@ -16,6 +16,7 @@ from treefold.growth.level import Level
 from treefold.growth.proposals import Proposal, Thresholds
 from treefold.growth.routing import branches_taken
 from treefold.growth.rules import provisional_rules
+from treefold.growth.settings import Growth
 from treefold.hooks import every_branch
 
 _BLOCK = 64_000  # numbers in one branch of a block
@@ -56,17 +57,27 @@ def _blocks(level: Level, proposal: Proposal) -> Iterator[Candidates]:
 
 
 def _judged(level: Level, candidates: Candidates) -> Floats:
-    settings, criterion = level.plan.settings, level.plan.objective.criterion
-    scores = scored(criterion, candidates)
-    if level.plan.probes and level.depth == 0:
-        _probe(criterion, candidates, scores)
+    settings, scores = level.plan.settings, probed(level, candidates)
     if settings.allow is not every_branch or settings.min_leaf > 1:
         answer = blaming(settings.allow, settings.allow, candidates, settings.min_leaf)
         allowed = decided(settings.allow, answer, scores.shape, "True or False for each candidate")
         scores = np.where(allowed, scores, -np.inf)
     if settings.min_weight:
-        heavy = candidates.weights.min(axis=0) >= settings.min_weight * (1 - 1e-11)
+        heavy = level.plan.objective.masses(candidates).min(axis=0) >= least_mass(settings)
         scores = np.where(heavy, scores, -np.inf)
+    return scores
+
+
+def least_mass(settings: Growth) -> float:
+    """`min_weight`, allowing for rounding."""
+    return settings.min_weight * (1 - 1e-11) or -np.inf
+
+
+def probed(level: Level, candidates: Candidates) -> Floats:
+    """The criterion's scores. At the root it is also tested for a forgotten `axis=`."""
+    scores = scored(level.plan.objective.criterion, candidates)
+    if level.plan.probes and level.depth == 0:
+        _probe(level.plan.objective.criterion, candidates, scores)
     return scores
 
 
@@ -114,7 +125,9 @@ def _partitions(
     """The raw rows of each branch of some candidates."""
     bounds, search, entries = offsets(proposal.counts), level.search, level.frontier.entries
     slots = bounds.searchsorted(first + positions, side="right") - 1
-    found = proposal.described(slots, first + positions - bounds[slots], 0.0 * slots, slots)
+    found = proposal.described(
+        slots, first + positions - bounds[slots], np.zeros(len(slots)), slots
+    )
     rules = search.in_cell_units(provisional_rules(level, found))
     for part in batches(entries.sizes[found.node], 1_000_000):
         nodes, some = found.node[part], rules.take(np.arange(part.start, part.stop))

@@ -1,19 +1,21 @@
 """The one interface behind exact, histogram and random search."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints, read_only
+from treefold._arrays import Array, Floats, Ints, read_only
 from treefold._chance import Keys
 from treefold._threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Label
 from treefold.growth.entries import Entries, Groups, Slots, Terms
+from treefold.growth.gathering import Source, gathered
 from treefold.growth.routing import Cells, Routing, branches_taken
-from treefold.growth.tallying import branch_tallies, coded_groups
+from treefold.growth.tallying import branch_tallies
 from treefold.model.flat import Rules
 
 
@@ -39,20 +41,37 @@ class Search(ABC):
     """Tallies a level's rows in groups along each feature. A new one is made for each level."""
 
     cells: Cells
-
-    @abstractmethod
-    def numeric_groups(self, frontier: Frontier, slots: Slots, skip: Shortcut | None) -> Groups:
-        """Groups in ascending order of value."""
+    codes: Array
+    """(feature, row) categories or bins, for the features that have a width."""
 
     @abstractmethod
     def gap(
-        self, frontier: Frontier, slots: Slots, before: Floats, after: Floats
+        self, frontier: Frontier, features: Ints, before: Ints, after: Ints
     ) -> tuple[Floats, Floats]:
         """The values either side of a cut, from the keys of the groups before and after it."""
 
+    def source(self, frontier: Frontier, slots: Slots) -> Source:
+        """What the kernels gather these slots' groups from."""
+        return Source(self.codes, self.cells.widths)
+
     def category_groups(self, frontier: Frontier, slots: Slots) -> Groups:
         """A group for each category present, with its code as its key."""
-        return coded_groups(*self.cells[:2], frontier.entries, frontier.terms, slots)
+        most = int(self.extent(frontier, slots)[0].sum())
+        return gathered(self.source(frontier, slots), frontier.entries, frontier.terms, slots, most)
+
+    def numeric_groups(self, frontier: Frontier, slots: Slots, skip: Shortcut | None) -> Groups:
+        """Groups in ascending order of value."""
+        return self.category_groups(frontier, slots)
+
+    def extent(self, frontier: Frontier, slots: Slots) -> tuple[Ints, Ints]:
+        """For each slot: a bound on its number of groups, and a measure of its work."""
+        sizes, widths = frontier.entries.sizes[slots.node], self.cells.widths[slots.feature]
+        most = np.where(widths > 0, np.minimum(sizes, widths), sizes)
+        return most, most + (sizes >> 1) + 10
+
+    @cached_property
+    def most_codes(self) -> int:
+        return int(self.cells.widths.max(initial=0))
 
     def at_roots(self, frontier: Frontier, threads: Threads) -> Self:
         """The search for a first level."""
@@ -68,10 +87,6 @@ class Search(ABC):
     def tracks_entries(self) -> bool:
         """Whether `below` needs to know where each entry went."""
         return False
-
-    def effort(self, frontier: Frontier, slots: Slots) -> Ints:
-        """A bound on each slot's number of groups, which is also a measure of its work."""
-        return frontier.entries.sizes[slots.node]
 
     def in_cell_units(self, rules: Rules) -> Rules:
         """The rules with thresholds that can be compared with `cells`."""
@@ -89,5 +104,9 @@ def plain_cells(data: Dataset[Label]) -> Cells:
     return Cells(read_only(data.x), np.array(widths, np.int64), np.full(len(widths), np.nan))
 
 
-def numeric_features(data: Dataset[Label]) -> Ints:
-    return np.flatnonzero([not isinstance(column, Categorical) for column in data.schema.features])
+def category_codes(data: Dataset[Label], widths: Ints, most: int = 0) -> Array:
+    """(feature, row) codes, in a type that also holds `most`. Numeric features' are left at 0."""
+    codes = np.zeros(data.x.shape, np.min_scalar_type(int(widths.max(initial=most))))
+    for feature in widths.nonzero()[0].tolist():
+        codes[feature] = np.fmin(data.x[feature], widths[feature])
+    return codes

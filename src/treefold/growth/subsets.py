@@ -12,9 +12,9 @@ import numpy as np
 from treefold._arrays import Floats, Ints, offsets, spans
 from treefold._chance import branched, uniform
 from treefold._kernel import at, kernel
-from treefold.growth.entries import ROWS, WEIGHT, Groups
+from treefold.growth.entries import NO_KEY, ROWS, WEIGHT, Groups
 from treefold.growth.level import Level
-from treefold.growth.proposals import Found, Proposal, cut_tallies
+from treefold.growth.proposals import Found, Proposal, cut_tallies, where_none_is_missing
 from treefold.model.flat import Rules
 
 MOST_FOR_EVERY_SUBSET = 12
@@ -25,12 +25,12 @@ def category_proposals(level: Level, groups: Groups) -> Sequence[Proposal]:
     settings = level.plan.settings
     blend = settings.missing == "blend"
     groups = groups if blend else _with_missing(groups)
-    groups = groups.take((groups.count > 1).nonzero()[0])
-    if not len(groups.count):
+    groups = groups.take((groups.sizes > 1).nonzero()[0])
+    if not len(groups.sizes):
         return []
     if settings.categories == "multiway":
-        sizes = np.unique(groups.count).tolist()
-        return [_Multiway(groups.take((groups.count == n).nonzero()[0]), blend) for n in sizes]
+        sizes = np.unique(groups.sizes).tolist()
+        return [_Multiway(groups.take((groups.sizes == n).nonzero()[0]), blend) for n in sizes]
     if settings.categories == "one_hot":
         return [_OneHot(groups, blend)]
     if settings.random_cuts:
@@ -40,16 +40,17 @@ def category_proposals(level: Level, groups: Groups) -> Sequence[Proposal]:
 
 def _subsets(level: Level, groups: Groups, blend: bool) -> list[Proposal]:
     objective = level.plan.objective
-    key = objective.category_order(groups.tallies, groups.known.repeat(groups.count, axis=0))
-    if key is not None and objective.criterion.concave:
+    key = objective.category_order(groups.tallies, groups.known.repeat(groups.sizes, axis=0))
+    ordered = objective.criterion.concave if objective.criterion.statistics else level.plan.plane
+    if key is not None and ordered:
         return [_Prefixes(_sorted(groups, key), blend)]
-    few = groups.count <= MOST_FOR_EVERY_SUBSET
+    few = groups.sizes <= MOST_FOR_EVERY_SUBSET
     proposals: list[Proposal] = (
         [_EverySubset(groups.take(few.nonzero()[0]), blend)] if few.any() else []
     )
     if not few.all():
         many = _packed(groups.take((~few).nonzero()[0]))
-        key = _main_direction(many) if key is None else key[(~few).repeat(groups.count)]
+        key = _main_direction(many) if key is None else key[(~few).repeat(groups.sizes)]
         proposals.append(_Prefixes(_sorted(many, key), blend))
     return proposals
 
@@ -61,10 +62,10 @@ class _Categories(Proposal):
         """The branch of a slot's group at `position`, under its candidate `index`."""
 
     def described(self, slots: Ints, index: Ints, score: Floats, cuts: Ints) -> Found:
-        sizes = self.groups.count[slots]
+        sizes = self.groups.sizes[slots]
         owner, position = np.arange(len(slots)).repeat(sizes), spans(0 * sizes, sizes)
         codes = self.groups.keys[self.groups.first[slots][owner] + position].astype(np.int32)
-        branch = self.branch_at(position, index[owner], slots[owner]).astype(np.int32)
+        branch: Ints = self.branch_at(position, index[owner], slots[owner]).astype(np.int32)
         order = np.lexsort((codes.view(np.uint32), owner))  # as unsigned, -1 comes last
         starts = offsets(sizes)
         codes, branch = codes[order], self.renumbered(branch[order], starts[:-1][owner])
@@ -74,13 +75,14 @@ class _Categories(Proposal):
             feature=self.groups.slots.feature[slots].astype(np.int32),
             threshold=score * np.nan,
             branches=np.maximum.reduceat(branch, starts[:-1]) + np.int32(1),
-            missing=np.where(placed, branch[last], np.int32(self.no_missing)),
+            missing=np.where(placed, branch[last], np.int32(where_none_is_missing(self.blend))),
             gain=score,
             listed=(sizes - placed).astype(np.int32),
             codes=codes[codes >= 0],
             code_branch=branch[codes >= 0],
         )
-        return Found(self.groups.slots.node[slots], score * np.nan, cuts, rules)
+        no_keys = np.full(len(slots), NO_KEY)
+        return Found(self.groups.slots.node[slots], no_keys, no_keys, cuts, rules)
 
     def renumbered(self, branch: Ints, lowest: Ints) -> Ints:
         """Branches in a form that no ordering affects: the first category's comes first."""
@@ -92,10 +94,10 @@ class _Multiway(_Categories):
 
     @property
     def counts(self) -> Ints:
-        return np.ones_like(self.groups.count)
+        return np.ones_like(self.groups.sizes)
 
     def tallies(self, slots: slice, candidates: int) -> Floats:
-        members = np.arange(self.groups.count[0])[:, None] + self.groups.first[slots]
+        members = np.arange(self.groups.sizes[0])[:, None] + self.groups.first[slots]
         return self.groups.tallies[members].swapaxes(1, 2).copy()
 
     def branch_at(self, position: Ints, index: Ints, slots: Ints) -> Ints:
@@ -110,7 +112,7 @@ class _OneHot(_Categories):
 
     @property
     def counts(self) -> Ints:
-        return self.groups.count - (self.groups.count == 2)
+        return np.where(self.groups.sizes == 2, 1, self.groups.sizes)
 
     def tallies(self, slots: slice, candidates: int) -> Floats:
         block = np.empty((2, self.groups.tallies.shape[1], candidates))
@@ -119,7 +121,7 @@ class _OneHot(_Categories):
 
     def branch_at(self, position: Ints, index: Ints, slots: Ints) -> Ints:
         is_missing = self.groups.keys[self.groups.first[slots] + index] < 0
-        return ((position != index) ^ is_missing).astype(np.int32)
+        return np.where((position != index) ^ is_missing, 1, 0)
 
     def renumbered(self, branch: Ints, lowest: Ints) -> Ints:
         return branch
@@ -130,7 +132,7 @@ class _EverySubset(_Categories):
 
     @property
     def counts(self) -> Ints:
-        return (1 << (self.groups.count - 1)) - 1
+        return (1 << (self.groups.sizes - 1)) - 1
 
     def tallies(self, slots: slice, candidates: int) -> Floats:
         block = np.empty((2, self.groups.tallies.shape[1], candidates))
@@ -146,10 +148,10 @@ class _Prefixes(_Categories):
 
     @property
     def counts(self) -> Ints:
-        return self.groups.count - 1
+        return self.groups.sizes - 1
 
     def tallies(self, slots: slice, candidates: int) -> Floats:
-        return cut_tallies(self.groups, 0 * self.groups.count, slots, candidates)
+        return cut_tallies(self.groups, 0 * self.groups.sizes, slots, candidates)
 
     def branch_at(self, position: Ints, index: Ints, slots: Ints) -> Ints:
         return (position > index).astype(np.int32)
@@ -167,7 +169,7 @@ class _OnePrefix(_Categories):
 
     def tallies(self, slots: slice, candidates: int) -> Floats:
         first = self.groups.first[slots]
-        end = first[-1] + self.groups.count[slots][-1]
+        end = first[-1] + self.groups.sizes[slots][-1]
         halves = np.stack([first, first + self.size[slots]], axis=1).ravel()
         sums = np.add.reduceat(self.groups.tallies[:end], halves)
         return sums.reshape(candidates, 2, -1).transpose(1, 2, 0).copy()
@@ -178,8 +180,8 @@ class _OnePrefix(_Categories):
 
 def _random_prefix(level: Level, groups: Groups, blend: bool) -> Proposal:
     keys = branched(level.frontier.keys[groups.slots.node], -1 - groups.slots.feature)
-    order = uniform(branched(keys.repeat(groups.count), groups.keys.astype(np.int64)))
-    size = 1 + (uniform(keys) * (groups.count - 1)).astype(np.int64)
+    order = uniform(branched(keys.repeat(groups.sizes), groups.keys))
+    size = 1 + (uniform(keys) * (groups.sizes - 1)).astype(np.int64)
     return _OnePrefix(_sorted(groups, order), blend, size)
 
 
@@ -187,10 +189,10 @@ def _with_missing(groups: Groups) -> Groups:
     has = groups.missing[:, ROWS] > 0
     if not has.any():
         return groups
-    count = groups.count + has
+    count = groups.sizes + has
     starts = offsets(count)
     members, added = spans(groups.first, count), starts[1:][has] - 1
-    tallies, keys = np.empty((len(members), groups.known.shape[1])), np.full(len(members), -1.0)
+    tallies, keys = np.empty((len(members), groups.known.shape[1])), np.full(len(members), -1)
     own = np.delete(np.arange(len(members)), added)
     tallies[own], keys[own] = groups.tallies[members[own]], groups.keys[members[own]]
     tallies[added] = groups.missing[has]
@@ -200,15 +202,15 @@ def _with_missing(groups: Groups) -> Groups:
 
 def _packed(groups: Groups) -> Groups:
     """With only its slots' own groups, end to end."""
-    members, first = spans(groups.first, groups.count), offsets(groups.count)[:-1]
+    members, first = spans(groups.first, groups.sizes), offsets(groups.sizes)[:-1]
     return groups._replace(first=first, tallies=groups.tallies[members], keys=groups.keys[members])
 
 
 def _sorted(groups: Groups, key: Floats) -> Groups:
     """Keys are rounded first, so that the order of equal categories does not hang on noise."""
-    scale = np.maximum.reduceat(abs(key), groups.first).repeat(groups.count)
+    scale = np.maximum.reduceat(abs(key), groups.first).repeat(groups.sizes)
     rounded = np.round(key / np.where(scale > 0, scale, 1.0), 9)
-    order = np.lexsort((rounded, groups.first.repeat(groups.count)))
+    order = np.lexsort((rounded, groups.first.repeat(groups.sizes)))
     return groups._replace(tallies=groups.tallies[order], keys=groups.keys[order])
 
 
@@ -219,12 +221,12 @@ def _main_direction(groups: Groups) -> Floats:
     """
     weight = groups.tallies[:, WEIGHT, None]
     centre = groups.known[:, 2:] / groups.known[:, WEIGHT, None]
-    profiles = np.round(groups.tallies[:, 2:] / weight - centre.repeat(groups.count, axis=0), 12)
+    profiles = np.round(groups.tallies[:, 2:] / weight - centre.repeat(groups.sizes, axis=0), 12)
     place: Floats = (profiles * np.sin(1.0 + np.arange(profiles.shape[1]))).sum(axis=1)
     for _ in range(10):
         direction = np.add.reduceat(profiles * (weight * place[:, None]), groups.first)
         direction /= np.maximum(abs(direction).max(axis=1, keepdims=True), 1e-300)
-        place = (profiles * direction.repeat(groups.count, axis=0)).sum(axis=1)
+        place = (profiles * direction.repeat(groups.sizes, axis=0)).sum(axis=1)
     return place
 
 

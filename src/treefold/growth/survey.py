@@ -17,7 +17,7 @@ from treefold.growth.search import Shortcut
 from treefold.growth.subsets import category_proposals
 from treefold.hooks import every_branch
 
-_UNIT = 400_000  # tallied numbers in one unit of work
+_UNIT = 600_000  # tallied numbers in one unit of work
 
 
 def survey(level: Level, slots: Slots) -> Found:
@@ -81,7 +81,7 @@ def _units(level: Level, slots: Slots) -> list[Slots]:
     return [
         part.take(unit)
         for part in alike
-        for unit in batches(level.search.effort(level.frontier, part), limit)
+        for unit in batches(level.search.extent(level.frontier, part)[1], limit)
     ]
 
 

@@ -1,14 +1,11 @@
-"""Kernels that add entries into tallies: by node, by category or bin, and by branch."""
+"""Kernels that add entries into tallies: by node and by branch."""
 
 import numpy as np
 
-from treefold._arrays import Array, Floats, Ints, offsets
-from treefold._kernel import at, inline, kernel, signed
-from treefold.growth.entries import ROWS, WEIGHT, Entries, Groups, Slots, Terms
-
-# The position of a word's lowest set bit, by de Bruijn multiplication.
-_DE_BRUIJN = 0x077CB531
-_BIT_AT = np.argsort([((_DE_BRUIJN << bit) >> 27) & 31 for bit in range(32)])
+from treefold._arrays import Floats, Ints, offsets
+from treefold._kernel import at, inline, kernel
+from treefold._vectors import add_four
+from treefold.growth.entries import ROWS, WEIGHT, Entries, Terms
 
 
 def node_tallies(entries: Entries, terms: Terms) -> Floats:
@@ -16,20 +13,6 @@ def node_tallies(entries: Entries, terms: Terms) -> Floats:
     tallies = np.zeros((len(entries.starts) - 1, terms.width))
     _tally_nodes(entries.rows, entries.starts, *terms[:3], tallies)
     return tallies
-
-
-def coded_groups(
-    codes: Array, widths: Ints, entries: Entries, terms: Terms, slots: Slots
-) -> Groups:
-    """A group for each code present. In (feature, row) `codes`, NaN or the width is missing."""
-    slot_widths = widths[slots.feature]
-    room = np.minimum(slot_widths, entries.starts[slots.node + 1] - entries.starts[slots.node])
-    groups = Groups.room_for(slots, int(room.sum()), terms.width)
-    widest = int(slot_widths.max())
-    by_code, seen = np.zeros((widest + 1, terms.width)), np.zeros(widest // 32 + 1, np.int64)
-    source = (codes, widths, entries.rows, entries.starts, *terms[:3])
-    _group_codes(*source, *slots, by_code, seen, *groups[1:])
-    return groups
 
 
 def branch_tallies(
@@ -45,7 +28,9 @@ def branch_tallies(
 @inline
 def add_term(tallies: Floats, target: int, values: Floats, labels: Ints, source: int) -> None:
     to, term = at(target), at(source)
-    if len(labels):
+    if values.shape[1] == 4:
+        add_four(tallies, target, values, source)
+    elif len(labels):
         tallies[to, ROWS] += 1.0
         tallies[to, WEIGHT] += values[term, 0]
         tallies[to, at(2 + labels[term])] += values[term, 0]
@@ -76,38 +61,3 @@ def _tally_branches(
                 source = rows[at(entry)] if by_row else entry
                 add_term(tallies, first[split] + branch, values, labels, source)
             position += 1
-
-
-@kernel
-def _group_codes(
-    codes: Array, widths: Ints, rows: Ints, starts: Ints,
-    values: Floats, labels: Ints, by_row: bool,
-    nodes: Ints, features: Ints, by_code: Floats, seen: Ints,
-    first: Ints, count: Ints, tallies: Floats, keys: Floats, known: Floats, missing: Floats,
-) -> None:  # fmt: skip
-    """`seen` has a bit per code, so that a small node pays only for the codes it holds."""
-    group = 0
-    for slot in range(len(nodes)):
-        column, width = codes[features[slot]], signed(widths[features[slot]])
-        for entry in range(starts[nodes[slot]], starts[nodes[slot] + 1]):
-            row = rows[at(entry)]
-            code = signed(column[row]) if column[row] == column[row] else width
-            add_term(by_code, code, values, labels, row if by_row else entry)
-            seen[at(code >> 5)] |= 1 << (code & 31)
-        for part in range(by_code.shape[1]):
-            missing[slot, part], by_code[width, part] = by_code[width, part], 0.0
-        seen[width >> 5] &= ~(1 << (width & 31))
-        first[slot] = group
-        for word in range((width >> 5) + 1):
-            bits, seen[word] = signed(seen[word]), 0
-            while bits:
-                lowest = bits & -bits
-                bits ^= lowest
-                code = 32 * word + _BIT_AT[at(((lowest * _DE_BRUIJN) >> 27) & 31)]
-                keys[at(group)] = code
-                for part in range(by_code.shape[1]):
-                    amount, by_code[at(code), at(part)] = by_code[at(code), at(part)], 0.0
-                    tallies[at(group), at(part)] = amount
-                    known[at(slot), at(part)] += amount
-                group += 1
-        count[slot] = group - first[slot]

@@ -129,7 +129,8 @@ def _leading(level: Level, found: Found, merit: Floats) -> Bools:
     np.maximum.at(top, found.node, merit)
     slack = merit_tolerances(level, found.node)
     slack = np.where(np.isnan(slack), TOLERANCE * abs(np.nan_to_num(top[found.node])), slack)
-    return (merit > -np.inf) & (merit >= top[found.node] - slack)
+    leading: Bools = (merit > -np.inf) & (merit >= top[found.node] - slack)
+    return leading
 
 
 def _reasons(level: Level, stop: StoppingRule | None) -> list[str]:

@@ -135,7 +135,7 @@ class Gains(Tabular):
 
     def columns(self) -> Mapping[str, Sequence[object]]:
         """A row for each feature at each node; a pure or empty leaf has one with no feature."""
-        names = list(max((node.columns() for node in self.nodes), key=len))
+        names = max((list(node.columns()) for node in self.nodes), key=len)
 
         def of_node(node: NodeGains) -> Mapping[str, Sequence[object]]:
             own, count = node.columns(), max(len(node.gains), 1)

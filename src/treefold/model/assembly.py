@@ -1,15 +1,18 @@
 """Frozen nodes from the flat form, a level at a time."""
 
+import gc
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import reduce
 from itertools import islice, repeat
-from typing import Any, TypeVar, cast
+from operator import attrgetter, getitem
+from typing import Any, TypeVar
 
 import numpy as np
 
-from treefold._arrays import Floats, Ints, offsets
-from treefold.data.schema import Categorical, L, Label, Schema
+from treefold._arrays import Floats, Ints, offsets, spans
+from treefold.data.schema import L, Schema
 from treefold.model.flat import BLEND, Flat, Rules, Summaries
 from treefold.model.nodes import Branch, Leaf, Missing, Node, Split, ThresholdSplit
 from treefold.model.summary import Summary
@@ -21,7 +24,20 @@ def root_of(flat: Flat, schema: Schema[L]) -> Node[L]:
     """The nodes that a flat tree stands for."""
     levels = reversed(list(flat.levels()))
     none: list[Node[L]] = []
-    return reduce(lambda below, level: nodes_of(level, below, schema), levels, none)[0]
+    with uncollected():
+        return reduce(lambda below, level: nodes_of(level, below, schema), levels, none)[0]
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Nodes form no cycles, yet the collector would search them again and again as they come."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def nodes_of(level: Flat, below: Sequence[Node[L]], schema: Schema[L]) -> list[Node[L]]:
@@ -90,16 +106,15 @@ def summaries_of(summaries: Summaries, schema: Schema[L]) -> list[Summary[L]]:
 def _branches(
     rules: Rules, nodes: Ints, first: Ints, below: Sequence[Node[L]], schema: Schema[L]
 ) -> Iterator[tuple[Branch[L], ...]]:
-    listed = zip(rules.codes.tolist(), rules.code_branch.tolist(), strict=True)
-    columns = (rules.feature, rules.branches, rules.listed, first)
-    for feature, count, size, start in zip(*(c[nodes].tolist() for c in columns), strict=True):
-        values = cast(Categorical, schema.features[feature]).values
-        groups: list[list[Label]] = [[] for _ in range(count)]
-        for code, branch in islice(listed, size):
-            groups[branch].append(values[code])
-        yield tuple(
-            _many(Branch, count, values=map(frozenset, groups), node=below[start : start + count])
-        )
+    counts = rules.branches[nodes]
+    branch = offsets(counts)[:-1].repeat(rules.listed[nodes]) + rules.code_branch
+    order = branch.argsort(kind="stable")
+    columns = _picked(schema.features, rules.feature[nodes].repeat(rules.listed[nodes]))
+    values = map(getitem, map(attrgetter("values"), columns), rules.codes[order].tolist())
+    sizes = np.bincount(branch, minlength=counts.sum()).tolist()
+    sets = map(frozenset, map(islice, repeat(values), sizes))
+    made = _many(Branch, len(sizes), values=sets, node=_picked(below, spans(first[nodes], counts)))
+    return map(tuple, map(islice, repeat(iter(made)), counts.tolist()))
 
 
 def _many(cls: type[T], count: int, **fields: Iterable[object]) -> list[T]:

@@ -1,87 +1,63 @@
-"""Exact search: sort each numeric feature once, then keep it sorted within every node.
-
-An item of a sorted list is an entry's index with two flags on top: FRESH if its value differs
-from the previous item's, and ABSENT if it is missing (such items come last). So no scan reads the
-values themselves.
-"""
+"""Exact search: sort each numeric feature once, then keep it sorted within every node."""
 
 from typing import Self
 
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints, offsets
+from treefold._arrays import Bools, Floats, Ints, offsets
 from treefold._kernel import at, inline, kernel, signed
 from treefold._threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
-from treefold.growth.batches import batches
-from treefold.growth.entries import Groups, Slots
+from treefold.growth.batches import shares
+from treefold.growth.entries import Slots
+from treefold.growth.gathering import ABSENT, FRESH, INDEX, Source
+from treefold.growth.listed import ListSearch, sorted_lists
 from treefold.growth.routing import Routing
-from treefold.growth.scanning import ABSENT, FRESH, INDEX, scan_classes, scan_values
-from treefold.growth.search import Frontier, Search, Shortcut, numeric_features, plain_cells
+from treefold.growth.search import Frontier, category_codes, plain_cells
 
-_SHARE = 200_000  # items worth another thread's while
+_SHARE = 100_000  # items worth another thread's while
 
 
 @attrs.frozen(eq=False)
-class ExactSearch(Search):
+class PresortedSearch(ListSearch):
     """Tries every cut between two distinct values more than `min_gap` apart."""
 
     min_gap: float
     features: Ints  # the numeric ones, ascending
     order: Ints  # uint32 (numeric feature, item), with one spare item at the end
+    untied: Bools  # of each of them: whether every row has a value, and a value of its own
     places: Ints  # where each open node's items start
 
     @classmethod
     def of(cls, data: Dataset[Label], min_gap: float, threads: Threads) -> Self:
-        features = numeric_features(data)
-        order = np.empty((len(features), len(data) + 1), np.uint32)
-
-        def sort(part: slice) -> None:
-            for feature, items in zip(features[part], order[part], strict=True):
-                _flag(data.x[feature], _ascending(data.x[feature]), items)
-
-        threads.map(sort, batches(np.full(len(features), len(data)), _SHARE // 10))
-        return cls(plain_cells(data), min_gap, features, order, np.zeros(1, np.int64))
+        cells = plain_cells(data)
+        features = (cells.widths == 0).nonzero()[0]
+        order, codes = sorted_lists(data, features, threads), category_codes(data, cells.widths)
+        untied = (order[:, :-1].min(axis=1) >= FRESH) & (order[:, -2] < FRESH + ABSENT)
+        return cls(cells, codes, min_gap, features, order, untied, np.zeros(1, np.int64))
 
     @property
     def tracks_entries(self) -> bool:
         return len(self.features) > 0
 
-    def numeric_groups(self, frontier: Frontier, slots: Slots, skip: Shortcut | None) -> Groups:
-        entries, terms = frontier.entries, frontier.terms
-        sizes = entries.starts[slots.node + 1] - entries.starts[slots.node]
-        groups = Groups.room_for(slots, int(sizes.sum()), terms.width)
-        lists = (
-            self.order,
-            self.features.searchsorted(slots.feature),
-            self.places[slots.node],
-            sizes,
-        )
-        if len(terms.labels):
-            runs = np.empty((sizes.max(), 3), np.uint32), np.empty(sizes.max())
-            rows, weight = skip or (len(entries.rows), 0.0)
-            scan_classes(*lists, *terms[:2], rows, float(weight), *runs, *groups[1:])
-        else:
-            scan_values(*lists, terms.values, entries.rows, terms.by_row, *groups[1:])
-        return groups
-
-    def gap(
-        self, frontier: Frontier, slots: Slots, before: Floats, after: Floats
-    ) -> tuple[Floats, Floats]:
-        either_side = before.astype(np.intp) + np.array([[-1], [0]])
-        items = self.order[self.features.searchsorted(slots.feature), either_side]
-        low, high = self.cells.matrix[slots.feature, frontier.entries.rows[items & INDEX]]
-        return low, high
+    def source(self, frontier: Frontier, slots: Slots) -> Source:
+        if not len(self.features):
+            return super().source(frontier, slots)
+        lists = np.zeros(len(self.codes), np.int64)
+        lists[self.features] = np.arange(len(self.order)) * self.order.shape[1]
+        places = lists[slots.feature] + self.places[slots.node]
+        return Source(self.codes, self.cells.widths, self.order.ravel(), places)
 
     def at_roots(self, frontier: Frontier, threads: Threads) -> Self:
         """Each root keeps the items of its own rows: a split whose second child is dropped."""
         entries, count = frontier.entries, self.order.shape[1] - 1
-        used = np.isin(self.features, frontier.features, assume_unique=True)
-        whole = attrs.evolve(
-            self, features=self.features[used], order=self.order if used.all() else self.order[used]
-        )
+        whole = self
+        if len(frontier.features) < len(self.codes):
+            used = np.isin(self.features, frontier.features, assume_unique=True)
+            features, order, untied = self.features[used], self.order[used], self.untied[used]
+            whole = attrs.evolve(self, features=features, order=order, untied=untied)
         if len(entries.starts) == 2 and len(entries.rows) == count:
             return whole._spaced(frontier)
         roots = np.arange(len(entries.starts) - 1)
@@ -118,7 +94,8 @@ class ExactSearch(Search):
     ) -> Self:
         order = self._room(frontier)
         threads.map(
-            lambda part: _halve(self.order[part], parents, moved, order[part]), self._shares()
+            lambda part: _halve(self.order[part], self.untied[part], parents, moved, order[part]),
+            self._shares(),
         )
         return attrs.evolve(self, order=order, places=places)._spaced(frontier)
 
@@ -141,7 +118,7 @@ class ExactSearch(Search):
         return np.empty((len(self.features), items + 1), np.uint32)
 
     def _shares(self) -> list[slice]:
-        return batches(np.full(len(self.features), self.order.shape[1]), _SHARE)
+        return shares(np.full(len(self.features), self.order.shape[1]), _SHARE)
 
     def _spaced(self, frontier: Frontier) -> Self:
         """With FRESH only where a value is more than `min_gap` above its node's previous one."""
@@ -149,15 +126,7 @@ class ExactSearch(Search):
             return self
         order = self.order.copy()
         _flag_gaps(self.cells.matrix, self.features, frontier.entries.rows, self.min_gap, order)
-        return attrs.evolve(self, order=order)
-
-
-def _ascending(values: Floats) -> Ints:
-    absent = np.isnan(values)
-    if not absent.any():
-        return values.argsort()
-    known = (~absent).nonzero()[0]  # NaN would put NumPy's sort on its slow path
-    return np.concatenate([known[values[known].argsort()], absent.nonzero()[0]])
+        return attrs.evolve(self, order=order, untied=self.untied & False)
 
 
 def _places(frontier: Frontier) -> Ints:
@@ -165,17 +134,6 @@ def _places(frontier: Frontier) -> Ints:
     places = np.full(len(frontier.entries.starts) - 1, -1)
     places[frontier.open] = offsets(frontier.entries.sizes[frontier.open])[:-1]
     return places
-
-
-@kernel
-def _flag(values: Floats, ascending: Ints, items: Ints) -> None:
-    previous = np.nan
-    for position in range(len(values)):
-        value = values[at(ascending[position])]
-        items[position] = (
-            ascending[position] | FRESH * (value != previous) | ABSENT * (value != value)
-        )
-        previous = value
 
 
 @kernel
@@ -196,7 +154,7 @@ def _cursor(place: int, spare: int) -> tuple[int, int]:
 
 
 @kernel
-def _halve(order: Ints, parents: Ints, moved: Ints, new_order: Ints) -> None:
+def _halve(order: Ints, untied: Bools, parents: Ints, moved: Ints, new_order: Ints) -> None:
     """A row of `parents` is: place, size, shift into `moved`, the second child's first entry, and
     the two children's places. A FRESH flag is owed to each child until it gets its next item."""
     for index in range(len(order)):
@@ -208,15 +166,23 @@ def _halve(order: Ints, parents: Ints, moved: Ints, new_order: Ints) -> None:
             second, second_step = _cursor(parents[parent, 5], len(new_items) - 1)
             if not first_step + second_step:
                 continue
+            if untied[index]:
+                for position in range(place, place + size):
+                    entry = signed(moved[at(signed(items[at(position)]) - FRESH + shift)])
+                    to_second = (middle - 1 - entry) >> 63  # all ones, or none
+                    new_items[at(first ^ (first ^ second) & to_second)] = entry + FRESH
+                    first += first_step & ~to_second
+                    second += second_step & to_second
+                continue
             owed_first = owed_second = 0
             for position in range(place, place + size):
                 item = signed(items[at(position)])
                 entry = signed(moved[at((item & INDEX) + shift)])
-                to_second = (middle - 1 - entry) >> 63  # all ones, or none
+                to_second = (middle - 1 - entry) >> 63
                 owed_first |= item
                 owed_second |= item
                 flags = (owed_first & ~to_second | owed_second & to_second) & (FRESH | ABSENT)
-                new_items[at(first & ~to_second | second & to_second)] = entry | flags
+                new_items[at(first ^ (first ^ second) & to_second)] = entry | flags
                 owed_first &= to_second
                 owed_second &= ~to_second
                 first += first_step & ~to_second

@@ -1,17 +1,23 @@
-"""Kernels that tally the sorted lists of exact search into groups. A key is where one ends."""
+"""Tallying sorted lists for three or more classes, where most cuts may fall inside a run of one."""
+
+import numpy as np
 
 from treefold._arrays import Floats, Ints
 from treefold._kernel import at, inline, kernel, signed
-from treefold.growth.entries import ROWS, WEIGHT
+from treefold.growth.entries import ROWS, WEIGHT, Groups, Slots, Terms
+from treefold.growth.gathering import FRESH, INDEX, Source, key_between, known_end
+from treefold.growth.search import Frontier, Shortcut
 
-FRESH, ABSENT, INDEX = 1 << 31, 1 << 30, (1 << 30) - 1
 
-
-@inline
-def _known_end(items: Ints, start: int, end: int) -> int:
-    while end > start and items[at(end - 1)] & ABSENT:
-        end -= 1
-    return end
+def class_runs(source: Source, frontier: Frontier, slots: Slots, edges: Shortcut) -> Groups:
+    """A cut is skipped if it lies between two lone values of one class, inside the `edges`."""
+    sizes, terms = frontier.entries.sizes[slots.node], frontier.terms
+    total, most = int(sizes.sum()), int(sizes.max())
+    groups = Groups.room_for(slots, np.empty((total, terms.width)), np.empty(total, np.int64))
+    runs = np.empty((most, 3), np.uint32), np.empty(most)
+    limits = int(edges.rows), float(edges.weight)
+    _scan(source.items, source.places, sizes, terms, *limits, *runs, groups)
+    return groups
 
 
 @inline
@@ -30,21 +36,20 @@ def _inner_cut(items: Ints, values: Floats, edge: int, far: int, rows: int, weig
 
 
 @kernel
-def scan_classes(
-    order: Ints, lists: Ints, places: Ints, sizes: Ints, values: Floats, labels: Ints,
-    edge_rows: int, edge_weight: float, runs: Ints, run_weights: Floats,
-    first: Ints, count: Ints, tallies: Floats, keys: Floats, known: Floats, missing: Floats,
+def _scan(
+    lists: Ints, places: Ints, sizes: Ints, terms: Terms,
+    edge_rows: int, edge_weight: float, runs: Ints, run_weights: Floats, groups: Groups,
 ) -> None:  # fmt: skip
     """First sum runs of one class with no branching, then add the far fewer runs to their groups.
 
-    A cut is skipped if it lies between two lone values of one class, inside the edges. A row of
-    `runs` is: where it ends, its class, and its group.
+    A row of `runs` is: where it ends, its class, and its group.
     """
-    base = 0
-    for slot in range(len(lists)):
-        items, start = order[lists[slot]], signed(places[slot])
-        end = _known_end(items, start, start + sizes[slot])
-        for position in range(end, start + sizes[slot]):
+    _, first, count, tallies, keys, known, missing = groups
+    base, values, labels = 0, terms.values, terms.labels
+    for slot in range(len(sizes)):
+        items, start = lists[places[slot] :], 0
+        end = known_end(items, sizes[slot])
+        for position in range(end, sizes[slot]):
             entry = at(items[at(position)] & INDEX)
             missing[slot, ROWS] += 1.0
             missing[slot, WEIGHT] += values[entry, 0]
@@ -79,35 +84,9 @@ def scan_classes(
             tallies[to, at(2 + runs[at(index), 1])] += weight
             known[at(slot), at(2 + runs[at(index), 1])] += weight
             start = signed(runs[at(index), 0])
-            keys[to] = start
-        known[slot, ROWS] = end - places[slot]
+            keys[to] = key_between(signed(items[at(start - 1)]), signed(items[at(start)]))
+        known[slot, ROWS] = end
         for part in range(2, known.shape[1]):
             known[slot, WEIGHT] += known[slot, part]
         count[slot] = group + 1
         base += group + 1
-
-
-@kernel
-def scan_values(
-    order: Ints, lists: Ints, places: Ints, sizes: Ints, values: Floats, rows: Ints, by_row: bool,
-    first: Ints, count: Ints, tallies: Floats, keys: Floats, known: Floats, missing: Floats,
-) -> None:  # fmt: skip
-    group = -1
-    for slot in range(len(lists)):
-        items, start = order[lists[slot]], signed(places[slot])
-        first[slot] = group + 1
-        for position in range(start, start + sizes[slot]):
-            item = signed(items[at(position)])
-            term = at(rows[at(item & INDEX)]) if by_row else at(item & INDEX)
-            if item & ABSENT:
-                for part in range(values.shape[1]):
-                    missing[at(slot), at(part)] += values[term, at(part)]
-                continue
-            fresh = item >= FRESH or position == start
-            group += fresh
-            keys[at(group)] = position + 1
-            for part in range(values.shape[1]):
-                so_far = 0.0 if fresh else tallies[at(group), at(part)]
-                tallies[at(group), at(part)] = so_far + values[term, at(part)]
-                known[at(slot), at(part)] += values[term, at(part)]
-        count[slot] = group + 1 - first[slot]

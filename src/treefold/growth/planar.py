@@ -1,0 +1,48 @@
+"""Whether a criterion depends on just two sums of a branch, as the shortcuts for it assume."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from treefold._arrays import Floats, Ints
+from treefold._parts import blaming, shaped
+from treefold.criteria import Candidates, Rows
+from treefold.errors import StrategyError
+from treefold.growth.entries import Plane
+from treefold.growth.objectives import Objective
+
+# (branch, tally) sums that two classes, a regression and gradients could all have.
+_SPLIT = np.array([[6.0, 7.0, 2.0, 5.0], [9.0, 12.0, 3.0, 9.0]])
+_UNITS = np.array([1e-6, 1.0, 1e6])  # of a regression's target
+
+
+def plane_of(objective: Objective) -> Plane | None:
+    """The objective's plane, if a concave criterion is found to heed nothing else.
+
+    The standard deviation, for one, is concave but also heeds how Σwd² is divided.
+    """
+    plane, criterion = objective.plane, objective.criterion
+    if plane is None or not criterion.concave or criterion.by_feature:
+        return None
+    free = ~np.isin(np.arange(4), plane[:3], kind="table")
+    moved = _SPLIT + np.outer([-2, 2], free)
+    scale = _UNITS ** np.array([[0], [0], [1], [2]]) if free[3] else np.ones((4, 1))
+    try:
+        with np.errstate(all="ignore"):
+            one = _scores(objective, _SPLIT[..., None] * scale, numeric=True)
+            other = _scores(objective, moved[::-1, :, None] * scale, numeric=False)
+            return plane if (abs(one - other) <= 1e-9 * abs(one)).all() else None
+    except StrategyError:  # if it is at fault, real data will show it
+        return None
+
+
+def no_partitions(positions: Ints) -> Iterator[tuple[Rows, ...]]:
+    raise NotImplementedError("a concave criterion of sums has no use for raw rows")
+
+
+def _scores(objective: Objective, tallies: Floats, *, numeric: bool) -> Floats:
+    runs, sums = np.ones(tallies.shape[-1], np.int64), objective.sums
+    parents = sums(tallies.sum(axis=0))
+    candidates = Candidates(sums(tallies), runs, parents, None, None, no_partitions, numeric)
+    criterion = objective.criterion
+    return shaped(criterion, blaming(criterion, criterion.score, candidates), runs.shape, "scores")

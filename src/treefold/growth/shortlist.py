@@ -1,0 +1,139 @@
+"""The fast way to each node's best split: a kernel sifts, and the criterion scores what is left."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from treefold._arrays import Bools, Floats, Ints
+from treefold._kernel import kernel, signed
+from treefold.criteria import Candidates
+from treefold.growth.batches import batches, shares
+from treefold.growth.entries import NO_KEY, Slots
+from treefold.growth.gathering import Desk
+from treefold.growth.level import Level
+from treefold.growth.planar import no_partitions
+from treefold.growth.proposals import Found, where_none_is_missing
+from treefold.growth.scoring import least_mass, probed
+from treefold.growth.sifting import (
+    AFTER,
+    BEFORE,
+    NO_CODE,
+    SIDE,
+    SLOT,
+    Points,
+    Sieve,
+    Survivors,
+    sift,
+)
+from treefold.growth.survey import first_best, tolerances
+from treefold.model.flat import Rules
+
+_UNIT = 150_000  # effort worth another thread's while
+_BLOCK = 8000  # candidates scored at once
+
+
+def shortlisted(level: Level, slots: Slots) -> Found | None:
+    """The best candidate of each node that has one. The slots are in the order that wins ties.
+
+    None if the criterion vetoes a candidate, since that one may have hidden others.
+    """
+    plan, settings = level.plan, level.plan.settings
+    assert plan.plane is not None
+    least = int(settings.min_leaf), least_mass(settings)
+    sieve = Sieve(plan.plane, level.seen.tallies, plan.categorical, *least)
+    most, effort = level.search.extent(level.frontier, slots)
+    units = shares(effort, _UNIT)
+    parts = plan.threads.map(lambda u: _sifted(level, slots.take(u), most[u], sieve), units)
+    tallies, marks, ranks = _joined(parts, units, plan.categorical[slots.feature])
+    if not len(marks):
+        return Found.joined([])
+    counts = np.bincount(slots.node[marks[:, SLOT]])
+    nodes = counts.nonzero()[0]
+    counts = counts[nodes]
+    with np.errstate(all="ignore"):
+        scores = np.concatenate([probed(level, c) for c in _blocks(level, nodes, counts, tallies)])
+    index, best, allowed = first_best(scores, counts, tolerances(level, nodes))
+    if allowed.sum() < len(scores):
+        return None
+    winners = marks[counts.cumsum() - counts + index]
+    features = slots.feature[winners[:, SLOT]]
+    return _described(level, nodes, features, best, winners, ranks)
+
+
+def _sifted(level: Level, slots: Slots, most: Ints, sieve: Sieve) -> Survivors:
+    entries, terms = level.frontier.entries, level.frontier.terms
+    source, groups = level.search.source(level.frontier, slots), int(most.max()) + 1
+    categories = level.plan.most_categories + 1
+    desk = Desk.of(max(groups, 2 * min(groups, categories)), level.search.most_codes, 4)
+    cuts, order = np.empty((2, 2 * groups), np.int64)
+    points, room = Points(cuts, np.empty((2 * groups, 2)), order), 2 * len(most) + 2000
+    while True:
+        marks, ranks = np.empty((room, 4), np.int64), np.empty(4 * room + categories, np.int64)
+        out = Survivors(np.empty((2 * room, 4)), marks, ranks)
+        made, listed = sift(
+            source, entries.rows, entries.starts, terms, slots, sieve, desk, points, out
+        )
+        if made >= 0:
+            return Survivors(out.tallies[: 2 * made], marks[:made], ranks[:listed])
+        room *= 8
+
+
+def _joined(parts: list[Survivors], units: list[slice], categorical: Bools) -> Survivors:
+    if len(parts) == 1:
+        return parts[0]
+    listed = 0
+    for (_, marks, ranks), unit in zip(parts, units, strict=True):
+        marks[:, SLOT] += unit.start
+        if listed and len(ranks):
+            marks[:, AFTER] += listed * categorical[marks[:, SLOT]]
+        listed += len(ranks)
+    return Survivors._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _blocks(level: Level, nodes: Ints, counts: Ints, tallies: Floats) -> Iterator[Candidates]:
+    sums, start = level.plan.objective.sums, 0
+    for part in batches(counts, _BLOCK):
+        end = start + 2 * int(counts[part].sum())
+        branches = tallies[start:end].reshape(-1, 2, 4).transpose(1, 2, 0).copy()
+        parents = level.seen.tallies[nodes[part]].T
+        yield Candidates(
+            sums(branches), counts[part], sums(parents), None, None, no_partitions, True
+        )
+        start = end
+
+
+def _described(
+    level: Level, nodes: Ints, features: Ints, gain: Floats, marks: Ints, ranks: Ints
+) -> Found:
+    threshold = np.where(level.plan.categorical[features], np.nan, np.inf)
+    branches, missing, listed = np.empty((3, len(nodes)), np.int32)
+    codes, code_branch = np.empty((2, len(ranks)), np.int32)
+    rules = Rules(
+        features.astype(np.int32), threshold, branches, missing, gain, listed, codes, code_branch
+    )
+    otherwise = where_none_is_missing(level.plan.settings.missing == "blend")
+    count = _describe(marks, ranks, otherwise, rules)
+    rules = Rules(*rules[:6], codes[:count], code_branch[:count])
+    return Found(nodes, marks[:, BEFORE], marks[:, AFTER], marks[:, SLOT], rules)
+
+
+@kernel
+def _describe(marks: Ints, ranks: Ints, otherwise: int, rules: Rules) -> int:
+    """The first category's branch comes first. Returns how many codes were listed."""
+    count = 0
+    for split in range(len(marks)):
+        mark, start = marks[split], count
+        rules.branches[split] = 2
+        rules.missing[split] = mark[SIDE] if mark[SIDE] >= 0 else otherwise
+        if rules.threshold[split] != np.inf:
+            own = ranks[mark[AFTER] + 1 : mark[AFTER] + 1 + ranks[mark[AFTER]]]
+            for rank in own:
+                branch = signed((rank > mark[BEFORE]) != (own[0] > mark[BEFORE]))
+                if rank & NO_CODE == NO_CODE:
+                    rules.missing[split] = branch
+                else:
+                    rules.codes[count], rules.code_branch[count] = rank & NO_CODE, branch
+                    count += 1
+            mark[AFTER] = NO_KEY
+        rules.listed[split] = count - start
+    return count
