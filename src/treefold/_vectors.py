@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from treefold._arrays import Array, Floats
+from treefold._arrays import Array, Floats, Ints
 from treefold._kernel import lowered
 
 
@@ -33,6 +33,12 @@ def clear_four(target: Floats, row: int) -> None:
     target[row] = 0.0
 
 
+def sum_fours(target: Floats, row: int, source: Floats, picks: Ints, mask: int) -> None:
+    """Set a row to the sum of the rows `picks & mask`, and the next to the sum of their sizes."""
+    picked = np.vstack([np.zeros(4), source[picks & mask]])
+    target[row], target[row + 1] = picked.cumsum(axis=0)[-1], abs(picked).cumsum(axis=0)[-1]
+
+
 def prefetch(matrix: Array, row: int) -> None:
     """Start to bring a row into the cache."""
 
@@ -51,24 +57,49 @@ def _define() -> None:
 
     four = ir.VectorType(ir.DoubleType(), 4)
 
+    def pointer(
+        context: Any, builder: Any, kind: Any, array: Any, row: Any, whole: bool = False
+    ) -> Any:
+        """To a row of four, or with `whole` to a row of any width."""
+        array = context.make_array(kind)(context, builder, array)
+        rows, width = cgutils.unpack_tuple(builder, array.shape)
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(context, builder, row, rows)
+        cell = builder.mul(row, width if whole else row.type(4))
+        return builder.bitcast(builder.gep(array.data, [cell]), four.as_pointer())
+
     def on_rows(function: Callable[..., None], typer: Any, emit: Callable[..., object]) -> None:
         """`emit` takes a pointer for each (array, row) pair of arguments."""
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            def pointer(first: int) -> Any:
-                array = context.make_array(signature.args[first])(context, builder, args[first])
+            def each(first: int) -> Any:
                 row = context.cast(builder, args[first + 1], signature.args[first + 1], types.intp)
-                rows, width = cgutils.unpack_tuple(builder, array.shape)
-                if context.enable_boundscheck:
-                    cgutils.do_boundscheck(context, builder, row, rows)
-                cell = builder.mul(row, width if function is prefetch else row.type(4))
-                return builder.bitcast(builder.gep(array.data, [cell]), four.as_pointer())
+                kind = signature.args[first]
+                return pointer(context, builder, kind, args[first], row, function is prefetch)
 
-            emit(builder, *map(pointer, range(0, len(args), 2)))
+            emit(builder, *map(each, range(0, len(args), 2)))
             return context.get_dummy_value()
 
         type_callable(function)(lambda _: typer)
         lower_builtin(function, types.VarArg(types.Any))(generate)
+
+    def summed(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        (target, row, source, picks, mask), kinds = args, signature.args
+        picks = context.make_array(kinds[3])(context, builder, picks)
+        sums = [cgutils.alloca_once_value(builder, four(None)) for _ in range(2)]
+        size = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(four, [four]), "llvm.fabs.v4f64"
+        )
+        with cgutils.for_range(builder, picks.nitems) as loop:
+            pick = builder.zext(builder.load(builder.gep(picks.data, [loop.index])), mask.type)
+            own = pointer(context, builder, kinds[2], source, builder.and_(pick, mask))
+            own = builder.load(own, align=8)
+            for total, amount in zip(sums, (own, builder.call(size, [own])), strict=True):
+                builder.store(builder.fadd(builder.load(total), amount), total)
+        for step, total in enumerate(sums):
+            to = pointer(context, builder, kinds[0], target, builder.add(row, row.type(step)))
+            builder.store(builder.load(total), to, align=8)
+        return context.get_dummy_value()
 
     def add(builder: Any, target: Any, source: Any) -> None:
         total = builder.fadd(builder.load(target, align=8), builder.load(source, align=8))
@@ -85,6 +116,10 @@ def _define() -> None:
     on_rows(copy_four, two, lambda b, to, source: b.store(b.load(source, align=8), to, align=8))
     on_rows(clear_four, one, lambda b, target: b.store(four(None), target, align=8))
     on_rows(prefetch, one, fetch)
+    type_callable(sum_fours)(lambda _: lambda target, row, source, picks, mask: types.none)
+    lower_builtin(sum_fours, types.Array, types.int64, types.Array, types.Array, types.int64)(
+        summed
+    )
     type_callable(lowest_bit)(lambda _: lambda word: types.int64)
     lower_builtin(lowest_bit, types.int64)(
         lambda context, builder, signature, args: builder.cttz(args[0], cgutils.true_bit)

@@ -140,7 +140,7 @@ class Impurity(Criterion):
             return total
         side_by_side = children.swapaxes(0, 1).reshape(children.shape[1], -1)
         each = self.impurity(side_by_side).reshape(weights.shape)
-        return np.sum(weights * each, axis=0, dtype=np.float64)
+        return np.asarray((weights * each).sum(axis=0))
 
     def __call__(self, sums: ArrayLike, /, **context: object) -> float:
         return float(self.impurity(_one_candidate(self, sums, "statistic"))[0])

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack, cast
 
 import attrs
 from attrs.validators import optional
 from toolz import concat
 
 from treefold._parts import name_of, settings_repr
-from treefold._settings import is_whole, must_be, number, one_of, positive, share, whole
+from treefold._settings import must_be, number, one_of, positive, share, whole
 from treefold._threads import Threads
 from treefold.criteria import Criterion, NewtonGain
 from treefold.data.dataset import Dataset
@@ -41,7 +41,6 @@ from treefold.stopping import MaxDepth
 _is_loss = must_be(
     "a loss from treefold.losses, or a function under @loss", lambda value: isinstance(value, Loss)
 )
-_is_patience = must_be("1 or more, or None", lambda n: n is None or is_whole(n, 1))
 _is_dataset = must_be("a Dataset", lambda value: isinstance(value, Dataset))
 
 
@@ -88,12 +87,12 @@ class Boosting:
     categories: Literal["subsets", "one_hot"] = attrs.field(
         default="subsets", validator=one_of("subsets", "one_hot")
     )
-    bins: int | None = attrs.field(default=255, validator=is_bin_count)
+    bins: int | None = attrs.field(default=cast(int | None, 255), validator=is_bin_count)
     sample: float = attrs.field(default=1.0, validator=share)
     max_features: FeatureCount = attrs.field(default=None, validator=is_feature_count)
     per: Literal["tree", "node"] = attrs.field(default="tree", validator=one_of("tree", "node"))
     validation: Dataset[Label] | None = attrs.field(default=None, validator=optional(_is_dataset))
-    patience: int | None = attrs.field(default=None, validator=_is_patience)
+    patience: int | None = attrs.field(default=None, validator=optional(whole(1)))
     history: bool = attrs.field(default=False, validator=one_of(False, True))
     costs: Costs | None = attrs.field(default=None, validator=is_costs)
     seed: int = attrs.field(default=0, validator=whole(0))

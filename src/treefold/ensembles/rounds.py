@@ -92,7 +92,7 @@ class Booster:
         most = scored.loss.max_step
 
         def step(sums: Floats) -> Floats:
-            return np.multiply(self.rate, self.newton.step(sums).clip(-most, most), dtype=float)
+            return np.asarray(self.rate * self.newton.step(sums).clip(-most, most))
 
         return attrs.evolve(
             self.plan,

@@ -19,3 +19,10 @@ def shares(sizes: Ints, least: int) -> list[slice]:
     """An even number of equal runs, each of `least` or more; or else one run."""
     total = int(sizes.sum())
     return batches(sizes, total // max(total // (2 * least) * 2, 1) + 1)
+
+
+def joined(runs: list[slice], most: int) -> list[slice]:
+    """Neighbouring runs, joined into at most so many."""
+    count = min(most, len(runs))
+    firsts = [len(runs) * part // count for part in range(count + 1)]
+    return [slice(runs[first].start, runs[end - 1].stop) for first, end in pairwise(firsts)]

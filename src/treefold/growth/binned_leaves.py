@@ -18,9 +18,10 @@ def binned_leaves(search: HistogramSearch, flat: Flat, threads: Threads) -> Ints
     assert search.by_row is not None
     rules, codes = search.in_cell_units(flat.rules), search.by_row
     tables = offsets(np.where(rules.branches > 0, search.cells.widths[rules.feature] + 1, 0))
-    steps = np.empty((len(flat), 4), np.uint32)
+    steps = np.empty((len(flat), 4), np.int32)
     seconds = np.zeros(tables[-1] + search.cells.widths.max(initial=0) + 1, np.uint8)
     _tabulate(*kernel_rules(search.cells, rules)[2:], flat.first_child, tables, steps, seconds)
+    steps[:, 1] -= search.bins.first[steps[:, 0]]
     leaves = np.zeros(len(codes), np.uint32)
     size = max(-(-len(codes) // threads.count), _SHARE)
 
@@ -59,5 +60,5 @@ def _walk(steps: Ints, seconds: Ints, depth: int, codes: Array, nodes: Ints) -> 
         for _ in range(depth):
             for row in range(at(first), at(min(first + _LANES, len(nodes)))):
                 node = nodes[row]
-                code = codes[row, steps[node, 0]]
-                nodes[row] = steps[node, 2] + seconds[at(steps[node, 1]) + at(code)]
+                code = codes[row, at(steps[node, 0])]
+                nodes[row] = steps[node, 2] + seconds[at(steps[node, 1] + code)]

@@ -12,7 +12,7 @@ from treefold.growth.level import Level
 from treefold.growth.proposals import Found
 from treefold.growth.rules import provisional_rules
 from treefold.growth.settings import feature_count
-from treefold.growth.shortlist import shortlisted
+from treefold.growth.sieve.shortlist import shortlisted
 from treefold.growth.survey import first_best, survey, tolerances
 from treefold.hooks import Offers
 

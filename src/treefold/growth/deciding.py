@@ -10,10 +10,13 @@ from treefold.growth.level import Decisions, Level, facts_of
 from treefold.growth.proposals import Found
 from treefold.growth.rules import final_rules, provisional_rules
 from treefold.growth.survey import tolerances
+from treefold.model.flat import leaf_rules
 from treefold.stopping import SplitFacts, Splits, StoppingRule, alternatives, verdicts
 
 
 def decide(level: Level) -> Decisions:
+    if not len(level.frontier.open):
+        return Decisions(level.seen.summaries, level.frontier.open, leaf_rules(0))
     best = without_specks(level, best_splits(level))
     if level.plan.settings.require_gain:
         best = best.where(best.rules.gain > 0)

@@ -18,7 +18,7 @@ class Filling(NamedTuple):
     A share that starts inside a node fills a spare histogram, kept after those of the nodes.
     """
 
-    codes: Array  # (row, feature)
+    places: Array  # (row, feature) bins, counted from the first feature's first
     features: Ints
     first_bin: Ints
     nodes: Ints
@@ -83,18 +83,16 @@ def _subtract(job: Filling, index: int) -> None:
 def _add_rows(
     job: Filling, features: Ints, rows: Ints, start: int, end: int, terms: Terms, histogram: Floats
 ) -> None:
-    codes, first, values = job.codes, job.first_bin, terms.values
+    places, values = job.places, terms.values
+    neighbours = features[-1] - features[0] < len(features) and values.shape[1] == 4
     for entry in range(start, end):
         row, ahead = rows[at(entry)], rows[at(min(entry + _AHEAD, end - 1))]
         term = signed(row) if terms.by_row else entry
-        prefetch(codes, ahead)
+        prefetch(places, ahead)
         prefetch(values, signed(ahead) if terms.by_row else entry)
-        own = codes[row]
-        if values.shape[1] == 4:
-            for feature in features:
-                add_four(histogram, first[at(feature)] + own[at(feature)], values, term)
+        if neighbours:
+            for feature in range(features[0], features[0] + len(features)):
+                add_four(histogram, places[row, at(feature)], values, term)
         else:
             for feature in features:
-                add_term(
-                    histogram, first[at(feature)] + own[at(feature)], values, terms.labels, term
-                )
+                add_term(histogram, signed(places[row, at(feature)]), values, terms.labels, term)

@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from treefold._arrays import Array, Floats, Ints, offsets
-from treefold._kernel import kernel, signed
+from treefold._kernel import at, kernel, signed
 from treefold._threads import Threads
 from treefold._vectors import aligned
 from treefold.data.dataset import Dataset
@@ -19,14 +19,13 @@ from treefold.data.schema import Label
 from treefold.growth.binning import Bins, binned
 from treefold.growth.entries import ROWS, Slots
 from treefold.growth.filling import Filling, complete, fill
-from treefold.growth.gathering import Source
+from treefold.growth.gathering import INDEX, Source
 from treefold.growth.routing import Routing, branch_of, kernel_rules, list_codes
 from treefold.growth.search import Frontier, Search
 from treefold.model.flat import Rules
 
 _MOST_NUMBERS = 2**24  # in one level's histograms
-_SHARE = 150_000  # cells worth another thread's while
-_MOST_SHARES = 8
+_SHARE = 100_000  # cells worth another thread's while
 
 
 @attrs.frozen(eq=False)
@@ -34,15 +33,13 @@ class HistogramSearch(Search):
     """A group for each bin that holds a row, with the bin's number as its key."""
 
     bins: Bins
-    by_row: Array | None  # (row, feature) bins, if histograms may be kept and subtracted
+    by_row: Array | None  # (row, feature) places in a histogram, if those may be kept
     histograms: Floats | None = None  # (bin, tally), node after node
 
     @classmethod
     def of(cls, data: Dataset[Label], most: int, threads: Threads, *, subtract: bool) -> Self:
         bins = binned(data, most, threads)
-        return cls(
-            bins.cells, bins.cells.matrix, bins, bins.cells.matrix.T.copy() if subtract else None
-        )
+        return cls(bins.cells, bins.cells.matrix, bins, _by_row(bins) if subtract else None)
 
     def source(self, frontier: Frontier, slots: Slots) -> Source:
         if self.histograms is None:
@@ -60,7 +57,9 @@ class HistogramSearch(Search):
         self, frontier: Frontier, features: Ints, before: Ints, after: Ints
     ) -> tuple[Floats, Floats]:
         first = self.bins.first[features]
-        return self.bins.high[first + before], self.bins.low[first + after]
+        return self.bins.high[first + (before & INDEX)], self.bins.low[
+            first + (after & INDEX) - (after >> 32)
+        ]
 
     def in_cell_units(self, rules: Rules) -> Rules:
         last_below = np.empty(len(rules.feature))
@@ -108,9 +107,8 @@ class HistogramSearch(Search):
         assert self.by_row is not None
         entries, terms, bins = frontier.entries, frontier.terms, int(self.bins.first[-1])
         bounds, count = offsets(entries.sizes[nodes]), len(entries.starts) - 1
-        shares = min(
-            max(int(bounds[-1]) * len(frontier.features) // _SHARE // 2 * 2, 1), _MOST_SHARES
-        )
+        cells = int(bounds[-1]) * len(frontier.features)
+        shares = 1 if cells < 2 * _SHARE else min(2 + cells // (20 * _SHARE) * 2, 16)
         histograms = aligned((count + shares - 1) * bins, terms.width)
         below = histograms.reshape(-1, bins * terms.width)
         above = below if self.histograms is None else self.histograms.reshape(-1, below.shape[1])
@@ -120,6 +118,22 @@ class HistogramSearch(Search):
         if shares > 1:
             complete(job)
         return histograms
+
+
+def _by_row(bins: Bins) -> Array:
+    places = np.empty(
+        bins.cells.matrix.shape[::-1], np.uint16 if bins.first[-1] <= 2**16 else np.uint32
+    )
+    _transpose(bins.cells.matrix, bins.first, places)
+    return places
+
+
+@kernel
+def _transpose(codes: Array, first: Ints, places: Array) -> None:
+    for start in range(0, len(places), 256):
+        for feature in range(len(codes)):
+            for row in range(start, min(start + 256, len(places))):
+                places[at(row), at(feature)] = first[at(feature)] + codes[at(feature), at(row)]
 
 
 @kernel

@@ -16,12 +16,12 @@ from treefold.errors import DataError, StrategyError
 from treefold.growth.entries import Plane
 from treefold.growth.histogram import HistogramSearch
 from treefold.growth.objectives import Objective, Target
-from treefold.growth.planar import plane_of
 from treefold.growth.presorted import PresortedSearch
 from treefold.growth.random_cuts import RandomSearch
 from treefold.growth.ranked import MOST_ROWS, RankedSearch
 from treefold.growth.search import Search
 from treefold.growth.settings import Growth, feature_count
+from treefold.growth.sieve.planar import plane_of
 from treefold.hooks import every_branch
 from treefold.model.costs import cost_matrix
 

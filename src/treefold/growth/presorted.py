@@ -10,7 +10,7 @@ from treefold._kernel import at, inline, kernel, signed
 from treefold._threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
-from treefold.growth.batches import shares
+from treefold.growth.batches import joined, shares
 from treefold.growth.entries import Slots
 from treefold.growth.gathering import ABSENT, FRESH, INDEX, Source
 from treefold.growth.listed import ListSearch, sorted_lists
@@ -95,7 +95,7 @@ class PresortedSearch(ListSearch):
         order = self._room(frontier)
         threads.map(
             lambda part: _halve(self.order[part], self.untied[part], parents, moved, order[part]),
-            self._shares(),
+            self._shares(threads),
         )
         return attrs.evolve(self, order=order, places=places)._spaced(frontier)
 
@@ -110,15 +110,16 @@ class PresortedSearch(ListSearch):
             moves = (routing.moved, routing.copies, child_of, places)
             _deal(self.order[part], parents, *moves, cursors, order[part])
 
-        threads.map(deal, self._shares())
+        threads.map(deal, self._shares(threads))
         return attrs.evolve(self, order=order, places=places)._spaced(frontier)
 
     def _room(self, frontier: Frontier) -> Ints:
         items = frontier.entries.sizes[frontier.open].sum()
         return np.empty((len(self.features), items + 1), np.uint32)
 
-    def _shares(self) -> list[slice]:
-        return shares(np.full(len(self.features), self.order.shape[1]), _SHARE)
+    def _shares(self, threads: Threads) -> list[slice]:
+        sizes = np.full(len(self.features), self.order.shape[1])
+        return joined(shares(sizes, _SHARE), threads.count)
 
     def _spaced(self, frontier: Frontier) -> Self:
         """With FRESH only where a value is more than `min_gap` above its node's previous one."""

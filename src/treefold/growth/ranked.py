@@ -38,7 +38,8 @@ class RankedSearch(ListSearch):
         entries = frontier.entries
         places = offsets(entries.sizes[slots.node] * (self.cells.widths[slots.feature] == 0))
         keys, items = np.empty(places[-1], np.int64), np.empty(places[-1] + 1, np.uint32)
-        _pack(self.ranks, entries.rows, entries.starts, slots, places, keys)
+        by_feature = slots.feature.astype(np.uint16).argsort(kind="stable")
+        _pack(self.ranks, entries.rows, entries.starts, slots, by_feature, places, keys)
         keys.sort()
         _unpack(keys, entries.starts, slots, places, items)
         return Source(self.codes, self.cells.widths, items, places)
@@ -55,8 +56,11 @@ def _rank(lists: Ints, features: Ints, ranks: Ints) -> None:
 
 
 @kernel
-def _pack(ranks: Ints, rows: Ints, starts: Ints, slots: Slots, places: Ints, keys: Ints) -> None:
-    for slot in range(len(slots.node)):
+def _pack(
+    ranks: Ints, rows: Ints, starts: Ints, slots: Slots, by_feature: Ints, places: Ints, keys: Ints
+) -> None:
+    """Slots are taken feature by feature, so that a feature's ranks stay in cache."""
+    for slot in by_feature:
         column, own = ranks[slots.feature[slot]], rows[starts[slots.node[slot]] :]
         packed = keys[places[slot] : places[slot + 1]]
         for entry in range(len(packed)):
@@ -66,8 +70,10 @@ def _pack(ranks: Ints, rows: Ints, starts: Ints, slots: Slots, places: Ints, key
 @kernel
 def _unpack(keys: Ints, starts: Ints, slots: Slots, places: Ints, items: Ints) -> None:
     for slot in range(len(slots.node)):
-        first = starts[slots.node[slot]]
-        for position in range(places[slot], places[slot + 1]):
-            key, previous = keys[at(position)], keys[at(max(position - 1, 0))]
-            fresh, absent = (key ^ previous) >> _BITS != 0, key >> _BITS & MOST_ROWS == MOST_ROWS
-            items[at(position)] = first + (key & MOST_ROWS) | FRESH * fresh | ABSENT * absent
+        first, own = starts[slots.node[slot]], keys[places[slot] : places[slot + 1]]
+        listed, previous = items[places[slot] :], -1
+        for position in range(len(own)):
+            key = signed(own[at(position)])
+            rank = key >> _BITS & MOST_ROWS
+            flags = FRESH * (rank != previous) | ABSENT * (rank == MOST_ROWS)
+            listed[at(position)], previous = first + (key & MOST_ROWS) | flags, rank

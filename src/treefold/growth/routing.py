@@ -7,7 +7,7 @@ import numpy as np
 from treefold._arrays import Array, Floats, Ints, offsets
 from treefold._kernel import at, inline, kernel, signed
 from treefold._threads import Threads
-from treefold.growth.batches import batches
+from treefold.growth.batches import joined, shares
 from treefold.growth.entries import Entries
 from treefold.model.flat import BLEND, Rules
 
@@ -50,14 +50,14 @@ def route(
         return _route_pairs(cells, entries, nodes, rules, threads, track)
     taken = branches_taken(cells, entries, nodes, rules)
     first = offsets(rules.branches)
-    sizes, shares = np.zeros(first[-1], np.int64), np.zeros(first[-1])
+    sizes, parts = np.zeros(first[-1], np.int64), np.zeros(first[-1])
     source = (entries.weights, entries.starts, nodes, taken, first)
-    _count_branches(*source, sizes, shares)
+    _count_branches(*source, sizes, parts)
     starts = offsets(sizes)
     rows, moved = np.empty((2, starts[-1]), np.uint32)
     weights = np.empty(len(rows) if len(entries.weights) else 0)
     copies = np.empty(len(taken) + 1, np.int64)
-    _deal(entries.rows, *source, shares, starts[:-1].copy(), rows, weights, moved, copies)
+    _deal(entries.rows, *source, parts, starts[:-1].copy(), rows, weights, moved, copies)
     return Routing(Entries(rows, weights, starts), nodes, rules.branches, moved, copies)
 
 
@@ -69,14 +69,14 @@ def _route_pairs(
     starts = offsets(sizes).repeat(2)[1:]
     total = starts[-1]
     rows, moved = np.empty(total, np.uint32), np.empty(total if track else 0, np.uint32)
-    weights = np.empty(total if len(entries.weights) else 0)
+    routed = Entries(rows, np.empty(total if len(entries.weights) else 0), starts)
 
     def halve(part: slice) -> None:
-        targets = (rows, weights, moved, starts)
-        _halve(*kernel_rules(cells, rules), *entries, nodes, part.start, part.stop, *targets)
+        splits, seconds = (nodes, part.start, part.stop), np.empty(512, np.uint8)
+        _halve(*kernel_rules(cells, rules), *entries, *splits, *routed, moved, seconds)
 
-    threads.map(halve, batches(sizes, max(_SHARE, total // (2 * threads.count))))
-    return Routing(Entries(rows, weights, starts), nodes, rules.branches, moved, nodes[:0])
+    threads.map(halve, joined(shares(sizes, _SHARE), threads.count))
+    return Routing(routed, nodes, rules.branches, moved, nodes[:0])
 
 
 def kernel_rules(
@@ -126,25 +126,32 @@ def _halve(
     matrix: Array, marks: Floats, feature: Ints, threshold: Floats, missing: Ints,
     listed: Ints, codes: Ints, code_branch: Ints, table: Ints,
     rows: Ints, weights: Floats, starts: Ints, nodes: Ints, first_split: int, last_split: int,
-    new_rows: Ints, new_weights: Floats, moved: Ints, new_starts: Ints,
+    new_rows: Ints, new_weights: Floats, new_starts: Ints, moved: Ints, seconds: Ints,
 ) -> None:  # fmt: skip
-    """The first child fills the stretch from its front and the second from its back."""
+    """The first child fills the stretch from its front and the second from its back.
+
+    Branches are found a few hundred at a time first, so that slow loads overlap.
+    """
     for split in range(first_split, last_split):
         column, mark = matrix[feature[split]], marks[feature[split]]
         cut, otherwise = threshold[split], signed(missing[split])
         list_codes(table, codes, code_branch, listed[split], listed[split + 1], True)
         front, back = new_starts[2 * split], new_starts[2 * split + 2] - 1
         shift = front - starts[nodes[split]]
-        for entry in range(starts[nodes[split]], starts[nodes[split] + 1]):
-            row = rows[at(entry)]
-            second = branch_of(column[row], mark, cut, otherwise, table)
-            new_rows[at(front)] = new_rows[at(back)] = row
-            if len(weights):
-                new_weights[at(front)] = new_weights[at(back)] = weights[at(entry)]
-            if len(moved):
-                moved[at(entry + shift)] = front + second * (back - front)
-            front += 1 - second
-            back -= second
+        for first in range(starts[nodes[split]], starts[nodes[split] + 1], len(seconds)):
+            own = rows[first : min(first + len(seconds), starts[nodes[split] + 1])]
+            for step in range(len(own)):
+                seconds[at(step)] = branch_of(column[own[at(step)]], mark, cut, otherwise, table)
+            for step in range(len(own)):
+                second, entry = signed(seconds[at(step)]), first + step
+                place = at(front + second * (back - front))
+                new_rows[place] = own[at(step)]
+                if len(weights):
+                    new_weights[place] = weights[at(entry)]
+                if len(moved):
+                    moved[at(entry + shift)] = place
+                front += 1 - second
+                back -= second
         new_starts[2 * split + 1] = front
         list_codes(table, codes, code_branch, listed[split], listed[split + 1], False)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from treefold._arrays import Floats, Ints, offsets
-from treefold._kernel import at, inline, kernel
+from treefold._kernel import at, inline, kernel, signed
 from treefold._vectors import add_four
 from treefold.growth.entries import ROWS, WEIGHT, Entries, Terms
 
@@ -45,7 +45,7 @@ def _tally_nodes(
 ) -> None:
     for node in range(len(tallies)):
         for entry in range(starts[node], starts[node + 1]):
-            add_term(tallies, node, values, labels, rows[at(entry)] if by_row else entry)
+            add_term(tallies, node, values, labels, signed(rows[at(entry)]) if by_row else entry)
 
 
 @kernel
@@ -58,6 +58,6 @@ def _tally_branches(
         for entry in range(starts[nodes[split]], starts[nodes[split] + 1]):
             branch = taken[at(position)]
             if branch >= 0:
-                source = rows[at(entry)] if by_row else entry
+                source = signed(rows[at(entry)]) if by_row else entry
                 add_term(tallies, first[split] + branch, values, labels, source)
             position += 1

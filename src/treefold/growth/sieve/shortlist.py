@@ -7,28 +7,19 @@ import numpy as np
 from treefold._arrays import Bools, Floats, Ints
 from treefold._kernel import kernel, signed
 from treefold.criteria import Candidates
-from treefold.growth.batches import batches, shares
+from treefold.growth.batches import batches, joined, shares
 from treefold.growth.entries import NO_KEY, Slots
 from treefold.growth.gathering import Desk
 from treefold.growth.level import Level
-from treefold.growth.planar import no_partitions
 from treefold.growth.proposals import Found, where_none_is_missing
 from treefold.growth.scoring import least_mass, probed
-from treefold.growth.sifting import (
-    AFTER,
-    BEFORE,
-    NO_CODE,
-    SIDE,
-    SLOT,
-    Points,
-    Sieve,
-    Survivors,
-    sift,
-)
+from treefold.growth.sieve.planar import no_partitions
+from treefold.growth.sieve.ranking import NO_CODE
+from treefold.growth.sieve.sifting import AFTER, BEFORE, SIDE, SLOT, Scratch, Sieve, Survivors, sift
 from treefold.growth.survey import first_best, tolerances
 from treefold.model.flat import Rules
 
-_UNIT = 150_000  # effort worth another thread's while
+_LEAST, _MOST = 60_000, 1_000_000  # effort in a heat: worth another thread, but with small arrays
 _BLOCK = 8000  # candidates scored at once
 
 
@@ -42,8 +33,14 @@ def shortlisted(level: Level, slots: Slots) -> Found | None:
     least = int(settings.min_leaf), least_mass(settings)
     sieve = Sieve(plan.plane, level.seen.tallies, plan.categorical, *least)
     most, effort = level.search.extent(level.frontier, slots)
-    units = shares(effort, _UNIT)
-    parts = plan.threads.map(lambda u: _sifted(level, slots.take(u), most[u], sieve), units)
+    # Where heats start depends on the data alone, so threads can change no result.
+    total = int(effort.sum())
+    heats, anew = shares(effort, min(max(total // 8, _LEAST), _MOST)), np.zeros(len(most), bool)
+    anew[[heat.start for heat in heats]] = True
+    units = joined(heats, max(plan.threads.count, total // _MOST))
+    parts = plan.threads.map(
+        lambda u: _sifted(level, slots.take(u), anew[u], most[u], sieve), units
+    )
     tallies, marks, ranks = _joined(parts, units, plan.categorical[slots.feature])
     if not len(marks):
         return Found.joined([])
@@ -60,18 +57,19 @@ def shortlisted(level: Level, slots: Slots) -> Found | None:
     return _described(level, nodes, features, best, winners, ranks)
 
 
-def _sifted(level: Level, slots: Slots, most: Ints, sieve: Sieve) -> Survivors:
+def _sifted(level: Level, slots: Slots, anew: Bools, most: Ints, sieve: Sieve) -> Survivors:
     entries, terms = level.frontier.entries, level.frontier.terms
     source, groups = level.search.source(level.frontier, slots), int(most.max()) + 1
-    categories = level.plan.most_categories + 1
-    desk = Desk.of(max(groups, 2 * min(groups, categories)), level.search.most_codes, 4)
-    cuts, order = np.empty((2, 2 * groups), np.int64)
-    points, room = Points(cuts, np.empty((2 * groups, 2)), order), 2 * len(most) + 2000
+    desk, scratch = Desk.of(2 * groups, level.search.most_codes, 4), Scratch.of(groups)
+    room = 2 * len(most) + int(most.sum()) // 24 + 1000
     while True:
-        marks, ranks = np.empty((room, 4), np.int64), np.empty(4 * room + categories, np.int64)
+        marks, ranks = (
+            np.empty((room, 4), np.int64),
+            np.empty(4 * room + level.plan.most_categories, np.int64),
+        )
         out = Survivors(np.empty((2 * room, 4)), marks, ranks)
         made, listed = sift(
-            source, entries.rows, entries.starts, terms, slots, sieve, desk, points, out
+            source, entries.rows, entries.starts, terms, slots, anew, sieve, desk, scratch, out
         )
         if made >= 0:
             return Survivors(out.tallies[: 2 * made], marks[:made], ranks[:listed])
