@@ -17,7 +17,7 @@ from treefold.growth.plan import Plan, plan_for, target_of, weighted_rows
 from treefold.growth.scoring import scored
 from treefold.growth.settings import Growth
 from treefold.growth.stated import stated_candidate
-from treefold.model.assembly import uncollected
+from treefold.model.bulk import uncollected
 from treefold.model.flat import Flat
 from treefold.model.flattening import flatten
 from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit

@@ -11,7 +11,7 @@ os.environ["OMP_NUM_THREADS"] = "2"
 import numpy as np
 
 from tests.benchmarks import others
-from tests.benchmarks.contenders import boosters, forests, only, ours, trees
+from tests.benchmarks.contenders import boosters, forests, only, ours, trees, trees_of_categories
 from tests.benchmarks.processes import first_and_later, memory
 from tests.benchmarks.timing import fits, predictions, report
 from tests.benchmarks.workloads import (
@@ -66,8 +66,8 @@ ROWS = {
     ),
     "tree, 7 classes": lambda: fits(trees(), classes(N, 20, 7)),
     "tree, regression": lambda: fits(trees(), friedman(N)),
-    "tree, adult": lambda: fits(trees(), adult()),
-    "tree, diamonds": lambda: fits(trees(), diamonds()),
+    "tree, adult": lambda: fits(trees_of_categories(), adult()),
+    "tree, diamonds": lambda: fits(trees_of_categories(), diamonds()),
     "tree, 1,000 rows": lambda: fits(trees(), classes(1000)),
     "tree, 1,000,000 rows": lambda: fits(only(trees(), *SKLEARN), classes(10 * N)),
     "tree, depth 3 on 1,000,000 rows": lambda: fits(trees(depth=3), classes(10 * N)),

@@ -86,6 +86,12 @@ def trees(learner=None, depth=None):
     }
 
 
+def trees_of_categories():
+    """scikit-learn in both its ways: on the categories themselves, and on their codes as numbers."""
+    own = {"categories": True, "categorical_features": "from_dtype", "random_state": 0}
+    return trees() | {"scikit-learn, native": estimator("sklearn.tree", "DecisionTree", **own)}
+
+
 def forests(count=100, bins=None):
     logging.getLogger("sklearnex").setLevel(logging.ERROR)
     settings = {"n_estimators": count, "n_jobs": THREADS, "random_state": 0, "max_features": "sqrt"}

@@ -23,7 +23,7 @@ class Workload(NamedTuple):
         return self.y.dtype.kind == "f"
 
     def coded(self):
-        """For a peer that knows no categories: their codes as numbers, which is its fastest way."""
+        """For a peer that is given no categories: their codes as numbers."""
 
         def numbers(x):
             if not isinstance(x, pd.DataFrame):

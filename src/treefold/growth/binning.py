@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treefold._arrays import Array, Floats, Ints, offsets
-from treefold._kernel import at, kernel, signed
+from treefold._kernel import at, inline, kernel, signed
 from treefold._threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Label
@@ -13,7 +13,7 @@ from treefold.growth.batches import batches
 from treefold.growth.routing import Cells
 from treefold.growth.search import category_codes, plain_cells
 
-_LANES = 256  # values that are searched for together, so that their loads overlap
+_MARKS = 4096  # in the grid that narrows the search for a bin
 
 
 class Bins(NamedTuple):
@@ -39,9 +39,7 @@ def binned(data: Dataset[Label], most: int, threads: Threads) -> Bins:
             low = high = np.arange(categories[feature], dtype=np.float64)
         else:
             low, high = _quantile_bins(data.x[feature], weights, most)
-            padded = np.full(1 << len(high).bit_length(), np.inf)
-            padded[: len(high)] = high
-            _find_bins(data.x[feature], padded, len(high), codes[feature])
+            _code(data.x[feature], high, codes[feature])
         return np.append(low, np.nan), np.append(high, np.nan)
 
     parts = batches(np.full(len(codes), len(data)), 50_000)
@@ -98,16 +96,34 @@ def _choose_ends(values: Floats, below: Floats, ends: Ints) -> int:
     return made
 
 
+def _code(column: Floats, highs: Floats, codes: Array) -> None:
+    """Each value's bin. A grid over the bins' range leaves few of them to search among."""
+    finite, marks = highs[np.isfinite(highs)], min(_MARKS, len(column))
+    with np.errstate(all="ignore"):
+        least, scale = (finite[0], marks / (finite[-1] - finite[0])) if len(finite) else (0.0, 0.0)
+    grid = (float(least), float(scale)) if 0 < scale < np.inf else (0.0, 1.0)
+    _find_bins(column, highs, *grid, np.zeros(marks + 2, np.int64), codes)
+
+
+@inline
+def _mark(value: float, least: float, scale: float, before: Ints) -> int:
+    return signed(min(max((value - least) * scale, 0.0), len(before) - 2))
+
+
 @kernel
-def _find_bins(column: Floats, highs: Floats, missing: int, codes: Array) -> None:
-    """A binary search with no branches, in `highs` padded to a power of two. Codes start at 0."""
-    for first in range(0, len(column), _LANES):
-        values, found = column[first : first + _LANES], codes[first : first + _LANES]
-        step = len(highs) >> 1
-        while step:
-            for row in range(len(values)):
-                code = signed(found[at(row)])
-                found[at(row)] = code + step * (highs[at(code + step - 1)] < values[at(row)])
-            step >>= 1
-        for row in range(len(values)):
-            found[at(row)] = found[at(row)] if values[at(row)] == values[at(row)] else missing
+def _find_bins(
+    column: Floats, highs: Floats, least: float, scale: float, before: Ints, codes: Array
+) -> None:
+    for high in highs:
+        before[_mark(high, least, scale, before) + 1] += 1
+    for mark in range(1, len(before)):
+        before[mark] += before[mark - 1]
+    for row in range(len(column)):
+        value, low, high = column[at(row)], len(highs), len(highs)
+        if value == value:
+            mark = _mark(value, least, scale, before)
+            low, high = before[at(mark)], before[at(mark + 1)]
+        while low < high:
+            middle = (low + high) >> 1
+            low, high = (middle + 1, high) if highs[at(middle)] < value else (low, middle)
+        codes[at(row)] = low

@@ -122,27 +122,31 @@ def _cut(
     first_slot: int, last_slot: int, block: Floats,
 ) -> None:  # fmt: skip
     """Each side is summed from its own end. A total less a prefix would leave specks of weight."""
-    for part in range(tallies.shape[1]):
-        below, above, start = block[0, part], block[1, part], 0
-        for slot in range(first_slot, last_slot):
-            low, cuts = first[at(slot)], count[at(slot)] - 1
-            left = right = 0.0
-            if not placing[at(slot)]:
-                for step in range(cuts):
-                    left += tallies[at(low + step), at(part)]
-                    right += tallies[at(low + cuts - step), at(part)]
-                    below[at(start + step)], above[at(start + cuts - 1 - step)] = left, right
-                start += cuts
-                continue
-            absent = missing[slot, part]
+    start, width = 0, tallies.shape[1]
+    for slot in range(first_slot, last_slot):
+        own, cuts = tallies[first[at(slot)] :], count[at(slot)] - 1
+        for part in range(0, width if not placing[at(slot)] else 0, 2):
+            one, two = at(part), at(min(part + 1, width - 1))  # two at a time, for speed
+            below, also_below = block[0, one, start:], block[0, two, start:]
+            above, also_above = block[1, one, start:], block[1, two, start:]
+            left = also_left = right = also_right = 0.0
             for step in range(cuts):
-                left += tallies[at(low + step), at(part)]
-                right += tallies[at(low + cuts - step), at(part)]
-                up, down = start + 2 * step, start + 2 * (cuts - 1 - step)
-                below[at(up)], below[at(up + 1)] = left + absent, left
-                above[at(down)], above[at(down + 1)] = right, right + absent
-            start += 2 * cuts + 1
-            below[start - 1], above[start - 1] = left + tallies[low + cuts, part], absent
+                up, down, last = at(step), at(cuts - 1 - step), at(cuts - step)
+                left, also_left = left + own[up, one], also_left + own[up, two]
+                right, also_right = right + own[last, one], also_right + own[last, two]
+                below[up], also_below[up] = left, also_left
+                above[down], also_above[down] = right, also_right
+        for part in range(width if placing[at(slot)] else 0):
+            below, above = block[0, part, start:], block[1, part, start:]
+            left, right, absent = 0.0, 0.0, missing[slot, part]
+            for step in range(cuts):
+                left += own[at(step), at(part)]
+                right += own[at(cuts - step), at(part)]
+                down = at(2 * (cuts - 1 - step))
+                below[at(2 * step)], below[at(2 * step + 1)] = left + absent, left
+                above[down], above[down + at(1)] = right, right + absent
+            below[2 * cuts], above[2 * cuts] = left + own[cuts, part], absent
+        start += cuts + placing[at(slot)] * (cuts + 1)
 
 
 @kernel

@@ -19,7 +19,7 @@ from treefold.growth.rules import provisional_rules
 from treefold.growth.settings import Growth
 from treefold.hooks import every_branch
 
-_BLOCK = 64_000  # numbers in one branch of a block
+_BLOCK = 110_000  # numbers in one branch of a block
 
 
 def scores_of(level: Level, proposal: Proposal) -> Floats:

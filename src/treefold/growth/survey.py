@@ -17,7 +17,7 @@ from treefold.growth.search import Shortcut
 from treefold.growth.subsets import category_proposals
 from treefold.hooks import every_branch
 
-_UNIT = 600_000  # tallied numbers in one unit of work
+_UNIT = 1_000_000  # tallied numbers in one unit of work
 
 
 def survey(level: Level, slots: Slots) -> Found:

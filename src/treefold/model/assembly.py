@@ -1,9 +1,6 @@
 """Frozen nodes from the flat form, a level at a time."""
 
-import gc
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import reduce
 from itertools import islice, repeat
 from operator import attrgetter, getitem
@@ -13,6 +10,7 @@ import numpy as np
 
 from treefold._arrays import Floats, Ints, offsets, spans
 from treefold.data.schema import L, Schema
+from treefold.model.bulk import many, uncollected
 from treefold.model.flat import BLEND, Flat, Rules, Summaries
 from treefold.model.nodes import Branch, Leaf, Missing, Node, Split, ThresholdSplit
 from treefold.model.summary import Summary
@@ -26,18 +24,6 @@ def root_of(flat: Flat, schema: Schema[L]) -> Node[L]:
     none: list[Node[L]] = []
     with uncollected():
         return reduce(lambda below, level: nodes_of(level, below, schema), levels, none)[0]
-
-
-@contextmanager
-def uncollected() -> Iterator[None]:
-    """Nodes form no cycles, yet the collector would search them again and again as they come."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def nodes_of(level: Flat, below: Sequence[Node[L]], schema: Schema[L]) -> list[Node[L]]:
@@ -57,8 +43,8 @@ def nodes_of(level: Flat, below: Sequence[Node[L]], schema: Schema[L]) -> list[N
         }
 
     of_leaves = list(_picked(summaries, at_leaf))
-    leaves = _many(Leaf, len(at_leaf), value=[s.value for s in of_leaves], summary=of_leaves)
-    thresholds = _many(
+    leaves = many(Leaf, len(at_leaf), value=[s.value for s in of_leaves], summary=of_leaves)
+    thresholds = many(
         ThresholdSplit,
         len(at_threshold),
         threshold=rules.threshold[at_threshold].tolist(),
@@ -69,7 +55,7 @@ def nodes_of(level: Flat, below: Sequence[Node[L]], schema: Schema[L]) -> list[N
     splits = []
     if len(at_split):
         branches = _branches(rules, at_split, first, below, schema)
-        splits = _many(Split, len(at_split), branches=branches, **shared_fields(at_split))
+        splits = many(Split, len(at_split), branches=branches, **shared_fields(at_split))
     by_kind: list[Iterator[Node[L]]] = [iter(leaves), iter(thresholds), iter(splits)]
     return list(map(next, _picked(by_kind, kinds)))
 
@@ -92,7 +78,7 @@ def summaries_of(summaries: Summaries, schema: Schema[L]) -> list[Summary[L]]:
         mean, spread = map(_optional, summaries.target.T)
         fields = {"value": summaries.value.tolist(), "mean": mean, "spread": spread}
         fields |= {"class_weights": repeat(()), "inherited": repeat(())}
-    return _many(
+    return many(
         Summary,
         len(summaries.rows),
         rows=summaries.rows.tolist(),
@@ -113,16 +99,8 @@ def _branches(
     values = map(getitem, map(attrgetter("values"), columns), rules.codes[order].tolist())
     sizes = np.bincount(branch, minlength=counts.sum()).tolist()
     sets = map(frozenset, map(islice, repeat(values), sizes))
-    made = _many(Branch, len(sizes), values=sets, node=_picked(below, spans(first[nodes], counts)))
+    made = many(Branch, len(sizes), values=sets, node=_picked(below, spans(first[nodes], counts)))
     return map(tuple, map(islice, repeat(iter(made)), counts.tolist()))
-
-
-def _many(cls: type[T], count: int, **fields: Iterable[object]) -> list[T]:
-    """Instances of a frozen class, filled a field at a time: a third of `__init__`'s cost."""
-    made = list(map(object.__new__, repeat(cls, count)))
-    for name, values in fields.items():
-        deque(map(getattr(cls, name).__set__, made, values), maxlen=0)
-    return made
 
 
 def _picked(items: Sequence[T], positions: Ints) -> Iterator[T]:
