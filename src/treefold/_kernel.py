@@ -18,6 +18,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 LARGE = 60_000  # elements in a call's largest array
 PATIENCE = 1.5  # seconds of interpreting, over all kernels, before compiling pays
+_BRIEFLY = 0.005  # seconds of interpreting one kernel, once numba has started
 
 at = np.uint64
 """Marks an index as never negative, which spares compiled code a wrap-around check."""
@@ -34,11 +35,12 @@ class Kernel(Generic[P, R]):
     def __init__(self, source: Callable[P, R]) -> None:
         self.source = source
         self.compiled: Callable[P, R] | None = None
+        self.own_seconds = 0.0
         functools.update_wrapper(self, source)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if self.compiled is None:
-            if _is_small(args) and Kernel.interpreted_seconds < PATIENCE:
+            if _is_small(args) and not self._has_waited():
                 return self._interpret(*args, **kwargs)
             self.compiled = _compile(self.source)
         return self.compiled(*args, **kwargs)
@@ -47,8 +49,14 @@ class Kernel(Generic[P, R]):
         started = time.thread_time()
         with np.errstate(all="ignore"):
             result = self.source(*args, **kwargs)
-        Kernel.interpreted_seconds += time.thread_time() - started
+        self.own_seconds += (spent := time.thread_time() - started)
+        Kernel.interpreted_seconds += spent
         return result
+
+    def _has_waited(self) -> bool:
+        """Most of the cost of compiled code is in starting numba, so later kernels wait less."""
+        started = _compile.cache_info().currsize > 0
+        return Kernel.interpreted_seconds >= PATIENCE or (started and self.own_seconds > _BRIEFLY)
 
 
 def kernel(source: Callable[P, R]) -> Kernel[P, R]:

@@ -87,7 +87,7 @@ def trees(learner=None, depth=None):
 
 
 def trees_of_categories():
-    """scikit-learn in both its ways: on the categories themselves, and on their codes as numbers."""
+    """With scikit-learn twice: on the categories' codes as numbers, and on the categories."""
     own = {"categories": True, "categorical_features": "from_dtype", "random_state": 0}
     return trees() | {"scikit-learn, native": estimator("sklearn.tree", "DecisionTree", **own)}
 

@@ -27,7 +27,7 @@ def race(jobs, judge=lambda name, result: ""):
         seconds, result = timed(job)
         notes[name] = judge(name, result)
         times[name] = [seconds] if seconds > SECONDS and name != "treefold" else []
-        runs[name] = 1 if seconds > 10 * SECONDS else int(np.clip(SECONDS / seconds, FEWEST, MOST))
+        runs[name] = 1 if seconds > 4 * SECONDS else int(np.clip(SECONDS / seconds, FEWEST, MOST))
         del result
     for _ in range(MOST):
         for name in (name for name in jobs if len(times[name]) < runs[name]):

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import repeat
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
 
 
 def many(cls: type[T], count: int, **fields: Iterable[object]) -> list[T]:
     """As `cls(**row)` for each row of the fields, with no validators, but far faster."""
-    draft, fill = _filling(cls, tuple(fields))
+    draft, fill = _filling(cast(type, cls), tuple(fields))
     made: list[T] = list(map(object.__new__, repeat(draft, count)))
     fill(made, *fields.values())
     return made
@@ -28,10 +28,8 @@ def _filling(cls: type, names: tuple[str, ...]) -> tuple[type, Callable[..., Non
     draft = type(f"_Draft{cls.__name__}", (cls,), {"__slots__": (), **writable})
     targets = ", ".join(f"each.{name}" for name in names)
     scope: dict[str, Any] = {"frozen": cls}
-    exec(
-        f"def fill(*columns):\n for each, {targets} in zip(*columns): each.__class__ = frozen",
-        scope,
-    )
+    loop = f"for each, {targets} in zip(*columns): each.__class__ = frozen"
+    exec(f"def fill(*columns):\n    {loop}", scope)
     return draft, scope["fill"]
 
 
