@@ -20,7 +20,7 @@ LARGE = 60_000  # elements in a call's largest array
 PATIENCE = 1.5  # seconds of interpreting, over all kernels, before compiling pays
 _BRIEFLY = 0.005  # seconds of interpreting one kernel, once numba has started
 
-at = np.uint64
+at: Callable[[Any], Any] = functools.partial(int)
 """Marks an index as never negative, which spares compiled code a wrap-around check."""
 
 signed = cast(Callable[[Any], int], np.int64)
@@ -65,7 +65,21 @@ def kernel(source: Callable[P, R]) -> Kernel[P, R]:
 
 
 _helpers: list[Callable[..., Any]] = []
-_lowerings: list[Callable[[], object]] = []
+
+
+@functools.cache
+def _define_at() -> None:
+    from numba import types
+    from numba.extending import lower_builtin, type_callable
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.cast(builder, args[0], signature.args[0], types.uint64)
+
+    type_callable(at)(lambda _: lambda index: types.uint64)
+    lower_builtin(at, types.Any)(generate)
+
+
+_lowerings: list[Callable[[], object]] = [_define_at]
 
 
 def inline(source: F) -> F:

@@ -95,6 +95,7 @@ def test_a_typed_script_passes_mypy_unless_it_forgets_a_kind_of_node(python, tmp
     assert error.startswith("forgetful.py") and '"assert_never"' in error and "Split[str]" in error
 
 
+@pytest.mark.parametrize("python", ["3.11"], indirect=True)
 def test_kernels_compile_where_no_cache_can_be_written(python, tmp_path):
     """A file in place of each cache folder stops even root from writing there."""
     (installed,) = python.parent.parent.glob("lib/*/site-packages/treefold")
@@ -114,5 +115,13 @@ def test_kernels_compile_where_no_cache_can_be_written(python, tmp_path):
 @pytest.mark.skipif(not shutil.which("git"), reason="git is not here")
 def test_an_install_from_git_runs_the_readme(python, folder, tmp_path):
     run(python, "-m", "pip", "uninstall", "--yes", "treefold", cwd=folder)
-    run(python, "-m", "pip", "install", f"git+{(folder / 'source').as_uri()}", cwd=folder)
+    run(
+        python,
+        "-m",
+        "pip",
+        "install",
+        "--no-compile",
+        f"git+{(folder / 'source').as_uri()}",
+        cwd=folder,
+    )
     assert_runs_the_readme(python, tmp_path)

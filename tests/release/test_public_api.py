@@ -86,7 +86,7 @@ def test_a_public_name_has_an_example(name):
 
 def test_a_small_fit_imports_neither_numba_nor_an_extra():
     code = (
-        "import sys, treefold as t; data = t.load_sample('penguins'); "
+        "import sys, treefold as t; data = t.load_sample('weather'); "
         "[t.predict(t.fit(learner, data), data) for learner in (t.id3(), t.c45(), t.cart())]; "
         "print(*sys.modules)"
     )

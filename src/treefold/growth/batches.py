@@ -23,6 +23,7 @@ def shares(sizes: Ints, least: int) -> list[slice]:
 
 def joined(runs: list[slice], most: int) -> list[slice]:
     """Neighbouring runs, joined into at most so many."""
-    count = min(most, len(runs))
-    firsts = [len(runs) * part // count for part in range(count + 1)]
+    if len(runs) <= most:
+        return runs
+    firsts = [len(runs) * part // most for part in range(most + 1)]
     return [slice(runs[first].start, runs[end - 1].stop) for first, end in pairwise(firsts)]

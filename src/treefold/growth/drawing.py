@@ -25,7 +25,7 @@ def _shuffle(keys: Keys, pack: Ints, drawn: Ints) -> None:
     for node in range(len(keys)):
         own = drawn[node]
         for rank in range(len(own)):
-            lot = signed(scrambled(keys[node], at(rank)) >> at(32))
+            lot = signed(scrambled(keys[node], np.uint64(rank)) >> np.uint64(32))
             other = own[rank] = rank + (lot * (len(pack) - rank) >> 32)
             pack[rank], pack[at(other)] = pack[at(other)], pack[rank]
         for rank in range(len(own) - 1, -1, -1):
