@@ -20,7 +20,7 @@ LARGE = 60_000  # elements in a call's largest array
 PATIENCE = 1.5  # seconds of interpreting, over all kernels, before compiling pays
 _BRIEFLY = 0.005  # seconds of interpreting one kernel, once numba has started
 
-at: Callable[[Any], Any] = functools.partial(int)
+at = cast(Callable[[Any], np.uint64], functools.partial(int))
 """Marks an index as never negative, which spares compiled code a wrap-around check."""
 
 signed = cast(Callable[[Any], int], np.int64)

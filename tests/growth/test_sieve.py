@@ -17,6 +17,7 @@ from treefold.criteria import (
     impurity,
     misclassification,
     split_score,
+    twoing,
     variance,
 )
 from treefold.growth.plan import plan_for
@@ -66,6 +67,46 @@ def test_a_sifted_tree_is_the_tree_of_all_the_candidates(criterion, drawn):
     assert splits(fit(learner, data)) == splits(fit(twin, data))
 
 
+@impurity(concave=True)
+def thrice_gini(counts):
+    return 3 - 3 * ((counts / counts.sum(axis=0)) ** 2).sum(axis=0)
+
+
+@impurity(concave=True)
+def gini_but_for_one_class(counts):
+    shares = counts / counts.sum(axis=0)
+    return gini.formula(counts) + 1e-3 * shares[-1] * (1 - shares[-1])
+
+
+@pytest.mark.parametrize(
+    ("criterion", "running_sum"),
+    [(thrice_gini, "squares"), (entropy, "logs"), (gini_but_for_one_class, None), (twoing, None)],
+    ids=str,
+)
+@settings(max_examples=25)
+@given(drawn=st.data())
+def test_a_tree_of_many_classes_is_the_tree_of_all_the_candidates(criterion, running_sum, drawn):
+    data = drawn.draw(long_tables(drawn.draw(st.sampled_from([3, 7]))))[:1500]
+    learner = cart(
+        criterion=criterion,
+        stop=MaxDepth(7),
+        categories="one_hot",
+        min_leaf=drawn.draw(st.sampled_from([1, 1, 3, 30])),
+        min_weight=drawn.draw(st.sampled_from([0.0, 0.0, 2.5])),
+    )
+    assert plan_for(learner, data, Threads()).running_sum == running_sum
+    assert splits(fit(learner, data)) == splits(fit(attrs.evolve(learner, allow=every_cut), data))
+
+
+@pytest.mark.parametrize("classes", [0, 2, 4])
+def test_a_wide_tolerance_reads_every_candidate_in_order(classes):
+    data, learner = (
+        random_table(1, 2000, KINDS[:4], classes),
+        cart(stop=MaxDepth(3), tolerance=0.01),
+    )
+    assert splits(fit(learner, data)) == splits(fit(attrs.evolve(learner, allow=every_cut), data))
+
+
 class Undeclared(NewtonGain):
     concave = False
 
@@ -100,9 +141,10 @@ def test_there_is_room_even_if_every_cut_survives():
     assert fit(cart(stop=MaxDepth(1)), dataset({"x": x, "y": x})).root.threshold == 9999.5
 
 
+@pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("scale", [1e-200, 1e200])
-def test_extreme_weights_keep_the_splits(scale):
-    data, learner = random_table(5, 3000, KINDS, 2, 0.1, "real"), cart(stop=MaxDepth(4))
+def test_extreme_weights_keep_the_splits(scale, classes):
+    data, learner = random_table(5, 3000, KINDS[:6], classes, 0.1, "real"), cart(stop=MaxDepth(4))
     scaled = attrs.evolve(data, weights=data.weights * scale)
     assert splits(fit(learner, scaled)) == splits(fit(learner, data))
 

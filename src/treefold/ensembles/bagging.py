@@ -128,7 +128,8 @@ class _Nursery(Generic[L]):
         if self.forest.max_features is not None:
             each_node = self.max_features if self.forest.per == "node" else None
             learner = attrs.evolve(learner, max_features=each_node)
-        return plan_for(learner, self.data, self.threads if self.threads.pool else Threads())
+        plan = plan_for(learner, self.data, self.threads if self.threads.pool else Threads())
+        return attrs.evolve(plan, search=plan.search.shared(plan.threads))
 
     def grown(self, seeds: Sequence[int], run: Run) -> list[Tree[L]]:
         learner, weights = self.forest.learner, list(map(self._weights, seeds))

@@ -147,8 +147,9 @@ class Boosting:
         for feature in self.criterion.features if self.criterion else ():
             data.schema.position(feature)
         unfitted = Gradients(self.criterion or newton, NO_TERMS, newton.step, self.l2)
+        search = search_for(growth, data, threads, subtract=True).shared(threads)
         return Booster(
-            Plan(growth, data, unfitted, search_for(growth, data, threads, subtract=True), threads),
+            Plan(growth, data, unfitted, search, threads),
             newton,
             self.rate,
             self.min_gain,

@@ -28,7 +28,7 @@ def best_splits(level: Level) -> Found:
     drawn = first_drawn(level.frontier, nodes, count)
     found = shortlisted(level, _slots(nodes, drawn)) if level.plan.sifts else None
     if found is None:
-        found = _contest(level, survey(level, _slots(nodes, drawn)), nodes, drawn)
+        found = _contest(level, survey(level, _slots(nodes, drawn), contest=True), nodes, drawn)
     if count < len(level.plan.features) and len(found.node) < len(nodes):
         unlucky = nodes[~np.isin(nodes, found.node, kind="table")]
         found = Found.joined([found, _second_chances(level, unlucky, count)])

@@ -6,13 +6,12 @@ import numpy as np
 from treefold._arrays import Floats, Ints
 from treefold._kernel import at, kernel
 from treefold._threads import Threads
-from treefold.data.dataset import Dataset
-from treefold.data.schema import Label
 from treefold.growth.batches import batches
 from treefold.growth.class_runs import class_runs
 from treefold.growth.entries import Groups, Slots
 from treefold.growth.gathering import ABSENT, FRESH, INDEX
 from treefold.growth.search import Frontier, Search, Shortcut
+from treefold.growth.sieve.guided import guided_groups
 
 _SHARE = 20_000  # values worth another thread's while
 
@@ -24,6 +23,8 @@ class ListSearch(Search):
     def numeric_groups(self, frontier: Frontier, slots: Slots, skip: Shortcut | None) -> Groups:
         if not len(frontier.terms.labels):
             return super().numeric_groups(frontier, slots, skip)
+        if skip and skip.guide:
+            return guided_groups(self.source(frontier, slots), frontier, slots, skip)
         edges = skip or Shortcut(len(frontier.entries.rows), 0.0)
         return class_runs(self.source(frontier, slots), frontier, slots, edges)
 
@@ -34,15 +35,15 @@ class ListSearch(Search):
         return matrix[features, rows[before >> 32]], matrix[features, rows[before & INDEX]]
 
 
-def sorted_lists(data: Dataset[Label], features: Ints, threads: Threads) -> Ints:
+def sorted_lists(x: Floats, features: Ints, threads: Threads) -> Ints:
     """(feature, item) lists of all the rows, each with one spare item at its end."""
-    lists = np.zeros((len(features), len(data) + 1), np.uint32)
+    lists = np.zeros((len(features), x.shape[1] + 1), np.uint32)
 
     def sort(part: slice) -> None:
         for feature, items in zip(features[part], lists[part], strict=True):
-            _flag(data.x[feature], _ascending(data.x[feature]), items)
+            _flag(x[feature], _ascending(x[feature]), items)
 
-    threads.map(sort, batches(np.full(len(features), len(data)), _SHARE))
+    threads.map(sort, batches(np.full(len(features), x.shape[1]), _SHARE))
     return lists
 
 

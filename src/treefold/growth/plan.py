@@ -20,9 +20,8 @@ from treefold.growth.presorted import PresortedSearch
 from treefold.growth.random_cuts import RandomSearch
 from treefold.growth.ranked import MOST_ROWS, RankedSearch
 from treefold.growth.search import Search
-from treefold.growth.settings import Growth, feature_count
-from treefold.growth.sieve.planar import plane_of
-from treefold.hooks import every_branch
+from treefold.growth.settings import Growth, feature_count, only_scores_decide
+from treefold.growth.sieve.probing import RunningSum, plane_of, running_sum_of
 from treefold.model.costs import cost_matrix
 
 
@@ -46,6 +45,8 @@ class Plan:
     most_categories: int = attrs.field()
     plane: Plane | None = attrs.field()
     """The two sums that the criterion depends on, if it is concave and there are such."""
+    running_sum: RunningSum | None = attrs.field()
+    """What guides the search among many classes, if anything may."""
     sifts: bool = attrs.field()
     """Whether a shortlist may stand for all the candidates."""
 
@@ -57,16 +58,21 @@ class Plan:
     def _plane(self) -> Plane | None:
         return plane_of(self.objective)
 
+    @running_sum.default
+    def _running_sum(self) -> RunningSum | None:
+        found = running_sum_of(self.objective) if only_scores_decide(self.settings) else None
+        return found if found and not self._blends else None
+
     @sifts.default
-    def _nothing_else_decides(self) -> bool:
+    def _sifts(self) -> bool:
         settings = self.settings
-        return (
-            self.plane is not None
-            and (settings.allow, settings.choose, settings.random_cuts)
-            == (every_branch, None, False)
-            and (settings.categories == "subsets" or not self.most_categories)
-            and (settings.missing == "learn" or not np.isnan(self.data.x).any())
-        )
+        in_two = settings.categories == "subsets" or not self.most_categories
+        plain = only_scores_decide(settings) and not settings.random_cuts
+        return self.plane is not None and plain and in_two and not self._blends
+
+    @property
+    def _blends(self) -> bool:
+        return self.settings.missing == "blend" and bool(np.isnan(self.data.x).any())
 
     @categorical.default
     def _kinds(self) -> Bools:
@@ -104,7 +110,7 @@ def search_for(settings: Growth, data: Dataset[Label], threads: Threads, subtrac
     draws_few = 3 * feature_count(settings.max_features, len(data.x)) <= len(data.x)
     if draws_few and len(data) <= MOST_ROWS and not settings.min_gap:
         return RankedSearch.of(data, threads)
-    return PresortedSearch.of(data, settings.min_gap, threads)
+    return PresortedSearch.of(data, settings.min_gap)
 
 
 def target_of(settings: Growth, data: Dataset[Label]) -> Target:

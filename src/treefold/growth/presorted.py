@@ -31,12 +31,19 @@ class PresortedSearch(ListSearch):
     places: Ints  # where each open node's items start
 
     @classmethod
-    def of(cls, data: Dataset[Label], min_gap: float, threads: Threads) -> Self:
+    def of(cls, data: Dataset[Label], min_gap: float) -> Self:
+        """Not sorted yet, so that a lone tree need not hold the root's lists to its end."""
         cells = plain_cells(data)
-        features = (cells.widths == 0).nonzero()[0]
-        order, codes = sorted_lists(data, features, threads), category_codes(data, cells.widths)
+        codes, features = category_codes(data, cells.widths), (cells.widths == 0).nonzero()[0]
+        unsorted = np.zeros((0, 0), np.uint32), np.zeros(0, bool)
+        return cls(cells, codes, min_gap, features, *unsorted, np.zeros(1, np.int64))
+
+    def shared(self, threads: Threads) -> Self:
+        if self.order.shape[1]:
+            return self
+        order = sorted_lists(self.cells.matrix, self.features, threads)
         untied = (order[:, :-1].min(axis=1) >= FRESH) & (order[:, -2] < FRESH + ABSENT)
-        return cls(cells, codes, min_gap, features, order, untied, np.zeros(1, np.int64))
+        return attrs.evolve(self, order=order, untied=untied)
 
     @property
     def tracks_entries(self) -> bool:
@@ -52,11 +59,11 @@ class PresortedSearch(ListSearch):
 
     def at_roots(self, frontier: Frontier, threads: Threads) -> Self:
         """Each root keeps the items of its own rows: a split whose second child is dropped."""
-        entries, count = frontier.entries, self.order.shape[1] - 1
-        whole = self
+        entries, count = frontier.entries, self.codes.shape[1]
+        whole = self.shared(threads)
         if len(frontier.features) < len(self.codes):
             used = np.isin(self.features, frontier.features, assume_unique=True)
-            features, order, untied = self.features[used], self.order[used], self.untied[used]
+            features, order, untied = whole.features[used], whole.order[used], whole.untied[used]
             whole = attrs.evolve(self, features=features, order=order, untied=untied)
         if len(entries.starts) == 2 and len(entries.rows) == count:
             return whole._spaced(frontier)

@@ -31,7 +31,7 @@ class RankedSearch(ListSearch):
     def of(cls, data: Dataset[Label], threads: Threads) -> Self:
         cells, ranks = plain_cells(data), np.empty(data.x.shape, np.uint32)
         features = (cells.widths == 0).nonzero()[0]
-        _rank(sorted_lists(data, features, threads), features, ranks)
+        _rank(sorted_lists(data.x, features, threads), features, ranks)
         return cls(cells, category_codes(data, cells.widths), ranks)
 
     def source(self, frontier: Frontier, slots: Slots) -> Source:

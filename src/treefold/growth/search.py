@@ -29,11 +29,20 @@ class Frontier(NamedTuple):
     features: Ints  # those that the tree may use, ascending
 
 
+class Guide(NamedTuple):
+    """Permission to skip the cuts that a running sum shows to be beaten."""
+
+    logs: bool  # whether a class's term is c log c, and not c²
+    totals: Floats  # (node, tally)
+    contest: bool  # whether a cut may be beaten by another feature's
+
+
 class Shortcut(NamedTuple):
     """Permission to skip cuts inside a run of one class, but for those this near either end."""
 
     rows: int
     weight: float
+    guide: Guide | None = None
 
 
 @attrs.frozen(eq=False)
@@ -72,6 +81,10 @@ class Search(ABC):
     @cached_property
     def most_codes(self) -> int:
         return int(self.cells.widths.max(initial=0))
+
+    def shared(self, threads: Threads) -> Self:
+        """With whatever many trees have in common worked out once."""
+        return self
 
     def at_roots(self, frontier: Frontier, threads: Threads) -> Self:
         """The search for a first level."""

@@ -13,16 +13,19 @@ from treefold.growth.entries import Slots
 from treefold.growth.level import Level
 from treefold.growth.proposals import Found, Proposal, Thresholds
 from treefold.growth.scoring import scores_of
-from treefold.growth.search import Shortcut
+from treefold.growth.search import Guide, Shortcut
+from treefold.growth.settings import only_scores_decide
 from treefold.growth.subsets import category_proposals
-from treefold.hooks import every_branch
 
 _UNIT = 1_000_000  # tallied numbers in one unit of work
 
 
-def survey(level: Level, slots: Slots) -> Found:
-    """The best candidate of each slot that has one allowed."""
-    skip = _shortcut(level)
+def survey(level: Level, slots: Slots, *, contest: bool = False) -> Found:
+    """The best candidate of each slot that has one allowed.
+
+    In a `contest`, a slot may be left out if an earlier one of its node does as well.
+    """
+    skip = _shortcut(level, contest)
 
     def best(unit: Slots) -> list[Found]:
         with np.errstate(all="ignore"):
@@ -60,12 +63,12 @@ def _best_of(level: Level, proposal: Proposal) -> Found:
     return proposal.described(slots, index[slots], score[slots], cuts[slots])
 
 
-def _shortcut(level: Level) -> Shortcut | None:
-    """A size hook might forbid the end of a run, and a choice hook is told the number of cuts."""
-    settings = level.plan.settings
-    plain = settings.allow is every_branch and settings.choose is None
-    concave = level.plan.objective.criterion.concave
-    return Shortcut(settings.min_leaf, settings.min_weight) if plain and concave else None
+def _shortcut(level: Level, contest: bool) -> Shortcut | None:
+    plan, settings = level.plan, level.plan.settings
+    if not (only_scores_decide(settings) and plan.objective.criterion.concave):
+        return None
+    guide = Guide(plan.running_sum == "logs", level.seen.tallies, contest)
+    return Shortcut(settings.min_leaf, settings.min_weight, guide if plan.running_sum else None)
 
 
 def _units(level: Level, slots: Slots) -> list[Slots]:
@@ -77,7 +80,10 @@ def _units(level: Level, slots: Slots) -> list[Slots]:
         order = kinds.argsort(kind="stable")
         changes = (kinds[order][1:] != kinds[order][:-1]).nonzero()[0] + 1
         alike = [slots.take(part) for part in np.split(order, changes)]
-    limit = max(_UNIT // level.frontier.terms.width, 8000)
+    numbers = _UNIT * (
+        4 if level.plan.running_sum else 1
+    )  # few of a guided unit's are ever written
+    limit = max(numbers // level.frontier.terms.width, 8000)
     return [
         part.take(unit)
         for part in alike

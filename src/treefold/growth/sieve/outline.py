@@ -26,20 +26,22 @@ class Frame(NamedTuple):
 
 
 @inline
-def needed(
-    tallies: Floats, edge: int, step: int, count: int, absent: int,
-    part: int, least_rows: int, least_mass: float,
-) -> int:  # fmt: skip
-    """The fewest groups from one edge that make a branch. `absent` is a row to add, or -1."""
-    rows = mass = 0.0
-    if absent >= 0:
-        rows, mass = tallies[at(absent), ROWS], tallies[at(absent), at(part)]
-    for taken in range(count + 1):
-        if rows >= least_rows and mass >= least_mass:
-            return taken
-        rows += tallies[at(edge + step * min(taken, count - 1)), ROWS]
-        mass += tallies[at(edge + step * min(taken, count - 1)), at(part)]
-    return count + 1
+def allowed(
+    groups: Floats, side: int, mass_at: int, least_rows: int, least_mass: float
+) -> tuple[int, int]:
+    """The fewest and the most groups that the first branch may have.
+
+    The last of `groups` is the missing rows, which go to `side`.
+    """
+    count = fewest = taken = len(groups) - 1
+    for branch in range(2):
+        fewest, taken, rows, mass = taken, 0, 0.0, 0.0
+        if branch == side:
+            rows, mass = groups[count, ROWS], groups[count, mass_at]
+        while (rows < least_rows or mass < least_mass) and taken <= count:
+            group, taken = at(max(count - 1 - taken, 0) if branch else taken), taken + 1
+            rows, mass = rows + groups[group, ROWS], mass + groups[group, at(mass_at)]
+    return max(fewest, 1), count - taken
 
 
 @inline
@@ -49,9 +51,8 @@ def outside(
 ) -> int:  # fmt: skip
     """Append the cuts after `fewest` to `most` groups that lie outside the leader's parallelogram.
 
-    One between two others is left out if the path does not bend outwards there. The last of
-    `groups` is the missing rows, which go to `side`. A cut is twice the number of groups before it,
-    plus the side; its point is (mass, excess).
+    One between two others is left out if the path does not bend outwards there. A cut is twice the
+    number of groups before it, plus the side; its point is (mass, excess).
     """
     (plane, whole, of_rise, of_run), (_, up, down) = frame, leader
     mass_at, rise_at, run_at = at(plane.mass), at(plane.rise), at(plane.run)

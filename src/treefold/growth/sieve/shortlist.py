@@ -13,7 +13,7 @@ from treefold.growth.gathering import Desk
 from treefold.growth.level import Level
 from treefold.growth.proposals import Found, where_none_is_missing
 from treefold.growth.scoring import least_mass, probed
-from treefold.growth.sieve.planar import no_partitions
+from treefold.growth.sieve.probing import no_partitions
 from treefold.growth.sieve.ranking import NO_CODE
 from treefold.growth.sieve.sifting import AFTER, BEFORE, SIDE, SLOT, Scratch, Sieve, Survivors, sift
 from treefold.growth.survey import first_best, tolerances
@@ -28,20 +28,7 @@ def shortlisted(level: Level, slots: Slots) -> Found | None:
 
     None if the criterion vetoes a candidate, since that one may have hidden others.
     """
-    plan, settings = level.plan, level.plan.settings
-    assert plan.plane is not None
-    least = int(settings.min_leaf), least_mass(settings)
-    sieve = Sieve(plan.plane, level.seen.tallies, plan.categorical, *least)
-    most, effort = level.search.extent(level.frontier, slots)
-    # Where heats start depends on the data alone, so threads can change no result.
-    total = int(effort.sum())
-    heats, anew = shares(effort, min(max(total // 8, _LEAST), _MOST)), np.zeros(len(most), bool)
-    anew[[heat.start for heat in heats]] = True
-    units = joined(heats, max(plan.threads.count, total // _MOST))
-    parts = plan.threads.map(
-        lambda u: _sifted(level, slots.take(u), anew[u], most[u], sieve), units
-    )
-    tallies, marks, ranks = _joined(parts, units, plan.categorical[slots.feature])
+    tallies, marks, ranks = _survivors(level, slots)
     if not len(marks):
         return Found.joined([])
     counts = np.bincount(slots.node[marks[:, SLOT]])
@@ -57,22 +44,34 @@ def shortlisted(level: Level, slots: Slots) -> Found | None:
     return _described(level, nodes, features, best, winners, ranks)
 
 
+def _survivors(level: Level, slots: Slots) -> Survivors:
+    """Slots are sifted in heats that depend on the data alone, so threads can change no result."""
+    plan, settings = level.plan, level.plan.settings
+    assert plan.plane is not None
+    least = int(settings.min_leaf), least_mass(settings)
+    sieve = Sieve(plan.plane, level.seen.tallies, plan.categorical, *least)
+    most, effort = level.search.extent(level.frontier, slots)
+    total, anew = int(effort.sum()), np.zeros(len(most), bool)
+    heats = shares(effort, min(max(total // 8, _LEAST), _MOST))
+    anew[[heat.start for heat in heats]] = True
+    units = joined(heats, max(plan.threads.count, total // _MOST))
+
+    def sifted(unit: slice) -> Survivors:
+        return _sifted(level, slots.take(unit), anew[unit], most[unit], sieve)
+
+    return _joined(plan.threads.map(sifted, units), units, plan.categorical[slots.feature])
+
+
 def _sifted(level: Level, slots: Slots, anew: Bools, most: Ints, sieve: Sieve) -> Survivors:
-    entries, terms = level.frontier.entries, level.frontier.terms
+    (rows, _, starts), terms = level.frontier.entries, level.frontier.terms
     source, groups = level.search.source(level.frontier, slots), int(most.max()) + 1
     desk, scratch = Desk.of(2 * groups, level.search.most_codes, 4), Scratch.of(groups)
     room = 2 * len(most) + int(most.sum()) // 24 + 1000
     while True:
-        marks, ranks = (
-            np.empty((room, 4), np.int64),
-            np.empty(4 * room + level.plan.most_categories, np.int64),
-        )
-        out = Survivors(np.empty((2 * room, 4)), marks, ranks)
-        made, listed = sift(
-            source, entries.rows, entries.starts, terms, slots, anew, sieve, desk, scratch, out
-        )
+        out = Survivors.room_for(room, level.plan.most_categories)
+        made, listed = sift(source, rows, starts, terms, slots, anew, sieve, desk, scratch, out)
         if made >= 0:
-            return Survivors(out.tallies[: 2 * made], marks[:made], ranks[:listed])
+            return Survivors(out.tallies[: 2 * made], out.marks[:made], out.ranks[:listed])
         room *= 8
 
 

@@ -10,7 +10,7 @@ from treefold._vectors import add_four
 from treefold.growth.entries import NO_KEY, ROWS, Plane, Slots, Terms
 from treefold.growth.gathering import Desk, Source, gather
 from treefold.growth.sieve.blocks import bin_blocks, list_blocks, mark_near, opened
-from treefold.growth.sieve.outline import NO_LEADER, Frame, leading, needed, outside, thinned
+from treefold.growth.sieve.outline import NO_LEADER, Frame, allowed, leading, outside, thinned
 from treefold.growth.sieve.ranking import rank_categories, sort
 
 SLOT, BEFORE, AFTER, SIDE = range(4)
@@ -41,6 +41,11 @@ class Survivors(NamedTuple):
     marks: Ints  # (candidate, [SLOT, BEFORE, AFTER, SIDE])
     ranks: Ints
 
+    @classmethod
+    def room_for(cls, count: int, categories: int) -> "Survivors":
+        marks, ranks = np.empty((count, 4), np.int64), np.empty(4 * count + categories, np.int64)
+        return cls(np.empty((2 * count, 4)), marks, ranks)
+
 
 class Scratch(NamedTuple):
     """Room to work on one slot."""
@@ -66,18 +71,20 @@ def sift(
 
     A leader is carried from slot to slot of a node, but not into those that start `anew`.
     """
-    (plane, totals, categorical, least_rows, least_mass), (tallies, keys, _, _) = sieve, desk
-    (cuts, points, blocks, swings), zero = scratch, signed(0)
-    made, listed, node, leader = zero, zero, zero - 1, NO_LEADER
+    plane, totals, categorical, least_rows, least_mass = sieve
+    (tallies, keys, _, _), (cuts, points, blocks, swings) = desk, scratch
+    made = listed = zero = signed(0)  # a literal 0 would have each helper compiled twice
+    node, leader = zero - 1, NO_LEADER
     for slot in range(len(anew)):
         if slots.node[slot] != node or anew[slot]:
             node, leader = signed(slots.node[slot]), NO_LEADER
         elif leader[0] >= 0 and totals[node, ROWS] == 2:  # two rows part in one way only
             continue
-        whole, feature = totals[node, plane.mass], slots.feature[slot]
-        frame = Frame(
-            plane, whole, totals[node, plane.run] / whole, totals[node, plane.rise] / whole
-        )
+        total, feature = totals[node], slots.feature[slot]
+        whole = total[plane.mass]
+        frame = Frame(plane, whole, total[plane.run] / whole, total[plane.rise] / whole)
+
+        # Tally the slot in rows `base` to `end` of the desk, its missing rows last.
         size, width = starts[node + 1] - starts[node], source.widths[feature]
         items, values, coarse = source.items[:0], terms.values, True
         if len(source.histograms) and width > _LONG and not categorical[feature]:
@@ -97,18 +104,14 @@ def sift(
             base, end, sides = end + sides - 1, 2 * (end + sides - 1), 1
             if listed + base >= len(out.ranks):
                 return -1, -1
-            rank_categories(tallies, keys, base, plane, totals[node], cuts, out.ranks[listed:])
+            rank_categories(tallies, keys, base, plane, total, cuts, out.ranks[listed:])
+
+        # Keep the cuts on the outline: of the blocks first, if it is in blocks.
         while True:
-            kept, best, groups, count = zero, leader, tallies[base : end + 1], end - base
+            kept, best, groups = zero, leader, tallies[base : end + 1]
             for side in range(sides):
-                below, above = (zero - 1, count) if side else (count, zero - 1)
-                fewest = needed(
-                    groups, zero, zero + 1, count, below, plane.mass, least_rows, least_mass
-                )
-                spare = needed(
-                    groups, count - 1, zero - 1, count, above, plane.mass, least_rows, least_mass
-                )
-                fewest, most, first = max(fewest, 1), count - spare, kept
+                fewest, most = allowed(groups, side, plane.mass, least_rows, least_mass)
+                first = kept
                 kept = outside(groups, side, fewest, most, frame, leader, cuts, points, kept)
                 kept = thinned(cuts, points, first, kept)
                 best = leading(best, points, first, kept, whole)
@@ -118,6 +121,8 @@ def sift(
             if not coarse:
                 break
             base, end, coarse = end + 1, opened(items, values, end, tallies, keys, blocks), False
+
+        # Write them out.
         if not kept:
             continue
         if made + kept > len(out.marks):
@@ -129,10 +134,8 @@ def sift(
         for index in range(kept):
             mark, after = out.marks[at(made + index)], at(base + (cuts[at(index)] >> 1))
             mark[SLOT], mark[SIDE] = slot, cuts[at(index)] & 1 if sides > 1 else -1
-            mark[BEFORE], mark[AFTER] = (
-                keys[after - at(1)],
-                listed if categorical[feature] else keys[after],
-            )
+            mark[BEFORE] = keys[after - at(1)]
+            mark[AFTER] = listed if categorical[feature] else keys[after]
         made, listed = made + kept, listed + (base + 1) * categorical[feature]
     return made, listed
 
