@@ -58,19 +58,22 @@ def gathered(source: Source, entries: Entries, terms: Terms, slots: Slots, most:
 def _gather_all(
     source: Source, rows: Ints, starts: Ints, terms: Terms, desk: Desk, groups: Groups
 ) -> None:
-    base = 0
+    base, four = signed(0), terms.values.shape[1] == 4
     for slot in range(len(groups.first)):
         node, feature = groups.slots.node[slot], groups.slots.feature[slot]
         own = rows, starts[node], starts[node + 1]
-        end = gather(
-            source, slot, node, feature, own, terms, desk, base, terms.values.shape[1] == 4
-        )
+        end = gather(source, slot, node, feature, own, terms, desk, base, four)
         groups.first[slot], groups.sizes[slot] = base, end - base
-        for part in range(terms.width):
-            total = 0.0
+        _copy(groups.missing, slot, desk.tallies, end, four)
+        for part in range(0, terms.width, 2):  # two at a time, for speed
+            one, two = at(part), at(min(part + 1, terms.width - 1))
+            total = also = 0.0
             for group in range(base, end):
-                total += desk.tallies[at(group), at(part)]
-            groups.known[slot, part], groups.missing[slot, part] = total, desk.tallies[end, part]
+                total, also = (
+                    total + desk.tallies[at(group), one],
+                    also + desk.tallies[at(group), two],
+                )
+            groups.known[slot, one], groups.known[slot, two] = total, also
         base = end
 
 
