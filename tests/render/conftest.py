@@ -46,4 +46,5 @@ def show(tab, tmp_path):
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
     assert faults == []
-    assert {request.url for request in requests} == {file.as_uri()}
+    own = {file.as_uri()} if file.exists() else set()  # a skipped test opens nothing
+    assert {request.url for request in requests} == own
