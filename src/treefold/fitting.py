@@ -7,9 +7,9 @@ from typing import Any, Protocol, TypeVar
 
 import attrs
 
-from treefold._executors import Executor, results_from
-from treefold._progress import Advance, progress_bar
-from treefold._threads import Threads, started
+from treefold._parallel.executors import Executor, results_from
+from treefold._parallel.progress import Advance, progress_bar
+from treefold._parallel.threads import Threads, started
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L
 from treefold.errors import DataError, StrategyError

@@ -10,7 +10,7 @@
 import attrs
 import numpy as np
 
-from treefold._arrays import Bools, Floats, Ints
+from treefold._basics.arrays import Bools, Floats, Ints
 from treefold.criteria import Candidates, divide, entropy
 from treefold.data.schema import Categorical, Column
 

@@ -3,9 +3,9 @@
 import attrs
 import numpy as np
 
-from treefold import _recursion
-from treefold._parts import settings_repr
-from treefold._threads import Threads
+from treefold._basics.recursion import run as run_recursion
+from treefold._checks.parts import settings_repr
+from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L
 from treefold.fitting import Run, running
@@ -78,10 +78,10 @@ def _learned(learner: TreeLearner, plan: Plan, data: Dataset[L], depth: int = 0)
     if not learner.tidy and not learner.prune:
         growing = grow(roots(plan, all_rows(data), depth=depth), as_nodes(data.schema))
         with uncollected():
-            (root,), levels = _recursion.run(growing)
+            (root,), levels = run_recursion(growing)
         return packed_tree(Flat.joined(levels), data.schema, learner.costs, root)
     # Most nodes may be pruned away, so they are not built until that is known.
-    _, levels = _recursion.run(grow(roots(plan, all_rows(data), depth=depth), as_packed))
+    _, levels = run_recursion(grow(roots(plan, all_rows(data), depth=depth), as_packed))
     return pruned(learner, packed_tree(Flat.joined(levels), data.schema, learner.costs), data)
 
 

@@ -20,9 +20,9 @@ import attrs
 import numpy as np
 from attrs.validators import optional
 
-from treefold._arrays import Floats
-from treefold._parts import Decorated
-from treefold._settings import must_be, one_of, proper_share
+from treefold._basics.arrays import Floats
+from treefold._checks.parts import Decorated
+from treefold._checks.settings import must_be, one_of, proper_share
 from treefold.criteria import xlog2
 from treefold.criteria.regression import weighted_quantile
 from treefold.model.ensembles import Link

@@ -6,7 +6,7 @@ from typing import Any, TypedDict, Unpack
 
 import attrs
 
-from treefold._arrays import Bools, Floats
+from treefold._basics.arrays import Bools, Floats
 from treefold.criteria import Candidates, Criterion, Rows, entropy
 from treefold.data.schema import Label
 from treefold.errors import StrategyError

@@ -9,9 +9,9 @@ from functools import cached_property
 import attrs
 import numpy as np
 
-from treefold._arrays import Bools, Floats, Ints
-from treefold._parts import Decorated, blaming, decided
-from treefold._settings import must_be, number, proper_share, whole
+from treefold._basics.arrays import Bools, Floats, Ints
+from treefold._checks.parts import Decorated, blaming, decided
+from treefold._checks.settings import must_be, number, proper_share, whole
 from treefold.criteria import chi_square
 from treefold.errors import StrategyError
 

@@ -247,12 +247,12 @@ def small_trees():
 
 def test_compiled_equals_uncompiled(monkeypatch):
     script = (
-        "import pickle, sys, treefold._kernel as k; k.PATIENCE = k.LARGE = float('inf');"
+        "import pickle, sys, treefold._native.kernel as k; k.PATIENCE = k.LARGE = float('inf');"
         "from tests.growth.test_properties import small_trees;"
         "trees = small_trees(); assert 'numba' not in sys.modules;"
         "pickle.dump(trees, sys.stdout.buffer)"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, check=True)
-    monkeypatch.setattr("treefold._kernel.LARGE", 0)
-    monkeypatch.setattr("treefold._kernel.PATIENCE", 0)
+    monkeypatch.setattr("treefold._native.kernel.LARGE", 0)
+    monkeypatch.setattr("treefold._native.kernel.PATIENCE", 0)
     assert small_trees() == pickle.loads(done.stdout)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.growth.tables import WEIGHTS, random_table, splits
 from treefold import cart, dataset, fit, gradient_boosting, random_forest, threshold_scores
-from treefold._threads import Threads
+from treefold._parallel.threads import Threads
 from treefold.criteria import (
     NewtonGain,
     entropy,

@@ -27,7 +27,7 @@ from treefold import (
     walk,
     with_children,
 )
-from treefold._parts import name_of
+from treefold._checks.parts import name_of
 from treefold.pruning import (
     CollapseUnhelpful,
     CostComplexity,

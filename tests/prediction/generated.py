@@ -21,8 +21,8 @@ from treefold import (
     Summary,
     ThresholdSplit,
     Tree,
-    _kernel,
 )
+from treefold._native import kernel as _kernel
 from treefold.model.summary import empty_below
 
 FEATURES = (

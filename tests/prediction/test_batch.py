@@ -4,7 +4,7 @@ import pytest
 from tests.prediction import obvious
 from tests.prediction.generated import as_dataset, random_model, random_rows
 from treefold import Leaf, children, walk
-from treefold._threads import Threads
+from treefold._parallel.threads import Threads
 from treefold.prediction.batch import add_outputs, leaf_indices, tree_outputs
 from treefold.prediction.routing import branch_shares, divide, used_features
 

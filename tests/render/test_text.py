@@ -5,7 +5,7 @@ import pytest
 from tests.render.examples import chain, fitted, grown
 from tests.support import table
 from treefold import DataError, dataset, fit, gradient_boosting, id3, random_forest, to_text
-from treefold._text import text_width
+from treefold._display.text import text_width
 
 
 def test_an_outline_has_rows_shares_and_the_way_of_missing_values():

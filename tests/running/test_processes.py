@@ -11,7 +11,7 @@ import attrs
 import pytest
 
 from tests.ensembles.tables import mixed_data
-from treefold import _progress, cart, fit, gradient_boosting, random_forest
+from treefold import cart, fit, gradient_boosting, random_forest
 from treefold.criteria import Criterion, NewtonGain, gini
 
 LEARNERS = {
@@ -41,7 +41,7 @@ def test_a_bar_shows_on_a_long_fit_in_a_terminal(
     label, stream, progress, delay, shown, monkeypatch
 ):
     monkeypatch.setattr(sys, "stderr", stream())
-    monkeypatch.setattr(_progress, "DELAY", delay)
+    monkeypatch.setattr("treefold._parallel.progress.DELAY", delay)
     fit(LEARNERS[label], mixed_data(40, 0), progress=progress)
     written = sys.stderr.getvalue()
     assert label in written if shown else not written

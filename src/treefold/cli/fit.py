@@ -7,8 +7,8 @@ from typing import assert_never
 
 import numpy as np
 
-from treefold._arrays import Floats
-from treefold._table import aligned
+from treefold._basics.arrays import Floats
+from treefold._display.table import aligned
 from treefold.cli.output import UsageError, check_destination, complain, say
 from treefold.cli.reading import reading_options
 from treefold.data.csv import read_csv

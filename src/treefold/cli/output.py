@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import TextIO
 
-from treefold._text import one_line
+from treefold._display.text import one_line
 
 _IN_ASCII = str.maketrans("├│└─•", "||`-*") | str.maketrans({"→": "->", "≤": "<=", "…": "..."})
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from toolz import frequencies
 
-from treefold._arrays import Floats
+from treefold._basics.arrays import Floats
 from treefold.data.schema import Label
 
 _TINY = np.finfo(np.float64).tiny

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints
+from treefold._basics.arrays import Floats, Ints
 from treefold.criteria.rows import Rows
 from treefold.data.schema import Column
 

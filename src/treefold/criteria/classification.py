@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from treefold._arrays import Array, Floats
-from treefold._settings import must_be, positive
+from treefold._basics.arrays import Array, Floats
+from treefold._checks.settings import must_be, positive
 from treefold.criteria.arithmetic import divide, xlog2
 from treefold.criteria.criterion import TOLERANCE, Criterion, Impurity, SplitScore
 from treefold.criteria.decorators import impurity, split_score

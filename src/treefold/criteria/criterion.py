@@ -8,8 +8,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treefold._arrays import Floats
-from treefold._parts import blaming, keywords_wanted, shaped
+from treefold._basics.arrays import Floats
+from treefold._checks.parts import blaming, keywords_wanted, shaped
 from treefold.criteria.candidates import Candidates
 from treefold.criteria.rows import Rows, Statistics
 from treefold.data.schema import Label, Task

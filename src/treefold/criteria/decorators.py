@@ -7,9 +7,9 @@ from typing import Any, TypedDict, Unpack, overload
 
 import attrs
 
-from treefold._arrays import Floats
-from treefold._parts import Decorated
-from treefold._settings import must_be, one_of, whole
+from treefold._basics.arrays import Floats
+from treefold._checks.parts import Decorated
+from treefold._checks.settings import must_be, one_of, whole
 from treefold.criteria.criterion import ON_OFFER, Impurity, PartitionScore, Purpose, SplitScore
 from treefold.criteria.rows import Rows, Statistics
 from treefold.data.schema import Label

@@ -3,8 +3,8 @@
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats
-from treefold._settings import number
+from treefold._basics.arrays import Floats
+from treefold._checks.settings import number
 from treefold.criteria.arithmetic import divide
 from treefold.criteria.candidates import Candidates
 from treefold.criteria.criterion import Criterion

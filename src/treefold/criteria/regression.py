@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from treefold._arrays import Array, Floats
+from treefold._basics.arrays import Array, Floats
 from treefold.criteria.arithmetic import divide, xlog2
 from treefold.criteria.decorators import impurity, partition_score
 from treefold.criteria.rows import Rows, statistics

@@ -7,8 +7,8 @@ from typing import overload
 import attrs
 import numpy as np
 
-from treefold._arrays import Array, Floats, Ints
-from treefold._parts import Decorated, blaming, shaped
+from treefold._basics.arrays import Array, Floats, Ints
+from treefold._checks.parts import Decorated, blaming, shaped
 from treefold.data.dataset import Dataset, label_array
 from treefold.data.schema import Label
 from treefold.errors import DataError, StrategyError

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from toolz import unique
 
-from treefold._arrays import Floats
-from treefold._settings import is_number, must_be, one_of
+from treefold._basics.arrays import Floats
+from treefold._checks.settings import is_number, must_be, one_of
 from treefold.criteria.candidates import Candidates
 from treefold.criteria.criterion import Criterion, Impurity, Purpose
 from treefold.criteria.rows import Rows, Statistics

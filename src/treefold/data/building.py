@@ -6,7 +6,7 @@ from typing import overload
 import attrs
 import numpy as np
 
-from treefold._arrays import Array, Floats
+from treefold._basics.arrays import Array, Floats
 from treefold.data.advice import Origin, listed, warn
 from treefold.data.cells import Cells, has_huge_integers, raw_values, row_count
 from treefold.data.dataset import Dataset

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeVar, assert_never
 import attrs
 import numpy as np
 
-from treefold._arrays import Array, Bools, Floats, Ints
+from treefold._basics.arrays import Array, Bools, Floats, Ints
 from treefold.data.advice import Origin
 from treefold.data.dataset import label_array
 from treefold.data.values import Instant, Misfit, Plain, plain, seconds

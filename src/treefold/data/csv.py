@@ -5,7 +5,7 @@ from typing import overload
 
 import numpy as np
 
-from treefold._arrays import Array
+from treefold._basics.arrays import Array
 from treefold.data.advice import option, shown
 from treefold.data.building import build
 from treefold.data.cells import raw_values

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from toolz import valmap
 
-from treefold._arrays import Array, Bools, Floats, Ints, read_only
+from treefold._basics.arrays import Array, Bools, Floats, Ints, read_only
 from treefold.data.schema import Categorical, L_co, Label, Schema
 from treefold.errors import DataError
 

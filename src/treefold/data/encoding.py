@@ -5,7 +5,7 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from treefold._arrays import Array, Floats
+from treefold._basics.arrays import Array, Floats
 from treefold.data.advice import Origin, listed, shown
 from treefold.data.cells import Cells, Coded, Numbers, Times, as_coded, each_value, magnitude
 from treefold.data.dataset import Dataset

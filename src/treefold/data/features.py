@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 from toolz import groupby
 
-from treefold._arrays import Array
+from treefold._basics.arrays import Array
 from treefold.data.advice import Origin, option, shown, warn
 from treefold.data.cells import (
     EXACT_INTEGERS,

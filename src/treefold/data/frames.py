@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from treefold._arrays import Ints
+from treefold._basics.arrays import Ints
 from treefold.data.advice import Origin
 from treefold.data.cells import (
     Cells,

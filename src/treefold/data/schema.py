@@ -7,7 +7,7 @@ from typing import Generic, Literal, TypeAlias, TypeVar
 
 import attrs
 
-from treefold._limits import MAX_CATEGORIES, MAX_CLASSES, MAX_COLUMNS
+from treefold._checks.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_COLUMNS
 from treefold.errors import DataError
 
 Label: TypeAlias = str | int | float | bool

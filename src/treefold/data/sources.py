@@ -10,8 +10,8 @@ import attrs
 import numpy as np
 from toolz import concat
 
-from treefold._arrays import Array
-from treefold._limits import MAX_COLUMNS, MAX_ROWS
+from treefold._basics.arrays import Array
+from treefold._checks.limits import MAX_COLUMNS, MAX_ROWS
 from treefold.data.advice import Origin, Place, listed, row_number, shown
 from treefold.data.cells import Cells, Coded, Numbers, Times, from_array, from_objects
 from treefold.data.dataset import Dataset

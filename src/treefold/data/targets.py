@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from treefold._arrays import Array, Floats
-from treefold._limits import MAX_CLASSES
+from treefold._basics.arrays import Array, Floats
+from treefold._checks.limits import MAX_CLASSES
 from treefold.data.advice import Origin, option, shown
 from treefold.data.cells import Cells, Coded, Numbers, as_coded, is_missing
 from treefold.data.encoding import encode_cells

@@ -11,8 +11,8 @@ from typing import Literal, TypeAlias
 import attrs
 import numpy as np
 
-from treefold._arrays import Array, Floats
-from treefold._text import exact_time
+from treefold._basics.arrays import Array, Floats
+from treefold._display.text import exact_time
 from treefold.data.advice import listed
 from treefold.data.schema import Categorical, Column, Label, Time
 

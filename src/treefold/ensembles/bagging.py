@@ -8,12 +8,12 @@ import attrs
 import numpy as np
 from toolz import concat, partition_all
 
-from treefold import _recursion
-from treefold._arrays import Floats, Ints
-from treefold._chance import branched, drawn, key_of
-from treefold._parts import name_of, settings_repr
-from treefold._settings import one_of, share, whole
-from treefold._threads import Threads
+from treefold._basics.arrays import Floats, Ints
+from treefold._basics.chance import branched, drawn, key_of
+from treefold._basics.recursion import run as run_recursion
+from treefold._checks.parts import name_of, settings_repr
+from treefold._checks.settings import one_of, share, whole
+from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L
 from treefold.ensembles.bags import checksum, times_drawn, tree_seeds
@@ -138,7 +138,7 @@ class _Nursery(Generic[L]):
         plan = attrs.evolve(self.plan, threads=run.threads, features=self._features(seeds[0]))
         given = Given(Entries.of(*((rows := w.nonzero()[0], w[rows]) for w in weights)))
         keys = np.concatenate(list(map(key_of, seeds)))
-        _, levels = _recursion.run(grow(roots(plan, given, keys), as_packed))
+        _, levels = run_recursion(grow(roots(plan, given, keys), as_packed))
         trees = (packed_tree(flat, self.data.schema, learner.costs) for flat in separated(levels))
         return [
             pruned(learner, tree, attrs.evolve(self.data, weights=own))

@@ -4,8 +4,8 @@ import zlib
 
 import numpy as np
 
-from treefold._arrays import Floats, Ints
-from treefold._chance import branched, drawn, key_of, uniform
+from treefold._basics.arrays import Floats, Ints
+from treefold._basics.chance import branched, drawn, key_of, uniform
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 

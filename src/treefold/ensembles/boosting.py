@@ -8,9 +8,9 @@ import attrs
 from attrs.validators import optional
 from toolz import concat
 
-from treefold._parts import name_of, settings_repr
-from treefold._settings import must_be, number, one_of, positive, share, whole
-from treefold._threads import Threads
+from treefold._checks.parts import name_of, settings_repr
+from treefold._checks.settings import must_be, number, one_of, positive, share, whole
+from treefold._parallel.threads import Threads
 from treefold.criteria import Criterion, NewtonGain
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform

@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 from toolz import concat
 
-from treefold._arrays import Array, Floats, Ints
-from treefold._table import Tabular
+from treefold._basics.arrays import Array, Floats, Ints
+from treefold._display.table import Tabular
 from treefold.data.dataset import Dataset, label_array
 from treefold.data.encoding import conform
 from treefold.data.schema import L, Label

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from treefold import _recursion
-from treefold._arrays import Floats, Ints, offsets
-from treefold._chance import Keys, branched, drawn, key_of
-from treefold._threads import Threads
+from treefold._basics.arrays import Floats, Ints, offsets
+from treefold._basics.chance import Keys, branched, drawn, key_of
+from treefold._basics.recursion import run as run_recursion
+from treefold._parallel.threads import Threads
 from treefold.criteria import NewtonGain
 from treefold.data.schema import Schema
 from treefold.ensembles.scores import Scored
@@ -104,7 +104,7 @@ class Booster:
 
     def _grown(self, plan: Plan, given: Given, key: Keys) -> Tree[float]:
         keys = key[: plan.settings.max_features is not None]  # with none, ties go by column
-        _, levels = _recursion.run(grow(roots(plan, given, keys), as_packed))
+        _, levels = run_recursion(grow(roots(plan, given, keys), as_packed))
         tree = packed_tree(Flat.joined(levels), self.schema)
         return _without_weak_splits(tree, self.min_gain) if self.min_gain else tree
 

@@ -6,12 +6,12 @@ from typing import Self
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints, plain, read_only
-from treefold._kernel import kernel
-from treefold._parts import blaming, shaped
-from treefold._settings import is_number
-from treefold._threads import Threads
-from treefold._vectors import aligned
+from treefold._basics.arrays import Floats, Ints, plain, read_only
+from treefold._checks.parts import blaming, shaped
+from treefold._checks.settings import is_number
+from treefold._native.kernel import kernel
+from treefold._native.vectors import aligned
+from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.errors import DataError, StrategyError

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import attrs
 from toolz import valmap
 
-from treefold._table import Tabular, aligned
+from treefold._display.table import Tabular, aligned
 
 
 @attrs.frozen

@@ -5,8 +5,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from treefold._arrays import Ints, read_only
-from treefold._settings import is_number, is_whole
+from treefold._basics.arrays import Ints, read_only
+from treefold._checks.settings import is_number, is_whole
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L, Label
 from treefold.errors import DataError, StrategyError

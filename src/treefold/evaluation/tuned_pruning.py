@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints
-from treefold._settings import one_of, whole
-from treefold._table import Tabular
+from treefold._basics.arrays import Floats, Ints
+from treefold._checks.settings import one_of, whole
+from treefold._display.table import Tabular
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L, Label
 from treefold.errors import StrategyError

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TypeAlias, overload
 
-from treefold._limits import MAX_MODEL_BYTES
+from treefold._checks.limits import MAX_MODEL_BYTES
 from treefold.data.schema import L, Label
 from treefold.errors import FormatError, StrategyError, TreefoldError
 from treefold.export.saved.document import document_of, model_of

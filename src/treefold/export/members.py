@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats
+from treefold._basics.arrays import Floats
 from treefold.data.schema import Column, Label
 from treefold.errors import FormatError
 from treefold.model.costs import TIE, cost_matrix

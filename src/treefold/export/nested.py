@@ -10,7 +10,7 @@ from typing import TypeAlias, assert_never, overload
 
 import numpy as np
 
-from treefold._recursion import Recursion, each, run
+from treefold._basics.recursion import Recursion, each, run
 from treefold.data.schema import Categorical, Column, L, Label, Numeric, Schema, Time
 from treefold.errors import DataError
 from treefold.export.arguments import one_tree

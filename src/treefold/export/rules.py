@@ -6,8 +6,8 @@ from typing import Generic
 
 import attrs
 
-from treefold._table import Tabular
-from treefold._text import short_number
+from treefold._display.table import Tabular
+from treefold._display.text import short_number
 from treefold.data.schema import L, L_co, Label, Schema
 from treefold.export.arguments import one_tree
 from treefold.export.conditions import Categories, Condition, condition_text, narrowed

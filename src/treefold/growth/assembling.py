@@ -5,7 +5,7 @@ from typing import Generic, NamedTuple, Never, TypeAlias, TypeVar
 
 import numpy as np
 
-from treefold._arrays import Floats, Ints, offsets
+from treefold._basics.arrays import Floats, Ints, offsets
 from treefold.data.schema import L, Schema
 from treefold.growth.level import Decisions
 from treefold.growth.routing import HEAVIEST

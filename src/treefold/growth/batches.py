@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from treefold._arrays import Ints
+from treefold._basics.arrays import Ints
 
 
 def batches(sizes: Ints, limit: int) -> list[slice]:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from treefold._arrays import Array, Floats, Ints, offsets
-from treefold._kernel import at, kernel, signed
-from treefold._threads import Threads
+from treefold._basics.arrays import Array, Floats, Ints, offsets
+from treefold._native.kernel import at, kernel, signed
+from treefold._parallel.threads import Threads
 from treefold.growth.histogram import HistogramSearch
 from treefold.growth.routing import branch_of, kernel_rules, list_codes
 from treefold.model.flat import Flat

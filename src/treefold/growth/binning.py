@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treefold._arrays import Array, Floats, Ints, offsets
-from treefold._kernel import at, inline, kernel, signed
-from treefold._threads import Threads
+from treefold._basics.arrays import Array, Floats, Ints, offsets
+from treefold._native.kernel import at, inline, kernel, signed
+from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Label
 from treefold.growth.batches import batches

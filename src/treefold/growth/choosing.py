@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from treefold._arrays import Floats, Ints, offsets, read_only, spans
-from treefold._parts import blaming, name_of, shaped
+from treefold._basics.arrays import Floats, Ints, offsets, read_only, spans
+from treefold._checks.parts import blaming, name_of, shaped
 from treefold.errors import StrategyError
 from treefold.growth.batches import batches
 from treefold.growth.drawing import first_drawn

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from treefold._arrays import Floats, Ints
-from treefold._kernel import at, inline, kernel, signed
+from treefold._basics.arrays import Floats, Ints
+from treefold._native.kernel import at, inline, kernel, signed
 from treefold.growth.entries import ROWS, WEIGHT, Groups, Slots, Terms
 from treefold.growth.gathering import FRESH, INDEX, Source, key_between, known_end
 from treefold.growth.search import Frontier, Shortcut

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from treefold._arrays import Bools, offsets
+from treefold._basics.arrays import Bools, offsets
 from treefold.growth.choosing import best_splits
 from treefold.growth.level import Decisions, Level, facts_of
 from treefold.growth.proposals import Found

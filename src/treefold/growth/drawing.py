@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from treefold._arrays import Ints
-from treefold._chance import Keys, branched, scrambled
-from treefold._kernel import at, kernel, signed
+from treefold._basics.arrays import Ints
+from treefold._basics.chance import Keys, branched, scrambled
+from treefold._native.kernel import at, kernel, signed
 from treefold.growth.search import Frontier
 
 _FEATURE_LOTS = 2**40  # a branch of a node's key that no child uses

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treefold._arrays import Floats, Ints, offsets
+from treefold._basics.arrays import Floats, Ints, offsets
 
 ROWS, WEIGHT = 0, 1
 

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from treefold._arrays import Array, Floats, Ints
-from treefold._kernel import at, inline, kernel, signed
-from treefold._vectors import add_four, prefetch
+from treefold._basics.arrays import Array, Floats, Ints
+from treefold._native.kernel import at, inline, kernel, signed
+from treefold._native.vectors import add_four, prefetch
 from treefold.growth.entries import Entries, Terms
 from treefold.growth.tallying import add_term
 

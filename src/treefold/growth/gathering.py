@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treefold._arrays import Array, Floats, Ints
-from treefold._kernel import at, inline, kernel, signed
-from treefold._vectors import add_four, aligned, clear_four, copy_four, lowest_bit
+from treefold._basics.arrays import Array, Floats, Ints
+from treefold._native.kernel import at, inline, kernel, signed
+from treefold._native.vectors import add_four, aligned, clear_four, copy_four, lowest_bit
 from treefold.growth.entries import NO_KEY, ROWS, Entries, Groups, Slots, Terms
 from treefold.growth.tallying import add_term
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats
+from treefold._basics.arrays import Floats
 from treefold.criteria import Candidates, divide
 from treefold.growth.entries import ROWS, Plane, Terms
 from treefold.growth.objectives import Arrivals, Objective, Observation, summaries_from

@@ -6,7 +6,7 @@ grow(rows) = a leaf, if no split is worth making;
 
 from typing import TypeVar
 
-from treefold._recursion import Recursion
+from treefold._basics.recursion import Recursion
 from treefold.growth.assembling import Assemble, Subtrees
 from treefold.growth.deciding import decide
 from treefold.growth.level import Level, descend

@@ -10,10 +10,10 @@ from typing import Self
 import attrs
 import numpy as np
 
-from treefold._arrays import Array, Floats, Ints, offsets
-from treefold._kernel import at, kernel, signed
-from treefold._threads import Threads
-from treefold._vectors import aligned
+from treefold._basics.arrays import Array, Floats, Ints, offsets
+from treefold._native.kernel import at, kernel, signed
+from treefold._native.vectors import aligned
+from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.growth.binning import Bins, binned

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints, spans
-from treefold._chance import Keys, branched, key_of
+from treefold._basics.arrays import Floats, Ints, spans
+from treefold._basics.chance import Keys, branched, key_of
 from treefold.growth.entries import NO_WEIGHTS, Entries
 from treefold.growth.objectives import Observation
 from treefold.growth.plan import Plan

@@ -3,9 +3,9 @@
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints
-from treefold._kernel import at, kernel
-from treefold._threads import Threads
+from treefold._basics.arrays import Floats, Ints
+from treefold._native.kernel import at, kernel
+from treefold._parallel.threads import Threads
 from treefold.growth.batches import batches
 from treefold.growth.class_runs import class_runs
 from treefold.growth.entries import Groups, Slots

@@ -8,11 +8,11 @@ from typing import NamedTuple, Protocol
 import attrs
 import numpy as np
 
-from treefold._arrays import Bools, Floats, Ints, read_only
-from treefold._kernel import at, kernel
-from treefold._parts import blaming, name_of, shaped
-from treefold._settings import is_number
-from treefold._vectors import aligned
+from treefold._basics.arrays import Bools, Floats, Ints, read_only
+from treefold._checks.parts import blaming, name_of, shaped
+from treefold._checks.settings import is_number
+from treefold._native.kernel import at, kernel
+from treefold._native.vectors import aligned
 from treefold.criteria import Candidates, Criterion, Rows
 from treefold.criteria.candidates import Sums
 from treefold.data.dataset import Dataset

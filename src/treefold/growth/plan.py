@@ -6,9 +6,9 @@ from functools import cache
 import attrs
 import numpy as np
 
-from treefold._arrays import Bools, Floats, Ints
-from treefold._progress import Advance, ignore
-from treefold._threads import Threads
+from treefold._basics.arrays import Bools, Floats, Ints
+from treefold._parallel.progress import Advance, ignore
+from treefold._parallel.threads import Threads
 from treefold.criteria import Criterion, gini, variance
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, L, Label

@@ -5,9 +5,9 @@ from typing import Self
 import attrs
 import numpy as np
 
-from treefold._arrays import Bools, Floats, Ints, offsets
-from treefold._kernel import at, inline, kernel, signed
-from treefold._threads import Threads
+from treefold._basics.arrays import Bools, Floats, Ints, offsets
+from treefold._native.kernel import at, inline, kernel, signed
+from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.growth.batches import joined, shares

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from treefold._arrays import Bools, Floats, Ints
-from treefold._kernel import at, kernel
+from treefold._basics.arrays import Bools, Floats, Ints
+from treefold._native.kernel import at, kernel
 from treefold.growth.entries import NO_KEY, ROWS, Groups
 from treefold.growth.routing import HEAVIEST
 from treefold.model.flat import BLEND, Rules, leaf_rules

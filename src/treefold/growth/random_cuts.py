@@ -5,9 +5,9 @@ from typing import Self
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints, offsets
-from treefold._chance import branched, uniform
-from treefold._kernel import at, kernel
+from treefold._basics.arrays import Floats, Ints, offsets
+from treefold._basics.chance import branched, uniform
+from treefold._native.kernel import at, kernel
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.growth.entries import Groups, Slots

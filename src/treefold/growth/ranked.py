@@ -5,9 +5,9 @@ from typing import Self
 import attrs
 import numpy as np
 
-from treefold._arrays import Ints, offsets
-from treefold._kernel import at, kernel, signed
-from treefold._threads import Threads
+from treefold._basics.arrays import Ints, offsets
+from treefold._native.kernel import at, kernel, signed
+from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.growth.entries import Slots

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from treefold._arrays import Floats, Ints, offsets, spans
-from treefold._parts import blaming, keywords_wanted, name_of, shaped
+from treefold._basics.arrays import Floats, Ints, offsets, spans
+from treefold._checks.parts import blaming, keywords_wanted, name_of, shaped
 from treefold.errors import StrategyError
 from treefold.growth.entries import NO_KEY
 from treefold.growth.level import Level

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from treefold._arrays import Floats, Ints, offsets, plain
-from treefold._parts import blaming, decided, shaped
+from treefold._basics.arrays import Floats, Ints, offsets, plain
+from treefold._checks.parts import blaming, decided, shaped
 from treefold.criteria import Candidates, Criterion, Rows
 from treefold.criteria.candidates import some_of
 from treefold.errors import StrategyError

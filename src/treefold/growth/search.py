@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 import attrs
 import numpy as np
 
-from treefold._arrays import Array, Floats, Ints, read_only
-from treefold._chance import Keys
-from treefold._threads import Threads
+from treefold._basics.arrays import Array, Floats, Ints, read_only
+from treefold._basics.chance import Keys
+from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Label
 from treefold.growth.entries import Entries, Groups, Slots, Terms

@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 import attrs
 from attrs.validators import optional
 
-from treefold._arrays import Bools, Floats
-from treefold._settings import is_number, is_whole, must_be, number, one_of, whole
+from treefold._basics.arrays import Bools, Floats
+from treefold._checks.settings import is_number, is_whole, must_be, number, one_of, whole
 from treefold.criteria import Candidates, Criterion, Rows
 from treefold.data.schema import Label
 from treefold.hooks import Offers, every_branch, midpoint

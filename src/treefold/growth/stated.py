@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from treefold._arrays import Ints
+from treefold._basics.arrays import Ints
 from treefold.criteria import Candidates, Rows
 from treefold.growth.entries import ROWS
 from treefold.growth.level import Level

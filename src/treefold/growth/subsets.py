@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints, offsets, spans
-from treefold._chance import branched, uniform
-from treefold._kernel import at, kernel
+from treefold._basics.arrays import Floats, Ints, offsets, spans
+from treefold._basics.chance import branched, uniform
+from treefold._native.kernel import at, kernel
 from treefold.growth.entries import NO_KEY, ROWS, WEIGHT, Groups
 from treefold.growth.level import Level
 from treefold.growth.proposals import Found, Proposal, cut_tallies, where_none_is_missing

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from toolz import concat
 
-from treefold._arrays import Floats, Ints
-from treefold._kernel import at, kernel
+from treefold._basics.arrays import Floats, Ints
+from treefold._native.kernel import at, kernel
 from treefold.criteria.criterion import TOLERANCE
 from treefold.growth.batches import batches
 from treefold.growth.entries import Slots

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from treefold._arrays import Floats, Ints, offsets
-from treefold._kernel import at, inline, kernel, signed
-from treefold._vectors import add_four
+from treefold._basics.arrays import Floats, Ints, offsets
+from treefold._native.kernel import at, inline, kernel, signed
+from treefold._native.vectors import add_four
 from treefold.growth.entries import ROWS, WEIGHT, Entries, Terms
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats
-from treefold._table import Tabular, aligned
-from treefold._text import short_number
+from treefold._basics.arrays import Floats
+from treefold._display.table import Tabular, aligned
+from treefold._display.text import short_number
 from treefold.criteria import Candidates, Criterion, GainRatio, Impurity, entropy, gini
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label

@@ -6,9 +6,9 @@ from typing import assert_never
 import attrs
 import numpy as np
 
-from treefold._table import Tabular
-from treefold._text import exact_number
-from treefold._threads import started
+from treefold._display.table import Tabular
+from treefold._display.text import exact_number
+from treefold._parallel.threads import started
 from treefold.data.encoding import Table, Unseen, encode
 from treefold.data.schema import Label, Schema
 from treefold.errors import DataError

@@ -7,7 +7,7 @@ from typing import TypeAlias, cast
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints
+from treefold._basics.arrays import Floats, Ints
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform, encode_row
 from treefold.data.schema import Categorical, L, Label, Schema

@@ -5,7 +5,7 @@ from typing import Literal, overload
 
 import attrs
 
-from treefold._threads import Threads
+from treefold._parallel.threads import Threads
 from treefold.data.encoding import Row, Unseen, encode_row, row_by_name
 from treefold.data.schema import L, Label, Schema
 from treefold.data.values import Instant, plain

@@ -7,8 +7,8 @@ from typing import Generic, Literal
 
 import attrs
 
-from treefold._table import aligned
-from treefold._text import short_number
+from treefold._display.table import aligned
+from treefold._display.text import short_number
 from treefold.data.schema import Categorical, L_co, Label, Schema
 from treefold.model.nodes import Leaf
 from treefold.model.traversal import Address

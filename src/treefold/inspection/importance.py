@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 import attrs
 import numpy as np
 
-from treefold._arrays import Array, Floats
-from treefold._settings import is_whole
-from treefold._table import Tabular
+from treefold._basics.arrays import Array, Floats
+from treefold._checks.settings import is_whole
+from treefold._display.table import Tabular
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform
 from treefold.data.schema import Label

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints
-from treefold._threads import Threads
+from treefold._basics.arrays import Floats, Ints
+from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform
 from treefold.data.schema import Label

@@ -6,9 +6,9 @@ from typing import assert_never, cast
 import attrs
 import numpy as np
 
-from treefold._arrays import Array, Floats, read_only
-from treefold._text import exact_time
-from treefold._threads import Threads
+from treefold._basics.arrays import Array, Floats, read_only
+from treefold._display.text import exact_time
+from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table, Unseen, encode
 from treefold.data.schema import Categorical, Column, Label, Numeric, Schema, Time

@@ -14,8 +14,8 @@ therefore serves all leaves. Rows are the last axis of every array, so the loops
 
 import numpy as np
 
-from treefold._arrays import Array, Floats, Ints
-from treefold._kernel import at, inline, kernel
+from treefold._basics.arrays import Array, Floats, Ints
+from treefold._native.kernel import at, inline, kernel
 from treefold.model.flat import BLEND
 
 NEGLIGIBLE = 1e-300  # a smaller f has no finite inverse, and its subtree counts for nothing

@@ -9,8 +9,8 @@ import attrs
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
-from treefold._arrays import Array, Floats, Ints, offsets, read_only
-from treefold._threads import Threads
+from treefold._basics.arrays import Array, Floats, Ints, offsets, read_only
+from treefold._parallel.threads import Threads
 from treefold.data.schema import Label
 from treefold.inspection.shap_kernels import add_shap
 from treefold.model.tree import Tree, flat_form

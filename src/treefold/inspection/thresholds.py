@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import attrs
 import numpy as np
 
-from treefold._table import Tabular, aligned
+from treefold._display.table import Tabular, aligned
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Column, Label
 from treefold.errors import DataError

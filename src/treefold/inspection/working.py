@@ -7,8 +7,8 @@ from typing import TypeAlias
 import attrs
 import numpy as np
 
-from treefold._arrays import Bools, Floats, Ints
-from treefold._threads import Threads
+from treefold._basics.arrays import Bools, Floats, Ints
+from treefold._parallel.threads import Threads
 from treefold.criteria import Criterion
 from treefold.criteria.criterion import TOLERANCE
 from treefold.data.dataset import Dataset

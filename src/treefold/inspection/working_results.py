@@ -6,8 +6,8 @@ from functools import cached_property
 import attrs
 from toolz import concat, merge_with
 
-from treefold._table import Tabular, aligned
-from treefold._text import short_number
+from treefold._display.table import Tabular, aligned
+from treefold._display.text import short_number
 from treefold.errors import DataError
 from treefold.model.traversal import Address
 

@@ -8,8 +8,8 @@ from typing import SupportsFloat, TypeAlias
 
 import attrs
 
-from treefold._arrays import Array
-from treefold._parts import blaming, name_of
+from treefold._basics.arrays import Array
+from treefold._checks.parts import blaming, name_of
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.errors import StrategyError

@@ -7,8 +7,8 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treefold._arrays import Floats
-from treefold._table import Tabular
+from treefold._basics.arrays import Floats
+from treefold._display.table import Tabular
 from treefold.data.schema import Label
 from treefold.errors import DataError, StrategyError
 from treefold.metrics.inputs import coded, position_of, row_weights

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treefold._arrays import Array, Floats, Ints
+from treefold._basics.arrays import Array, Floats, Ints
 from treefold.data.schema import Label
 from treefold.errors import DataError
 

@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treefold._arrays import Bools, Floats, Ints
-from treefold._table import Tabular
+from treefold._basics.arrays import Bools, Floats, Ints
+from treefold._display.table import Tabular
 from treefold.data.schema import Label
 from treefold.errors import DataError
 from treefold.metrics.classes import Labels

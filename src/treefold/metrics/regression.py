@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treefold._arrays import Floats
+from treefold._basics.arrays import Floats
 from treefold.errors import DataError
 from treefold.metrics.inputs import numbers, require_rows, row_weights
 

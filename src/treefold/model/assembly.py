@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from treefold._arrays import Floats, Ints, offsets, spans
+from treefold._basics.arrays import Floats, Ints, offsets, spans
 from treefold.data.schema import L, Schema
 from treefold.model.bulk import many, uncollected
 from treefold.model.flat import BLEND, Flat, Rules, Summaries

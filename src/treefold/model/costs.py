@@ -6,8 +6,8 @@ from typing import Self
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints
-from treefold._settings import is_number
+from treefold._basics.arrays import Floats, Ints
+from treefold._checks.settings import is_number
 from treefold.data.schema import L, Label
 from treefold.errors import StrategyError
 

@@ -6,7 +6,7 @@ from typing import Generic, Literal, TypeAlias, get_args
 
 import attrs
 
-from treefold._settings import is_number, whole
+from treefold._checks.settings import is_number, whole
 from treefold.data.schema import L_co, Schema
 from treefold.errors import DataError
 from treefold.model.costs import Costs

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints, offsets, spans
+from treefold._basics.arrays import Floats, Ints, offsets, spans
 
 BLEND = -1
 

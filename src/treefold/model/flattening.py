@@ -7,8 +7,8 @@ from typing import Any, assert_never
 
 import numpy as np
 
-from treefold._limits import MAX_DEPTH
-from treefold._settings import is_number, is_whole
+from treefold._checks.limits import MAX_DEPTH
+from treefold._checks.settings import is_number, is_whole
 from treefold.data.schema import Categorical, L, Label, Schema
 from treefold.errors import DataError
 from treefold.model.flat import BLEND, Flat, Rules, Summaries

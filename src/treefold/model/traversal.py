@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias, TypeVar
 
-from treefold._settings import is_whole
+from treefold._checks.settings import is_whole
 from treefold.data.schema import L, Label
 from treefold.errors import DataError
 from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit, children

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import assert_never
 
-from treefold._text import exact_number, exact_time, one_line
+from treefold._display.text import exact_number, exact_time, one_line
 from treefold.data.schema import Categorical, Column, Label, Schema, Time
 from treefold.model.nodes import Split, ThresholdSplit
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treefold._arrays import Floats, Ints, read_only
-from treefold._threads import Threads, started, thread_count
+from treefold._basics.arrays import Floats, Ints, read_only
+from treefold._parallel.threads import Threads, started, thread_count
 from treefold.data.schema import Label
 from treefold.model.tree import Tree, derived, flat_form
 from treefold.prediction import kernels

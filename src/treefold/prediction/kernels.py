@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from treefold._arrays import Array, Floats, Ints
-from treefold._kernel import at, inline, kernel
+from treefold._basics.arrays import Array, Floats, Ints
+from treefold._native.kernel import at, inline, kernel
 from treefold.model.flat import BLEND
 
 AS_IS, MISSING_LOWEST, ONE_BIT = range(3)  # the forms in which a slot holds its feature

@@ -4,7 +4,7 @@ from typing import assert_never
 
 import numpy as np
 
-from treefold._arrays import Floats
+from treefold._basics.arrays import Floats
 from treefold.model.ensembles import Link
 
 

@@ -5,7 +5,7 @@ from typing import TypeAlias, assert_never, cast
 
 import numpy as np
 
-from treefold._arrays import Floats
+from treefold._basics.arrays import Floats
 from treefold.data.schema import Categorical, L, Label, Schema
 from treefold.model.costs import cheapest
 from treefold.model.ensembles import Boosted, Forest, Model

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from toolz import partition_all
 
-from treefold._arrays import Array, Floats
-from treefold._threads import thread_count
+from treefold._basics.arrays import Array, Floats
+from treefold._parallel.threads import thread_count
 from treefold.data.encoding import Row, Table, Unseen, encode, encode_row
 from treefold.data.schema import L, Label
 from treefold.errors import DataError

@@ -5,7 +5,7 @@ from typing import assert_never
 import attrs
 import numpy as np
 
-from treefold._arrays import Array, Floats, Ints
+from treefold._basics.arrays import Array, Floats, Ints
 from treefold.data.dataset import label_array
 from treefold.data.schema import Label
 from treefold.model.costs import cheapest, cost_matrix

@@ -6,7 +6,7 @@ from typing import TypeAlias, assert_never, cast
 
 import numpy as np
 
-from treefold._arrays import Floats, Ints
+from treefold._basics.arrays import Floats, Ints
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Label
 from treefold.errors import DataError

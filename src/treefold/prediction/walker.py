@@ -16,7 +16,7 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from treefold._arrays import Array, Bools, Floats, Ints, offsets
+from treefold._basics.arrays import Array, Bools, Floats, Ints, offsets
 from treefold.data.schema import Categorical, Label, Schema
 from treefold.model.flat import BLEND, Flat, Rules
 from treefold.model.tree import Tree, flat_form

@@ -6,10 +6,10 @@ from typing import NamedTuple, get_args
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints
-from treefold._kernel import inline, kernel
-from treefold._settings import number, one_of
-from treefold._table import Tabular
+from treefold._basics.arrays import Floats, Ints
+from treefold._checks.settings import number, one_of
+from treefold._display.table import Tabular
+from treefold._native.kernel import inline, kernel
 from treefold.data.schema import L, Label
 from treefold.model.tree import Tree, flat_form
 from treefold.pruning.cutting import cut, require_tree

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import attrs
 import numpy as np
 
-from treefold._arrays import Bools, Ints, spans
+from treefold._basics.arrays import Bools, Ints, spans
 from treefold.data.schema import L, Label
 from treefold.errors import DataError
 from treefold.model.flat import Flat

@@ -5,9 +5,9 @@ from statistics import NormalDist
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints, offsets
-from treefold._recursion import Recursion, run
-from treefold._settings import is_number, must_be, number, one_of
+from treefold._basics.arrays import Floats, Ints, offsets
+from treefold._basics.recursion import Recursion, run
+from treefold._checks.settings import is_number, must_be, number, one_of
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L, Label
 from treefold.errors import StrategyError

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from treefold._arrays import Bools, Floats, Ints, offsets, spans
-from treefold._kernel import inline, kernel, signed
+from treefold._basics.arrays import Bools, Floats, Ints, offsets, spans
+from treefold._native.kernel import inline, kernel, signed
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.model.flat import BLEND, Flat

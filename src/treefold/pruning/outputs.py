@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints
+from treefold._basics.arrays import Floats, Ints
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.model.costs import cheapest, cost_matrix

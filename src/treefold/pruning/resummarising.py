@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from treefold._arrays import Bools, Ints
+from treefold._basics.arrays import Bools, Ints
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L, Label
 from treefold.model.assembly import summaries_of

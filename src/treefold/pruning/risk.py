@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from treefold._arrays import Floats
+from treefold._basics.arrays import Floats
 from treefold.data.schema import Label
 from treefold.errors import StrategyError
 from treefold.model.costs import cost_matrix

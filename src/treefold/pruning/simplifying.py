@@ -8,9 +8,9 @@ import attrs
 import numpy as np
 from toolz import groupby
 
-from treefold._arrays import Bools
-from treefold._parts import Decorated
-from treefold._settings import whole
+from treefold._basics.arrays import Bools
+from treefold._checks.parts import Decorated
+from treefold._checks.settings import whole
 from treefold.data.schema import L, Label
 from treefold.errors import StrategyError
 from treefold.model.flat import Flat

@@ -6,8 +6,8 @@ from typing import Generic, Protocol, TypeAlias
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints
-from treefold._parts import blaming, name_of
+from treefold._basics.arrays import Floats, Ints
+from treefold._checks.parts import blaming, name_of
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L
 from treefold.errors import StrategyError

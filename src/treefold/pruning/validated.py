@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from treefold._arrays import Bools, Floats, Ints
-from treefold._settings import must_be, one_of
+from treefold._basics.arrays import Bools, Floats, Ints
+from treefold._checks.settings import must_be, one_of
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform
 from treefold.data.schema import L, Label

@@ -1,6 +1,6 @@
 """Checks on what the views are given."""
 
-from treefold._settings import is_whole
+from treefold._checks.settings import is_whole
 from treefold.data.schema import Label
 from treefold.errors import StrategyError
 from treefold.model.ensembles import Model

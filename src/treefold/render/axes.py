@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from treefold._text import short_number
+from treefold._display.text import short_number
 from treefold.render.drawing import NOTHING, Drawing, column, group, layers, rect, text
 from treefold.render.palette import FAINT, LINE, MUTED
 

@@ -1,6 +1,6 @@
 """The box of a split, a leaf or a folded stack."""
 
-from treefold._text import short_number
+from treefold._display.text import short_number
 from treefold.data.schema import Label
 from treefold.model.nodes import Leaf
 from treefold.model.summary import Summary

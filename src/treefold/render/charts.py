@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import attrs
 
-from treefold._text import short_number
+from treefold._display.text import short_number
 from treefold.data.schema import Label
 from treefold.errors import DataError
 from treefold.evaluation.tuned_pruning import ValidatedPath

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
-from treefold._text import short_number
+from treefold._display.text import short_number
 from treefold.data.encoding import Row
 from treefold.data.schema import Label
 from treefold.model.ensembles import Model

@@ -2,7 +2,7 @@
 
 import math
 
-from treefold._text import exact_number, short_number
+from treefold._display.text import exact_number, short_number
 from treefold.data.schema import Label, Schema
 from treefold.model.nodes import ThresholdSplit
 from treefold.model.summary import Summary

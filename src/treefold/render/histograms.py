@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treefold._arrays import Floats, Ints
-from treefold._text import exact_time, short_number
+from treefold._basics.arrays import Floats, Ints
+from treefold._display.text import exact_time, short_number
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform, encode
 from treefold.data.schema import Column, Label, Time

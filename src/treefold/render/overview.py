@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import assert_never
 
-from treefold._text import exact_number
+from treefold._display.text import exact_number
 from treefold.data.schema import Label
 from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.tree import Tree, flat_form

@@ -11,7 +11,7 @@ from string import Template
 
 import attrs
 
-from treefold._text import short_number
+from treefold._display.text import short_number
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Row
 from treefold.data.schema import Label

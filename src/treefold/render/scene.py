@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias, get_args
 import attrs
 import numpy as np
 
-from treefold._text import short_number
+from treefold._display.text import short_number
 from treefold.data.encoding import Row, encode_row
 from treefold.data.schema import Label
 from treefold.errors import DataError, StrategyError

@@ -6,7 +6,7 @@ from typing import Literal
 
 import attrs
 
-from treefold._text import exact_number, text_width
+from treefold._display.text import exact_number, text_width
 from treefold.data.schema import Label
 from treefold.errors import DataError
 from treefold.model.ensembles import Boosted, Forest, Model

@@ -1,6 +1,6 @@
 """scikit-learn estimators that grow treefold models, and scikit-learn's trees as treefold's."""
 
-from treefold._extras import needs_extra
+from treefold._checks.extras import needs_extra
 
 with needs_extra("sklearn", "treefold.sklearn"):
     from treefold.sklearn.boosting import BoostingClassifier, BoostingRegressor

@@ -13,9 +13,9 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from treefold._arrays import Array, Floats
-from treefold._settings import is_whole
-from treefold._threads import thread_count
+from treefold._basics.arrays import Array, Floats
+from treefold._checks.settings import is_whole
+from treefold._parallel.threads import thread_count
 from treefold.data.advice import Origin, shown
 from treefold.data.building import dataset
 from treefold.data.cells import Numbers

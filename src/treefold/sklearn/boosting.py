@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import attrs
 
-from treefold._arrays import Array, Floats
+from treefold._basics.arrays import Array, Floats
 from treefold.criteria import Criterion
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table

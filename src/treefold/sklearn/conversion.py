@@ -12,7 +12,7 @@ from sklearn.ensemble import (
 )
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from treefold._arrays import Floats, Ints
+from treefold._basics.arrays import Floats, Ints
 from treefold.data.schema import Label, Numeric, Schema
 from treefold.errors import DataError
 from treefold.model.ensembles import Forest

@@ -4,8 +4,8 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from treefold._arrays import Floats
-from treefold._settings import is_whole
+from treefold._basics.arrays import Floats
+from treefold._checks.settings import is_whole
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.ensembles.bagging import bagging

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import attrs
 
-from treefold._arrays import Bools
+from treefold._basics.arrays import Bools
 from treefold.criteria import Criterion, absolute_error, entropy, gini, poisson_deviance, variance
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from treefold._settings import is_number, is_whole
+from treefold._checks.settings import is_number, is_whole
 from treefold.errors import StrategyError
 from treefold.learner import TreeLearner
 from treefold.stopping import StoppingRule

@@ -1,6 +1,6 @@
 """Hypothesis strategies, and the laws that the built-in parts obey, for testing your own."""
 
-from treefold._extras import needs_extra
+from treefold._checks.extras import needs_extra
 
 with needs_extra("testing", "treefold.testing"):
     from treefold.testing.criterion_laws import check_criterion

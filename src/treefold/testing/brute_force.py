@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from treefold._arrays import Bools, Floats, Ints, read_only
+from treefold._basics.arrays import Bools, Floats, Ints, read_only
 from treefold.criteria import Candidates, Criterion, Rows
 from treefold.criteria.candidates import Sums
 from treefold.data.dataset import Dataset

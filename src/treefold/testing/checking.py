@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, Phase, Verbosity, given, settings
 from hypothesis import strategies as st
 from hypothesis.errors import Flaky
 
-from treefold._parts import name_of
-from treefold._table import aligned
+from treefold._checks.parts import name_of
+from treefold._display.table import aligned
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Label
 from treefold.errors import StrategyError

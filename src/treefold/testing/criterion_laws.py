@@ -6,7 +6,7 @@ from functools import partial
 import attrs
 import numpy as np
 
-from treefold._arrays import Bools, Floats
+from treefold._basics.arrays import Bools, Floats
 from treefold.criteria import Candidates, Criterion, Impurity
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Label, Schema

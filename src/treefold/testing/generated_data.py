@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 from hypothesis import strategies as st
 
-from treefold._settings import is_whole
+from treefold._checks.settings import is_whole
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Column, Label, Numeric, Schema, Task
 from treefold.errors import StrategyError

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from treefold._arrays import Floats
+from treefold._basics.arrays import Floats
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.fitting import fit

@@ -7,8 +7,8 @@ from typing import TypeAlias, TypeVar
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints
-from treefold._threads import started, thread_count
+from treefold._basics.arrays import Floats, Ints
+from treefold._parallel.threads import started, thread_count
 from treefold.data.advice import listed, option
 from treefold.data.cells import factorised
 from treefold.data.delimited import kernels

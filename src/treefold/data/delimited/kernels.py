@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from treefold._arrays import Array, Floats, Ints
-from treefold._kernel import at, inline, kernel
+from treefold._basics.arrays import Array, Floats, Ints
+from treefold._native.kernel import at, inline, kernel
 
 _NEWLINE, _SPACE, _QUOTE, _PLUS, _MINUS, _ZERO, _E, _SMALL_E = b'\n "+-0Ee'
 _MAY_START_A_SPACE = (0xC2, 0xE1, 0xE2, 0xE3)  # first bytes of Unicode's other spaces

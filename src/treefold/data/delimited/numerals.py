@@ -8,7 +8,7 @@ from contextlib import suppress
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats
+from treefold._basics.arrays import Floats
 from treefold.data.advice import option
 from treefold.errors import DataError
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 import attrs
 import numpy as np
 
-from treefold._arrays import Bools, Floats
+from treefold._basics.arrays import Bools, Floats
 from treefold.data.advice import Origin, option, shown, warn
 from treefold.data.cells import Cells, Coded, Numbers, Times, coded
 from treefold.data.delimited.dates import (

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from toolz import concat
 
-from treefold._arrays import Array, Floats, Ints
+from treefold._basics.arrays import Array, Floats, Ints
 from treefold.data.cells import Coded, factorised, may_be_rounded
 from treefold.data.delimited.blocks import Block, read_blocks
 from treefold.data.delimited.layout import Layout

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from treefold._limits import MAX_UNPACKED_BYTES
+from treefold._checks.limits import MAX_UNPACKED_BYTES
 from treefold.data.advice import option, shown
 from treefold.errors import DataError
 

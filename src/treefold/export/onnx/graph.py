@@ -7,8 +7,8 @@ from typing import TypeAlias
 import attrs
 import numpy as np
 
-from treefold._arrays import Array
-from treefold._extras import needs_extra
+from treefold._basics.arrays import Array
+from treefold._checks.extras import needs_extra
 from treefold.errors import FormatError
 
 with needs_extra("onnx", "to_onnx"):

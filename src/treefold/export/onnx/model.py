@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from treefold._arrays import Array
+from treefold._basics.arrays import Array
 from treefold.data.schema import Categorical, Column, Label
 from treefold.errors import FormatError
 from treefold.export.members import common_type, spare_prefix, summands, used_columns

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints, offsets
+from treefold._basics.arrays import Floats, Ints, offsets
 from treefold.data.schema import Label
 from treefold.export.onnx.graph import Graph
 from treefold.model.flat import BLEND, Flat

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from treefold._arrays import Array
+from treefold._basics.arrays import Array
 from treefold.data.schema import Label, Schema
 from treefold.errors import FormatError
 from treefold.export.saved import fields

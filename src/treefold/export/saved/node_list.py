@@ -6,7 +6,7 @@ from typing import Any, assert_never
 
 import attrs
 
-from treefold._limits import MAX_MODEL_BYTES
+from treefold._checks.limits import MAX_MODEL_BYTES
 from treefold.data.schema import Label, Schema
 from treefold.errors import FormatError
 from treefold.export.numbering import numbered

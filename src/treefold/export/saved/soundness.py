@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from treefold._arrays import Array, Bools
-from treefold._limits import MAX_DEPTH
+from treefold._basics.arrays import Array, Bools
+from treefold._checks.limits import MAX_DEPTH
 from treefold.data.schema import Categorical, Label, Schema
 from treefold.model.flat import BLEND, Flat, Rules, Summaries
 

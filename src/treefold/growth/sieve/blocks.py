@@ -1,8 +1,8 @@
 """A first, coarse look at a long slot: sum it in blocks, and open only those near the outline."""
 
-from treefold._arrays import Floats, Ints
-from treefold._kernel import at, inline, signed
-from treefold._vectors import add_four, clear_four, copy_four, sum_fours
+from treefold._basics.arrays import Floats, Ints
+from treefold._native.kernel import at, inline, signed
+from treefold._native.vectors import add_four, clear_four, copy_four, sum_fours
 from treefold.growth.entries import ROWS
 from treefold.growth.gathering import FRESH, INDEX, key_between, known_end
 from treefold.growth.sieve.outline import Frame, Leader

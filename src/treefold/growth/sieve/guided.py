@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from treefold._arrays import Floats, Ints
-from treefold._kernel import at, inline, kernel, signed
+from treefold._basics.arrays import Floats, Ints
+from treefold._native.kernel import at, inline, kernel, signed
 from treefold.criteria.criterion import TOLERANCE
 from treefold.growth.entries import ROWS, WEIGHT, Groups, Slots, Terms
 from treefold.growth.gathering import FRESH, INDEX, Source, key_between, known_end

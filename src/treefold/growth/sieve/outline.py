@@ -4,8 +4,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from treefold._arrays import Floats, Ints
-from treefold._kernel import at, inline
+from treefold._basics.arrays import Floats, Ints
+from treefold._native.kernel import at, inline
 from treefold.growth.entries import ROWS, Plane
 
 Leader: TypeAlias = tuple[float, float, float]

@@ -7,9 +7,9 @@ from typing import Literal, TypeAlias
 import attrs
 import numpy as np
 
-from treefold._arrays import Floats, Ints
-from treefold._chance import branched, key_of, uniform
-from treefold._parts import blaming, shaped
+from treefold._basics.arrays import Floats, Ints
+from treefold._basics.chance import branched, key_of, uniform
+from treefold._checks.parts import blaming, shaped
 from treefold.criteria import Candidates, Criterion, Rows, entropy, gini
 from treefold.errors import StrategyError
 from treefold.growth.entries import Plane

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from treefold._arrays import Floats, Ints
-from treefold._kernel import at, inline, signed
-from treefold._vectors import clear_four, copy_four
+from treefold._basics.arrays import Floats, Ints
+from treefold._native.kernel import at, inline, signed
+from treefold._native.vectors import clear_four, copy_four
 from treefold.growth.entries import WEIGHT, Plane
 
 CODE_BITS = 21

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from treefold._arrays import Bools, Floats, Ints
-from treefold._kernel import kernel, signed
+from treefold._basics.arrays import Bools, Floats, Ints
+from treefold._native.kernel import kernel, signed
 from treefold.criteria import Candidates
 from treefold.growth.batches import batches, joined, shares
 from treefold.growth.entries import NO_KEY, Slots

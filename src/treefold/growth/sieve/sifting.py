@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treefold._arrays import Bools, Floats, Ints
-from treefold._kernel import at, inline, kernel, signed
-from treefold._vectors import add_four
+from treefold._basics.arrays import Bools, Floats, Ints
+from treefold._native.kernel import at, inline, kernel, signed
+from treefold._native.vectors import add_four
 from treefold.growth.entries import NO_KEY, ROWS, Plane, Slots, Terms
 from treefold.growth.gathering import Desk, Source, gather
 from treefold.growth.sieve.blocks import bin_blocks, list_blocks, mark_near, opened

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from treefold._arrays import Array, Floats, Ints
-from treefold._kernel import lowered
+from treefold._basics.arrays import Array, Floats, Ints
+from treefold._native.kernel import lowered
 
 
 def aligned(*shape: int) -> Floats:

@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 import attrs
 import numpy as np
 
-from treefold._arrays import Array, Bools, Floats
+from treefold._basics.arrays import Array, Bools, Floats
 from treefold.errors import StrategyError, TreefoldError
 
 P = ParamSpec("P")

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import attrs
 from toolz import partition_all
 
-from treefold._progress import Advance
+from treefold._parallel.progress import Advance
 
 _MOST_COPIES = 16  # a plain executor is sent the shared argument with every task
 

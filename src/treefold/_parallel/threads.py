@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import attrs
 
-from treefold._settings import is_whole
+from treefold._checks.settings import is_whole
 from treefold.errors import StrategyError
 
 T = TypeVar("T")

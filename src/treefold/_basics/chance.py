@@ -9,8 +9,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from treefold._arrays import Floats, Ints
-from treefold._kernel import inline
+from treefold._basics.arrays import Floats, Ints
+from treefold._native.kernel import inline
 
 Keys = NDArray[np.uint64]
 K = TypeVar("K", Keys, np.uint64)

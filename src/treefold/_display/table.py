@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Literal
 
-from treefold._text import one_line, text_width
+from treefold._display.text import one_line, text_width
 from treefold.errors import MissingExtraError
 
 if TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""Arrays, random keys and recursion on the heap."""

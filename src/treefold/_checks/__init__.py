@@ -1,0 +1,1 @@
+"""Checks on settings, on pluggable parts, on limits and on optional packages."""

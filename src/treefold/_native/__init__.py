@@ -1,0 +1,1 @@
+"""Native code: kernels, and the vector instructions that they use."""

@@ -1,0 +1,1 @@
+"""Sharing work among threads and executors, and showing its progress."""
