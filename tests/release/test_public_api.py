@@ -1,4 +1,7 @@
-"""Public names are a promise. After adding one, run `python -m tests.release.test_public_api`."""
+"""Public names are a promise: whatever a release's snapshot lists must go on working.
+
+At a release, `python -m tests.release.test_public_api VERSION` puts its snapshot beside the others.
+"""
 
 import doctest
 import importlib
@@ -11,7 +14,15 @@ from pathlib import Path
 import attrs
 import pytest
 
-SNAPSHOT = Path(__file__).with_name("public_api.txt")
+from tests.release.compatibility import breaks
+
+FIRST = Path(__file__).with_name("public_api.txt")  # of 1.0.0
+SNAPSHOTS = [FIRST, *sorted(FIRST.parent.glob("public_api_*.txt"))]
+CHANGED_DEFAULTS = {
+    ("treefold.Boosting", "categories", "subsets", "auto"): (
+        "Searching the subsets of many categories fits noise, and can be worse than a constant."
+    ),
+}
 PARTS = ("criteria", "hooks", "losses", "metrics", "pruning", "sklearn", "stopping", "testing")
 
 
@@ -75,8 +86,10 @@ def snapshot():
     return [line for pair in public_names() for line in described(*pair)] + list(flags())
 
 
-def test_the_public_names_signatures_and_flags_are_those_promised():
-    assert snapshot() == SNAPSHOT.read_text(encoding="utf-8").splitlines()
+@pytest.mark.parametrize("path", SNAPSHOTS, ids=lambda path: path.name)
+def test_the_released_names_signatures_and_flags_still_work(path):
+    released = path.read_text(encoding="utf-8").splitlines()
+    assert breaks(released, snapshot(), CHANGED_DEFAULTS) == []
 
 
 @pytest.mark.parametrize("name", [name for name, value in public_names() if not is_alias(value)])
@@ -97,4 +110,8 @@ def test_a_small_fit_imports_neither_numba_nor_an_extra():
 
 
 if __name__ == "__main__":
-    SNAPSHOT.write_text("\n".join(snapshot()) + "\n", encoding="utf-8")
+    if len(sys.argv) != 2:
+        sys.exit("Give the version that is being released, such as 1.1.0.")
+    lines = snapshot()
+    with FIRST.with_stem(f"public_api_{sys.argv[1]}").open("x", encoding="utf-8") as file:
+        print(*lines, sep="\n", file=file)
