@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 import attrs
 
 from treefold._parallel.executors import Executor, results_from
-from treefold._parallel.progress import Advance, progress_bar
+from treefold._parallel.progress import Advance, progress_bar, quiet
 from treefold._parallel.threads import Threads, started
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L
@@ -90,7 +90,7 @@ def running(
         raise StrategyError(
             f"executor must be a concurrent.futures executor or a Dask client, not {executor!r}."
         )
-    with started(threads) as pool:
+    with quiet(progress is False), started(threads) as pool:
         yield Run(pool, progress, executor)
 
 

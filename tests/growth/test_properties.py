@@ -1,9 +1,5 @@
 """What holds of every grown tree."""
 
-import pickle
-import subprocess
-import sys
-
 import attrs
 import numpy as np
 import pytest
@@ -12,7 +8,6 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from tests.growth.tables import random_table, splits, tables
-from tests.support import ROOT
 from treefold import (
     Leaf,
     c45,
@@ -28,6 +23,7 @@ from treefold import (
     save,
     walk,
 )
+from treefold._native.kernel import forced
 from treefold.criteria import (
     Tsallis,
     chi_square,
@@ -245,14 +241,8 @@ def small_trees():
     ]
 
 
-def test_compiled_equals_uncompiled(monkeypatch):
-    script = (
-        "import pickle, sys, treefold._native.kernel as k; k.PATIENCE = k.LARGE = float('inf');"
-        "from tests.growth.test_properties import small_trees;"
-        "trees = small_trees(); assert 'numba' not in sys.modules;"
-        "pickle.dump(trees, sys.stdout.buffer)"
-    )
-    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, check=True)
-    monkeypatch.setattr("treefold._native.kernel.LARGE", 0)
-    monkeypatch.setattr("treefold._native.kernel.PATIENCE", 0)
-    assert small_trees() == pickle.loads(done.stdout)
+def test_compiled_equals_uncompiled():
+    with forced(compiled=False):
+        interpreted = small_trees()
+    with forced(compiled=True):
+        assert small_trees() == interpreted

@@ -22,7 +22,7 @@ from treefold import (
     ThresholdSplit,
     Tree,
 )
-from treefold._native import kernel as _kernel
+from treefold._native.kernel import forced
 from treefold.model.summary import empty_below
 
 FEATURES = (
@@ -38,16 +38,10 @@ KINDS = ("tree", "regression", "average", "majority", "mean", "identity", "log",
 
 
 @pytest.fixture(params=["interpreted", "compiled"])
-def both_ways(request, monkeypatch):
+def both_ways(request):
     """Run a test with the kernels as plain Python, and again compiled."""
-    from treefold.inspection import shap_kernels
-    from treefold.prediction import kernels
-
-    monkeypatch.setattr(_kernel, "LARGE", 0 if request.param == "compiled" else math.inf)
-    monkeypatch.setattr(_kernel, "PATIENCE", math.inf)
-    for each in (*vars(kernels).values(), *vars(shap_kernels).values()):
-        if isinstance(each, _kernel.Kernel):
-            monkeypatch.setattr(each, "compiled", None)
+    with forced(compiled=request.param == "compiled"):
+        yield
 
 
 def random_leaf(random, classes):

@@ -1,24 +1,36 @@
 """Loops over arrays that run as plain Python on small input and compiled by numba on large.
 
-Both ways run the same source and give the same bits. numba is imported, and a kernel compiled or
-read from the disk cache, only when a call is large or the process has already spent a while
-interpreting kernels.
+Both ways run the same source and give the same bits. Large work is compiled at once. Small work
+follows the ski-rental rule: it is interpreted until that has cost as much as compiled code would.
 """
 
 import functools
+import os
+import sys
 import time
-from collections.abc import Callable
-from typing import Any, Generic, ParamSpec, TypeVar, cast
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar, Generic, ParamSpec, TypeVar, cast
 
 import numpy as np
+
+from treefold._native.background import in_background
+from treefold._native.cache import Cache, cache_for
+from treefold._native.fingerprint import Fingerprint, fingerprint
 
 P = ParamSpec("P")
 R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
 LARGE = 60_000  # elements in a call's largest array
-PATIENCE = 1.5  # seconds of interpreting, over all kernels, before compiling pays
-_BRIEFLY = 0.005  # seconds of interpreting one kernel, once numba has started
+LONG = 1.0  # seconds that a fit would take interpreted
+
+# What compiled code costs, in seconds.
+_TO_START = 0.5  # numba, once in a process
+_TO_LOAD = 0.005  # a kernel from the cache
+_TO_COMPILE = 0.3  # the smallest kernel
+_TO_COMPILE_A_BYTE = 0.0004  # of the bytecode of a kernel and its helpers
 
 at = cast(Callable[[Any], np.uint64], functools.partial(int))
 """Marks an index as never negative, which spares compiled code a wrap-around check."""
@@ -30,33 +42,55 @@ signed = cast(Callable[[Any], int], np.int64)
 class Kernel(Generic[P, R]):
     """A function of arrays, scalars and tuples. It allocates nothing, and releases the GIL."""
 
-    interpreted_seconds = 0.0
+    every: ClassVar["weakref.WeakSet[Kernel[..., Any]]"] = weakref.WeakSet()
+    forced: ClassVar[bool | None] = False if os.environ.get("NUMBA_DISABLE_JIT") == "1" else None
+    all_spent: ClassVar[float] = 0.0
 
     def __init__(self, source: Callable[P, R]) -> None:
         self.source = source
-        self.compiled: Callable[P, R] | None = None
-        self.own_seconds = 0.0
+        self.compiled: Callable[..., R] | None = None
+        self.spent = 0.0  # seconds that compiled code would have saved so far
+        self.is_prepared = False
+        self.run: Callable[..., R] = self._choose
         functools.update_wrapper(self, source)
+        Kernel.every.add(self)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        if self.compiled is None:
-            if _is_small(args) and not self._has_waited():
-                return self._interpret(*args, **kwargs)
-            self.compiled = _compile(self.source)
-        return self.compiled(*args, **kwargs)
+        return self.run(*args, **kwargs)
 
-    def _interpret(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        started = time.thread_time()
+    def interpreted(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Run as Python, whatever has been decided."""
         with np.errstate(all="ignore"):
-            result = self.source(*args, **kwargs)
-        self.own_seconds += (spent := time.thread_time() - started)
-        Kernel.interpreted_seconds += spent
+            return self.source(*args, **kwargs)
+
+    def _choose(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        if Kernel.forced is None and self.compiled is None:
+            wanted = not self.is_prepared and (_is_large(args) or _has_paid([self]))
+        else:
+            wanted = Kernel.forced is not False
+        if wanted:
+            self.run = _compiled(self)
+            return self.run(*args, **kwargs)
+        started = time.thread_time()
+        result = self.interpreted(*args, **kwargs)
+        if not self.is_prepared:
+            _spend(time.thread_time() - started, [self])
         return result
 
-    def _has_waited(self) -> bool:
-        """Most of the cost of compiled code is in starting numba, so later kernels wait less."""
-        started = _compile.cache_info().currsize > 0
-        return Kernel.interpreted_seconds >= PATIENCE or (started and self.own_seconds > _BRIEFLY)
+    @functools.cached_property
+    def fingerprint(self) -> Fingerprint:
+        return fingerprint(self.source, _lowerings)
+
+    @functools.cached_property
+    def cache(self) -> Cache:
+        return cache_for(self.source, self.fingerprint.digest)
+
+    @functools.cached_property
+    def price(self) -> float:
+        """The seconds that it takes to get this kernel's code, once numba has started."""
+        if self.cache.is_warm():
+            return _TO_LOAD
+        return _TO_COMPILE + _TO_COMPILE_A_BYTE * self.fingerprint.size
 
 
 def kernel(source: Callable[P, R]) -> Kernel[P, R]:
@@ -64,65 +98,93 @@ def kernel(source: Callable[P, R]) -> Kernel[P, R]:
     return Kernel(source)
 
 
-_helpers: list[Callable[..., Any]] = []
+def prepare(seconds: float, *kernels: Kernel[..., Any]) -> bool:
+    """Decide whether these kernels run compiled in a fit that would take `seconds` interpreted.
+
+    They no longer decide by their arguments. A kernel that is compiled stays so, even if another
+    fit asked for that: call its `interpreted` with any argument that only Python can take.
+    """
+    waiting = [each for each in kernels if each.compiled is None]
+    for each in waiting:
+        each.is_prepared = True
+    if Kernel.forced is not None:
+        return Kernel.forced
+    if waiting and seconds < LONG:
+        _spend(seconds, waiting)
+        if not _has_paid(waiting):
+            return False
+    for each in kernels:
+        each.run = _compiled(each)
+    return True
 
 
-@functools.cache
-def _define_at() -> None:
-    from numba import types
-    from numba.extending import lower_builtin, type_callable
+@contextmanager
+def forced(*, compiled: bool) -> Iterator[None]:
+    """For tests: run every kernel, on every thread, compiled or interpreted."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return context.cast(builder, args[0], signature.args[0], types.uint64)
+    def switch(way: bool | None) -> None:
+        Kernel.forced = way
+        for each in Kernel.every:
+            each.run = each._choose
 
-    type_callable(at)(lambda _: lambda index: types.uint64)
-    lower_builtin(at, types.Any)(generate)
+    before = Kernel.forced
+    switch(compiled)
+    try:
+        yield
+    finally:
+        switch(before)
 
 
-_lowerings: list[Callable[[], object]] = [_define_at]
+_helpers: dict[Callable[..., Any], bool] = {}  # whether each is inlined
+_lowerings: list[Callable[[], object]] = []
 
 
 def inline(source: F) -> F:
-    """Declare a helper that kernels may call.
+    """Declare a helper that kernels may call. Its code is copied to each place that calls it."""
+    _helpers[source] = True
+    return source
 
-    numba's cache watches only a kernel's own file: after editing a helper that other files use,
-    delete their `__pycache__`.
-    """
-    _helpers.append(source)
+
+def called(source: F) -> F:
+    """Declare a helper that need not be inlined. A long one with many callers compiles sooner."""
+    _helpers[source] = False
     return source
 
 
 def lowered(define: Callable[[], object]) -> None:
-    """Have `define` teach numba a helper, just before the next kernel is compiled."""
+    """Have `define` teach numba the helpers that it names, before the next kernel is compiled."""
     _lowerings.append(define)
 
 
-def _is_small(args: tuple[object, ...]) -> bool:
-    return all(
-        _is_small(arg) if isinstance(arg, tuple) else arg.size < LARGE
-        for arg in args
-        if isinstance(arg, np.ndarray | tuple)
-    )
+def _is_large(arg: object) -> bool:
+    if isinstance(arg, tuple):
+        return any(map(_is_large, arg))
+    return isinstance(arg, np.ndarray) and arg.size >= LARGE
 
 
-@functools.cache
-def _compile(source: Callable[P, R]) -> Callable[P, R]:
-    import numba
-    from numba.extending import register_jitable
-
-    options = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-    for helper in tuple(_helpers):
-        _register(register_jitable, helper, **options)
-    for define in _lowerings:
-        define()
-    compiled: Callable[P, R]
-    try:
-        compiled = numba.njit(nogil=True, cache=True, **options)(source)
-    except RuntimeError:  # neither the package's folder nor the user's cache can be written
-        compiled = numba.njit(nogil=True, **options)(source)
-    return compiled
+def _spend(seconds: float, kernels: Sequence[Kernel[..., Any]]) -> None:
+    Kernel.all_spent += seconds
+    for each in kernels:
+        each.spent += seconds
 
 
-@functools.cache
-def _register(register: Callable[..., Any], helper: Callable[..., Any], **options: object) -> None:
-    register(forceinline=True, **options)(helper)
+def _has_paid(kernels: Sequence[Kernel[..., Any]]) -> bool:
+    """Kernels pay for their own code. The time of all kernels counts towards starting numba."""
+    if Kernel.all_spent < _TO_START and "treefold._native.compiler" not in sys.modules:
+        return False
+    spent = min(each.spent for each in kernels)
+    return spent >= _TO_LOAD and spent >= sum(each.price for each in kernels)
+
+
+def _compiled(kernel: Kernel[..., R]) -> Callable[..., R]:
+    """The kernel as numba's function, which loads or compiles code for the types that it meets."""
+
+    def start() -> Callable[..., R]:
+        from treefold._native import compiler
+
+        if kernel.compiled is None:
+            compiler.teach(at, dict(_helpers), list(_lowerings))
+            kernel.compiled = compiler.Dispatcher(kernel.source, kernel.cache)
+        return kernel.compiled
+
+    return kernel.compiled or in_background(start)
