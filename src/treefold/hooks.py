@@ -69,7 +69,7 @@ def c45_sizes(candidates: Candidates, min_leaf: int) -> Bools:
     >>> c45().allow is c45_sizes
     True
     """
-    least = np.full(len(candidates), float(min_leaf))
+    least = np.full_like(candidates.parent_weight, min_leaf)
     if candidates.numeric:
         tenth = 0.1 * candidates.parent_weight / candidates.children.shape[1]
         least = np.where(tenth < min_leaf + WEKA_SMALL, min_leaf, np.minimum(tenth, 25))

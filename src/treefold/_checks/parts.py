@@ -5,7 +5,7 @@ import inspect
 import sys
 import types
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 import attrs
 import numpy as np
@@ -44,7 +44,8 @@ def decided(part: object, result: object, shape: tuple[int, ...], meaning: str) 
 def _checked(
     part: object, result: object, kinds: str, shape: tuple[int, ...], meaning: str
 ) -> Array:
-    array = result if type(result) is np.ndarray else blaming(part, np.asarray, result)
+    ready = type(result) is np.ndarray or hasattr(type(result), "stands_in")  # as when tracing
+    array: Any = result if ready else blaming(part, np.asarray, result)
     if array.dtype.kind not in kinds:
         raise StrategyError(f"{name_of(part)} returned {result!r:.80}. It must return {meaning}.")
     if array.shape != shape:
@@ -52,7 +53,7 @@ def _checked(
             f"{name_of(part)} returned shape {array.shape}, but must return {meaning}, shape "
             f"{shape}. Check that every sum, mean and max has its axis=."
         )
-    return array
+    return cast(Array, array)
 
 
 def keywords_wanted(function: Callable[..., object], offered: tuple[str, ...]) -> tuple[str, ...]:

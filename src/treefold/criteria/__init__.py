@@ -15,6 +15,7 @@ from treefold.criteria.classification import (
 )
 from treefold.criteria.criterion import Criterion, Impurity, PartitionScore, SplitScore
 from treefold.criteria.decorators import impurity, partition_score, split_score
+from treefold.criteria.native import how_it_runs
 from treefold.criteria.newton import NewtonGain
 from treefold.criteria.regression import (
     absolute_error,
@@ -47,6 +48,7 @@ __all__ = [
     "gain_ratio",
     "gini",
     "hellinger",
+    "how_it_runs",
     "impurity",
     "median",
     "misclassification",

@@ -28,7 +28,7 @@ def xlog2(x: ArrayLike, y: ArrayLike | None = None) -> Floats:
     >>> xlog2([0, 0.5, 2]).tolist()
     [-0.0, -0.5, 2.0]
     """
-    product: Floats = np.log2(np.add(x if y is None else y, _TINY)) * np.asarray(x)
+    product: Floats = np.multiply(np.log2(np.add(x if y is None else y, _TINY)), x)
     return product
 
 

@@ -72,13 +72,15 @@ class Candidates:
     def missing(self) -> Floats:
         """(statistic, candidate): rows in no branch. Only `missing="blend"` leaves any out."""
         if self._left_out is None:
-            return np.zeros(self.children.shape[1:])
+            return np.zeros_like(self.parent)
         return self._each(self._left_out.statistics)
 
     @property
     def missing_weight(self) -> Floats:
         """(candidate,): the weight of those rows."""
-        return np.zeros(len(self)) if self._left_out is None else self._each(self._left_out.weight)
+        if self._left_out is None:
+            return np.zeros_like(self.parent_weight)
+        return self._each(self._left_out.weight)
 
     @property
     def column(self) -> Column:

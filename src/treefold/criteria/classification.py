@@ -14,7 +14,7 @@ from treefold.criteria.sums import Composite
 from treefold.errors import StrategyError
 
 
-@impurity(task="classification", concave=True)
+@impurity(task="classification", concave=True, running_sum="logs")
 def entropy(counts: Array) -> object:
     """Shannon entropy in bits, −Σ p log₂ p. Its gain is ID3's information gain (Quinlan, 1986).
 
@@ -24,7 +24,7 @@ def entropy(counts: Array) -> object:
     return 0.0 - xlog2(counts / counts.sum(axis=0)).sum(axis=0)
 
 
-@impurity(task="classification", concave=True)
+@impurity(task="classification", concave=True, running_sum="squares")
 def gini(counts: Array) -> object:
     """The Gini index, 1 − Σ p² (Breiman et al., 1984).
 

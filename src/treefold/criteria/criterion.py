@@ -21,6 +21,9 @@ TOLERANCE = 1e-11
 Purpose: TypeAlias = Task | Literal["boosting"]
 """What a criterion may be declared for. In boosting the statistics are (Σ gradient, Σ hessian)."""
 
+RunningSum: TypeAlias = Literal["squares", "logs"]
+"""The sum over a branch's class weights c that ranks cuts: Σ c², or Σ c log c."""
+
 ON_OFFER = ("parent", "weights", "rows", "missing", "missing_weight", "feature", "column")
 """What a split score may ask for by name."""
 
@@ -61,8 +64,33 @@ class Criterion(ABC):
 
     @property
     def concave(self) -> bool:
-        """Whether it is the gain of a concave impurity, or convex like one, allowing shortcuts."""
+        """Whether it is the gain of a concave impurity, or convex like one.
+
+        The search may then skip cuts inside a run of one class, and try only the prefixes of
+        sorted categories.
+        """
         return False
+
+    @property
+    def by_mean(self) -> bool:
+        """Whether, at one node, a regression score depends only on the branches' weights and means.
+
+        If it is also concave, the best subset of categories is a prefix in order of their means.
+        """
+        return False
+
+    @property
+    def running_sum(self) -> RunningSum | None:
+        """Whether it ranks one feature's cuts at a node as Gini ("squares") or entropy ("logs").
+
+        With three or more classes, the search then finds the best few cuts by a running sum.
+        """
+        return None
+
+    @property
+    def native(self) -> bool:
+        """Whether it may be traced and compiled. If not, NumPy always runs it."""
+        return True
 
     @property
     def statistics(self) -> Statistics | None:
@@ -129,15 +157,15 @@ class Impurity(Criterion):
 
     def score(self, candidates: Candidates) -> Floats:
         inside = self.total(candidates.children, candidates.weights)
-        inside /= candidates.parent_weight
-        return candidates.discounted(candidates.of_parent(self.impurity) - inside)
+        gain = candidates.of_parent(self.impurity) - inside / candidates.parent_weight
+        return candidates.discounted(gain)
 
     def total(self, children: Floats, weights: Floats) -> Floats:
         """The sum over (branch, statistic, candidate) of each branch's weight × impurity."""
         if len(children) == 2:
-            total: Floats = weights[0] * self.impurity(children[0])
-            total += weights[1] * self.impurity(children[1])
-            return total
+            below: Floats = weights[0] * self.impurity(children[0])
+            above: Floats = weights[1] * self.impurity(children[1])
+            return below + above
         side_by_side = children.swapaxes(0, 1).reshape(children.shape[1], -1)
         each = self.impurity(side_by_side).reshape(weights.shape)
         return np.asarray((weights * each).sum(axis=0))

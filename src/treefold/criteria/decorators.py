@@ -10,7 +10,14 @@ import attrs
 from treefold._basics.arrays import Floats
 from treefold._checks.parts import Decorated
 from treefold._checks.settings import must_be, one_of, whole
-from treefold.criteria.criterion import ON_OFFER, Impurity, PartitionScore, Purpose, SplitScore
+from treefold.criteria.criterion import (
+    ON_OFFER,
+    Impurity,
+    PartitionScore,
+    Purpose,
+    RunningSum,
+    SplitScore,
+)
 from treefold.criteria.rows import Rows, Statistics
 from treefold.data.schema import Label
 from treefold.errors import StrategyError
@@ -22,8 +29,28 @@ class Declared(TypedDict, total=False):
     task: Purpose
     classes: int
     concave: bool
+    by_mean: bool
+    running_sum: RunningSum
+    native: bool
     statistics: Callable[[Rows], object]
     leaf_value: Callable[[Rows], Label]
+
+
+def misdeclared(criterion: Any) -> str | None:
+    """What is wrong, if a criterion's declarations contradict each other."""
+    plain = criterion.statistics is None
+    of_classes = plain and criterion.task in (None, "classification")
+    if criterion.running_sum and not (criterion.concave and of_classes):
+        return (
+            f"{criterion!r} declares running_sum={criterion.running_sum!r}, which is only for a "
+            "criterion of plain class weights with concave=True. Declare that, or take it away."
+        )
+    if criterion.by_mean and not (plain and criterion.task in (None, "regression")):
+        return (
+            f"{criterion!r} declares by_mean=True, which is only for regression with the default "
+            "statistics. For your own statistics, give them an order=."
+        )
+    return None
 
 
 def _as_statistics(source: Callable[[Rows], object] | None) -> Statistics | None:
@@ -42,6 +69,16 @@ class _FromFunction(Decorated):
     leaf_value: Callable[[Rows], Label] | None = attrs.field(
         default=None, validator=attrs.validators.optional(must_be("a function", callable))
     )
+    by_mean: bool = attrs.field(default=False, validator=one_of(False, True))
+    running_sum: RunningSum | None = attrs.field(
+        default=None, validator=one_of(None, "squares", "logs")
+    )
+    native: bool = attrs.field(default=True, validator=one_of(False, True))
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if fault := misdeclared(self):
+            raise StrategyError(fault)
 
     @property
     def formula(self) -> Callable[..., Any]:
@@ -75,7 +112,8 @@ def impurity(**declared: Unpack[Declared]) -> Callable[[Callable[[Floats], objec
 def impurity(function: Callable[..., object] | None = None, /, **declared: Any) -> object:
     """Make a criterion of a function from (statistic, candidate) to (candidate,).
 
-    The keywords are `task`, `classes`, `concave`, `statistics` and `leaf_value`.
+    The keywords are `task`, `classes`, `concave`, `by_mean`, `running_sum`, `native`, `statistics`
+    and `leaf_value`, which set the properties of `Criterion`.
 
     >>> @impurity(task="classification", concave=True)
     ... def minority(counts):

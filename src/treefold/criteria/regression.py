@@ -12,7 +12,7 @@ from treefold.criteria.rows import Rows, statistics
 from treefold.errors import DataError
 
 
-@impurity(task="regression", concave=True)
+@impurity(task="regression", concave=True, by_mean=True)
 def variance(sums: Array) -> object:
     """The weighted variance, from (Σw, Σwd, Σwd²). Its gain is the drop in mean squared error.
 

@@ -59,6 +59,10 @@ class Composite(Criterion):
         return self._agreed("leaf values", (part.leaf_value for part in self.parts))
 
     @property
+    def native(self) -> bool:
+        return all(part.native for part in self.parts)
+
+    @property
     def by_feature(self) -> bool:
         return any(part.by_feature for part in self.parts)
 
@@ -88,8 +92,12 @@ class _ScoreSum(Composite):
     def concave(self) -> bool:
         return all(factor >= 0 and part.concave for factor, part in self.terms)
 
+    @property
+    def by_mean(self) -> bool:
+        return all(factor >= 0 and part.by_mean for factor, part in self.terms)
+
     def score(self, candidates: Candidates) -> Floats:
-        total = np.zeros(len(candidates))
+        total = np.zeros_like(candidates.parent_weight)
         for factor, part in self.terms:
             scores = part.score(candidates)
             total += np.where(scores == -np.inf, scores, factor * scores)  # a veto stays a veto
@@ -105,9 +113,8 @@ class _ScoreSum(Composite):
 class _ImpuritySum(Impurity, _ScoreSum):
     def formula(self, statistics: Floats, /) -> Floats:
         terms = [(factor, part) for factor, part in self.terms if isinstance(part, Impurity)]
-        total: Floats = np.sum(
-            [factor * part.impurity(statistics) for factor, part in terms], axis=0
-        )
+        each = [factor * part.impurity(statistics) for factor, part in terms]
+        total: Floats = np.stack(each).sum(axis=0)
         return total
 
 
@@ -158,6 +165,10 @@ class FeatureCost(Composite):
     @property
     def concave(self) -> bool:
         return self.criterion.concave
+
+    @property
+    def by_mean(self) -> bool:
+        return self.criterion.by_mean
 
     @property
     def by_feature(self) -> bool:

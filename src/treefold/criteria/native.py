@@ -1,0 +1,90 @@
+"""Tracing a criterion, so that the engine can call it as native code."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import attrs
+
+from treefold._basics.arrays import Floats
+from treefold.criteria.candidates import Candidates
+from treefold.criteria.criterion import Criterion
+from treefold.criteria.layout import Layout, layout_of
+from treefold.criteria.rows import Rows
+from treefold.data.dataset import Dataset
+from treefold.data.schema import Categorical, Column, Label
+from treefold.errors import StrategyError
+from treefold.tracing import Record, Untraceable, trace
+
+
+@attrs.frozen(eq=False, repr=False)
+class _StandIns(Candidates):
+    """Candidates whose arrays are stand-ins, in which each candidate has its own parent."""
+
+    def __len__(self) -> int:
+        return len(self._known.weight)
+
+    @property
+    def partitions(self) -> Iterator[tuple[Rows, ...]]:
+        weight: Any = self._known.weight
+        raise weight.tape.refuse("reading the raw rows")
+
+    def _each(self, per_run: Floats) -> Floats:
+        return per_run.copy()
+
+
+def traced(
+    score: Callable[[Candidates], Floats],
+    layout: Layout,
+    *,
+    column: Column | None,
+    numeric: bool,
+    blend: bool,
+) -> Record:
+    """The arithmetic of `score` on splits with two branches, or else `Untraceable`.
+
+    The shared numbers are the tally of the known rows, and then that of the rows left out.
+    """
+    width = layout.width
+    unused: Any = None
+
+    def formula(branches: Floats, shared: Floats) -> Floats:
+        known = layout.views(shared[:width])
+        left_out = layout.views(shared[width:]) if blend else None
+        sums = layout.views(branches)
+        return score(_StandIns(sums, unused, known, left_out, column, unused, numeric))
+
+    first, second = (trace(formula, width, 2 * width) for _ in range(2))
+    if first != second:
+        raise Untraceable("arithmetic that differs from one call to the next")
+    return first
+
+
+def how_it_runs(criterion: Criterion, data: Dataset[Label]) -> str:
+    """Either "native", or "NumPy" with the operation and the line that need real arrays.
+
+    Whatever the answer, NumPy scores multiway splits, and tables too small to repay compiling.
+
+    >>> from treefold import load_sample
+    >>> from treefold.criteria import gini, impurity
+    >>> how_it_runs(gini, load_sample("iris"))
+    'native'
+    >>> how_it_runs(impurity(lambda counts: counts.argmax(axis=0)), load_sample("iris"))
+    'NumPy: argmax (it has no native form), at ...:1'
+    """
+    if not isinstance(criterion, Criterion) or not isinstance(data, Dataset):
+        raise StrategyError(
+            f"how_it_runs takes a criterion and a data set, not {criterion!r:.60} and {data!r:.60}."
+        )
+    if not criterion.native:
+        return "NumPy: it is declared native=False"
+    layout = layout_of(criterion, data)
+    uses = dict.fromkeys(
+        (column if criterion.by_feature else None, not isinstance(column, Categorical))
+        for column in data.schema.features
+    )
+    try:
+        for column, numeric in uses:
+            traced(criterion.score, layout, column=column, numeric=numeric, blend=False)
+    except Untraceable as refusal:
+        return f"NumPy: {refusal}"
+    return "native"

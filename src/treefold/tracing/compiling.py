@@ -1,0 +1,95 @@
+"""Machine code for a record. Only this module uses llvmlite, and only when it must compile."""
+
+import ctypes
+import functools
+import os
+import threading
+from typing import Any
+
+import attrs
+import numpy as np
+
+from treefold._basics.arrays import Floats
+from treefold.tracing.loop import loop_text
+from treefold.tracing.steps import Record
+
+OVERRUN = 8
+"""How many candidates past the last the code may read and write."""
+
+_SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 4, ctypes.c_int64)
+
+
+@attrs.frozen(eq=False)
+class Compiled:
+    """`void score(double *below, double *above, double *shared, double *out, int64 n)`.
+
+    `below` and `above` are (candidate, width). The code lives as long as this object does.
+    """
+
+    address: int
+    width: int
+    _engine: object
+
+    def __call__(self, below: Floats, above: Floats, shared: Floats) -> Floats:
+        """Run the code from Python, on copies that leave it room."""
+        count, shared = len(below), np.ascontiguousarray(shared, np.float64)
+        tallies, out = np.zeros((2, count + OVERRUN, self.width)), np.zeros(count + OVERRUN)
+        tallies[:, :count] = below, above
+        _SIGNATURE(self.address)(*(a.ctypes.data for a in (*tallies, shared, out)), count)
+        return out[:count]
+
+
+def compiled(record: Record) -> Compiled:
+    """The code for a record. The latest records are remembered."""
+    with _lock:
+        return _remembered(record)
+
+
+def compile_afresh(record: Record, lanes: int | None = None) -> Compiled:
+    """Compile for this processor, by default with the widest vectors that it has."""
+    llvm, processor, features = _host()
+    text = loop_text(record, lanes or (8 if "+avx512f" in features else 4))
+    target = llvm.Target.from_default_triple()
+    machine = target.create_target_machine(processor, features, opt=1, jit=True)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text), machine)
+    engine.finalize_object()
+    return Compiled(engine.get_function_address("score"), record.width, engine)
+
+
+_remembered = functools.lru_cache(maxsize=256)(compile_afresh)
+_lock = threading.RLock()
+
+
+@functools.cache
+def _host() -> tuple[Any, str, str]:
+    import llvmlite.binding as llvm
+
+    # llvmlite lets one thread at a time into LLVM, which makes it safe beside numba.
+    _locks.append(llvm.ffi.lib._lock)
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    try:
+        features = llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot list them on every system
+        features = ""
+    return llvm, llvm.get_host_cpu_name(), features
+
+
+_locks: list[Any] = [_lock]
+
+
+def _before_fork() -> None:
+    """A child would wait for ever on a lock that another thread held at the fork."""
+    for lock in _locks:
+        lock.__enter__()
+
+
+def _after_fork() -> None:
+    for lock in reversed(_locks):
+        lock.__exit__(None, None, None)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
+    )
