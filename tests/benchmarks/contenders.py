@@ -6,12 +6,13 @@ the library's own form of the data is part of the fit.
 
 import importlib
 import logging
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
 import treefold
+from tests.benchmarks.mode import TREES
 from tests.benchmarks.workloads import Absent
 
 THREADS = 2
@@ -30,19 +31,22 @@ def as_dataset(work):
     )
 
 
-def ours(learner):
+def ours(learner, *, nodes=False):
     def fitted(work):
         model = treefold.fit(learner, as_dataset(work), threads=THREADS, progress=False)
+        if nodes:
+            _ = model.root
         return partial(treefold.predict, model, threads=THREADS)
 
     return lambda work: (work, partial(fitted, work))
 
 
-def estimator(module, family, *, categories=False, **settings):
+def estimator(module, family, *, categories=False, for_numbers=(), **settings):
     def contender(work):
         work = work if categories else work.coded()
         kind = getattr(peer(module), family + ("Regressor" if work.is_regression else "Classifier"))
-        return work, lambda: kind(**settings).fit(work.x, work.y).predict
+        own = settings | dict(for_numbers if work.is_regression else ())
+        return work, lambda: kind(**own).fit(work.x, work.y).predict
 
     return contender
 
@@ -72,10 +76,12 @@ def ydf(learner, **settings):
     return contender
 
 
-def trees(learner=None, depth=None):
+@cache
+def trees(depth=None):
     stop = None if depth is None else treefold.stopping.MaxDepth(depth)
     return {
-        "treefold": ours(learner or treefold.cart(stop=stop)),
+        "treefold": ours(treefold.cart(stop=stop)),
+        "treefold, with nodes": ours(treefold.cart(stop=stop), nodes=True),
         "scikit-learn": estimator("sklearn.tree", "DecisionTree", max_depth=depth, random_state=0),
         "YDF": ydf(
             "CartLearner",
@@ -86,17 +92,22 @@ def trees(learner=None, depth=None):
     }
 
 
-def trees_of_categories():
-    """With scikit-learn twice: on the categories' codes as numbers, and on the categories."""
+def native_categories(work):
+    """scikit-learn's tree on the categories themselves. Elsewhere it is given their codes."""
+    if "categorical_features" not in peer("sklearn.tree").DecisionTreeClassifier().get_params():
+        raise Absent("a scikit-learn whose trees take categories")
     own = {"categories": True, "categorical_features": "from_dtype", "random_state": 0}
-    return trees() | {"scikit-learn, native": estimator("sklearn.tree", "DecisionTree", **own)}
+    return estimator("sklearn.tree", "DecisionTree", **own)(work)
 
 
-def forests(count=100, bins=None):
+@cache
+def forests(count=TREES, bins=None):
+    """Each node draws the root of the number of features for classes, and a third for numbers."""
     logging.getLogger("sklearnex").setLevel(logging.ERROR)
-    settings = {"n_estimators": count, "n_jobs": THREADS, "random_state": 0, "max_features": "sqrt"}
+    settings = {"n_estimators": count, "n_jobs": THREADS, "random_state": 0}
+    settings |= {"max_features": "sqrt", "for_numbers": {"max_features": 1 / 3}}
     field = {
-        "treefold": ours(treefold.random_forest(trees=count, bins=bins, max_features="sqrt")),
+        "treefold": ours(treefold.random_forest(trees=count, bins=bins)),
         "scikit-learn": estimator("sklearn.ensemble", "RandomForest", **settings),
     }
     if bins:
@@ -105,30 +116,15 @@ def forests(count=100, bins=None):
     return field | {"YDF": ydf("RandomForestLearner", num_trees=count, **options)}
 
 
+@cache
 def boosters(rounds=100):
-    common = {"learning_rate": 0.1, "max_depth": 6, "categories": True}
-    threaded = common | {"n_estimators": rounds, "n_jobs": THREADS, "reg_lambda": 1, "max_bin": 255}
+    """The rounds, rate and depth are equal, and the rest are each library's defaults."""
+    same = {"n_estimators": rounds, "learning_rate": 0.1, "max_depth": 6, "n_jobs": THREADS}
     return {
         "treefold": ours(treefold.gradient_boosting(rounds=rounds)),
-        "XGBoost": estimator("xgboost", "XGB", enable_categorical=True, **threaded),
+        "XGBoost": estimator("xgboost", "XGB", categories=True, enable_categorical=True, **same),
         "LightGBM": estimator(
-            "lightgbm",
-            "LGBM",
-            num_leaves=64,
-            min_child_samples=1,
-            min_child_weight=1,
-            verbose=-1,
-            **threaded,
-        ),
-        "scikit-learn": estimator(
-            "sklearn.ensemble",
-            "HistGradientBoosting",
-            max_iter=rounds,
-            max_leaf_nodes=None,
-            min_samples_leaf=1,
-            l2_regularization=1,
-            early_stopping=False,
-            **common,
+            "lightgbm", "LGBM", categories=True, num_leaves=64, verbose=-1, **same
         ),
     }
 

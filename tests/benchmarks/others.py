@@ -1,16 +1,19 @@
 """The benchmark's rows that are not a plain fit or prediction."""
 
+import copy
 import re
 import statistics
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 import treefold
 from tests.benchmarks import workloads
-from tests.benchmarks.contenders import THREADS, as_dataset, peer
-from tests.benchmarks.timing import race
+from tests.benchmarks.contenders import THREADS, boosters, forests, only, peer, trees
+from tests.benchmarks.mode import ALONE, QUICK, takes_part
+from tests.benchmarks.timing import predictors, race
 from tests.references import weka
 from treefold import pruning
 
@@ -19,32 +22,36 @@ def fitted(learner, data):
     return treefold.fit(learner, data, threads=THREADS, progress=False)
 
 
+def models(field, work, *peers):
+    """The models behind the contenders' predicting functions."""
+    return {
+        name: predict.args[0] if name == "treefold" else predict.__self__
+        for name, predict in predictors(only(field, *peers), work).items()
+    }
+
+
 def against_weka():
     """Neither time includes reading the file. Weka's is the build time that it reports."""
     data = treefold.read_csv(workloads.shared_path("adult"))
-    if not weka.JAR.exists():
-        raise workloads.Absent("Weka")
     ours = race({"treefold": lambda: fitted(treefold.c45(), data)})
+    if ALONE:
+        return ours
+    if not weka.JAR.exists():
+        print("    skipped: Weka is not here")
+        return ours
     with tempfile.TemporaryDirectory() as folder:
-        reports = [weka.report(data, Path(folder)) for _ in range(3)]
+        reports = [weka.report(data, Path(folder)) for _ in range(1 if QUICK else 3)]
     seconds = [float(re.search(r"build model: ([\d.]+)", text)[1]) for text in reports]
     return ours | {"Weka J48": (statistics.median(seconds), "")}
 
 
 def pruning_path():
-    data = as_dataset(workloads.classes(100_000))
-    tree = fitted(treefold.cart(), data)
-    return race(
-        {
-            "the path": lambda: pruning.pruning_path(tree),
-            "growing": lambda: fitted(treefold.cart(), data),
-        }
-    )
+    tree = models(trees(), workloads.classes(100_000))["treefold"]
+    return race({"treefold": lambda: pruning.pruning_path(tree)})
 
 
 def saving():
-    data, learner = as_dataset(workloads.classes(100_000)), treefold.random_forest()
-    forest = fitted(learner, data)
+    forest = models(forests(), workloads.classes(100_000))["treefold"]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "forest.json"
 
@@ -52,46 +59,45 @@ def saving():
             treefold.save(forest, path)
             return treefold.load(path)
 
-        return race({"save and load": both, "growing": lambda: fitted(learner, data)})
+        return race({"treefold": both})
 
 
 def shap_values():
-    xgboost, work = peer("xgboost"), workloads.classes(100_000, 28)
-    ours, rows = fitted(treefold.gradient_boosting(), as_dataset(work)), work.test_x[:5000]
-    settings = {"objective": "binary:logistic", "eta": 0.1, "max_depth": 6, "nthread": THREADS}
-    theirs = xgboost.train(settings, xgboost.DMatrix(work.x, work.y), 100)
-    return race(
-        {
-            "treefold": lambda: treefold.shap_values(ours, rows, threads=THREADS),
-            "XGBoost": lambda: theirs.predict(xgboost.DMatrix(rows), pred_contribs=True),
-        }
-    )
+    work = workloads.classes(100_000, 28)
+    found, rows = models(boosters(), work, "XGBoost"), work.x[:5000]
+    jobs = {
+        "treefold": lambda: treefold.shap_values(found["treefold"], rows, threads=THREADS),
+        "XGBoost": lambda: (
+            found["XGBoost"]
+            .get_booster()
+            .predict(peer("xgboost").DMatrix(rows), pred_contribs=True)
+        ),
+    }
+    return race({name: jobs[name] for name in found})
+
+
+def _row_by_row(found, rows):
+    def job(name):
+        if name == "treefold":
+            return [treefold.predict_one(found[name], row) for row in rows]
+        return [found[name].predict(row[None]) for row in rows]
+
+    return race({name: partial(job, name) for name in found})
 
 
 def one_row():
     """A thousand calls."""
     work = workloads.classes(100_000)
-    ours, rows = fitted(treefold.cart(), as_dataset(work)), work.test_x[:1000]
-    theirs = peer("sklearn.tree").DecisionTreeClassifier().fit(work.x, work.y)
-    return race(
-        {
-            "treefold": lambda: [treefold.predict_one(ours, row) for row in rows],
-            "scikit-learn": lambda: [theirs.predict(row[None]) for row in rows],
-        }
-    )
+    return _row_by_row(models(trees(), work, "scikit-learn"), work.x[:1000])
 
 
 def one_row_boosted():
-    """A thousand calls."""
+    """A thousand calls, with XGBoost on one thread."""
     work = workloads.classes(100_000, 28)
-    ours, rows = fitted(treefold.gradient_boosting(), as_dataset(work)), work.test_x[:1000]
-    theirs = peer("xgboost").XGBClassifier(learning_rate=0.1, n_jobs=1).fit(work.x, work.y)
-    return race(
-        {
-            "treefold": lambda: [treefold.predict_one(ours, row) for row in rows],
-            "XGBoost": lambda: [theirs.predict(row[None]) for row in rows],
-        }
-    )
+    found = models(boosters(), work, "XGBoost")
+    if "XGBoost" in found:
+        found["XGBoost"] = copy.deepcopy(found["XGBoost"]).set_params(n_jobs=1)
+    return _row_by_row(found, work.x[:1000])
 
 
 def reading():
@@ -99,6 +105,5 @@ def reading():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         pd.DataFrame(work.x[:, :19]).add_prefix("x").assign(y=work.y).to_csv(path, index=False)
-        return race(
-            {"treefold": lambda: treefold.read_csv(path), "pandas": lambda: pd.read_csv(path)}
-        )
+        readers = {"treefold": treefold.read_csv, "pandas": pd.read_csv}
+        return race({name: partial(readers[name], path) for name in filter(takes_part, readers)})

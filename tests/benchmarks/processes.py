@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 from tests.benchmarks import contenders, workloads
+from tests.benchmarks.mode import QUICK
 from tests.benchmarks.timing import entered
 
 STATUS = Path("/proc/self/status")
@@ -37,7 +38,7 @@ def memory(kind, shape, names, **settings):
     """Peak resident memory beyond the input, the model included."""
     if not STATUS.exists():
         raise workloads.Absent("Linux")
-    field = contenders.only(getattr(contenders, kind)(**settings), *names)
+    field = contenders.only(getattr(contenders, kind)(**settings), *([] if QUICK else names))
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         present = entered(field, workloads.classes(100))
         return {name: pool.apply(_peak, (kind, settings, shape, name)) for name in present}
@@ -46,12 +47,14 @@ def memory(kind, shape, names, **settings):
 def first_and_later(code):
     """The whole process's time with an empty cache of compiled code, and then with that cache."""
     with tempfile.TemporaryDirectory() as cache:
+        folders = {"NUMBA_CACHE_DIR": cache, "XDG_CACHE_HOME": cache}
 
         def seconds():
-            started, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
+            started, environment = time.perf_counter(), os.environ | folders
             subprocess.run([sys.executable, "-c", code], env=environment, check=True)
             return time.perf_counter() - started
 
         first, later = seconds(), seconds()
         kernels = len(list(Path(cache).rglob("*.nbc")))
-    return {"later runs": (later, ""), "first run": (first, f"{kernels} kernels compiled")}
+    compiled = {"the difference": (first - later, f"{kernels} kernels compiled")}
+    return {"later runs": (later, ""), "first run": (first, "")} | compiled

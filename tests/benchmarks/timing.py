@@ -3,13 +3,19 @@
 import gc
 import statistics
 import time
+from functools import partial
 
 import numpy as np
 
+from tests.benchmarks.mode import QUICK, is_ours, takes_part
 from tests.benchmarks.workloads import Absent
 
-SECONDS, FEWEST, MOST = 3.0, 3, 31  # each is run for about so long, within so many runs
+# Each job is run for about so long, within so many runs.
+SECONDS, FEWEST, MOST = (0.5, 2, 5) if QUICK else (3.0, 3, 31)
 SETTLE = 0.05  # for a peer's OpenMP threads to stop spinning
+
+# By (contender, id of the workload). These workloads are cached, so an id is never reused.
+_MODELS, _FIGURES = {}, {}
 
 
 def timed(job):
@@ -26,7 +32,7 @@ def race(jobs, judge=lambda name, result: ""):
     for name, job in jobs.items():
         seconds, result = timed(job)
         notes[name] = judge(name, result)
-        times[name] = [seconds] if seconds > SECONDS and name != "treefold" else []
+        times[name] = [seconds] if seconds > SECONDS and not is_ours(name) else []
         runs[name] = 1 if seconds > 4 * SECONDS else int(np.clip(SECONDS / seconds, FEWEST, MOST))
         del result
     for _ in range(MOST):
@@ -38,34 +44,54 @@ def race(jobs, judge=lambda name, result: ""):
 def entered(field, work):
     """The contenders that are installed, each with its form of the workload and its fit."""
     entries = {}
-    for name, contender in field.items():
+    for name in filter(takes_part, field):
         try:
-            entries[name] = contender(work)
+            entries[name] = field[name](work)
         except Absent as absent:
             print(f"    skipped: {absent} is not here")
     return entries
 
 
-def fits(field, work):
+def _quality(work, predict):
+    if not len(work.test_y):
+        return ""
+    predicted = predict(work.test_x)
+    if work.is_regression:
+        return f"RMSE {np.sqrt(np.mean((predicted - work.test_y) ** 2)):.4g}"
+    return f"accuracy {np.mean(predicted == work.test_y):.4f}"
+
+
+def fits(field, work, keep=False):
+    """With `keep`, later rows reuse the models, and in quick mode the peers' figures too."""
+    entries, keys = entered(field, work), {name: (field[name], id(work)) for name in field}
+    known = {name: _FIGURES[keys[name]] for name in entries if keys[name] in _FIGURES}
+
+    def judge(name, predict):
+        if keep and name != "treefold, with nodes":
+            _MODELS[keys[name]] = predict
+        return _quality(entries[name][0], predict)
+
+    results = race({name: fit for name, (_, fit) in entries.items() if name not in known}, judge)
+    if keep and QUICK:
+        _FIGURES.update({keys[name]: results[name] for name in results if not is_ours(name)})
+    return results | known
+
+
+def predictors(field, work):
+    """Each contender's predicting function, from a model that is fitted once for all rows."""
     entries = entered(field, work)
-
-    def quality(name, predict):
-        own = entries[name][0]
-        predicted = predict(own.test_x)
-        if own.is_regression:
-            return f"RMSE {np.sqrt(np.mean((predicted - own.test_y) ** 2)):.4g}"
-        return f"accuracy {np.mean(predicted == own.test_y):.4f}"
-
-    return race({name: fit for name, (_, fit) in entries.items()}, quality)
+    for name, (_, fit) in entries.items():
+        if (field[name], id(work)) not in _MODELS:
+            _MODELS[field[name], id(work)] = fit()
+    return {name: _MODELS[field[name], id(work)] for name in entries}
 
 
 def predictions(field, work):
-    models = {name: (own.x, fit()) for name, (own, fit) in entered(field, work).items()}
-    return race({name: lambda x=x, predict=p: predict(x) for name, (x, p) in models.items()})
+    return race({name: partial(call, work.x) for name, call in predictors(field, work).items()})
 
 
 def report(results, unit="s"):
     """The ratio is each figure over the first: above 1, treefold is ahead."""
     first = next(iter(results.values()))[0]
     for name, (amount, note) in results.items():
-        print(f"    {name:<22}{amount:>10.4g} {unit:<3}{amount / first:>8.2f}×   {note}".rstrip())
+        print(f"    {name:<24}{amount:>10.4g} {unit:<3}{amount / first:>8.2f}×   {note}".rstrip())

@@ -1,4 +1,4 @@
-"""The tables that the benchmark uses, each made once."""
+"""The tables that the benchmark uses."""
 
 from functools import cache
 from typing import Any, NamedTuple
@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification, make_friedman1
 
-from tests.support import SHARED
-
-HELD_OUT = 20_000
+from tests.support import FOLDERS
 
 
 class Workload(NamedTuple):
@@ -23,14 +21,14 @@ class Workload(NamedTuple):
         return self.y.dtype.kind == "f"
 
     def coded(self):
-        """For a peer that is given no categories: their codes as numbers."""
+        """One matrix of floats, with each category's code in its place."""
 
         def numbers(x):
-            if not isinstance(x, pd.DataFrame):
-                return x
             coded = {n: c.cat.codes if c.dtype == "category" else c for n, c in x.items()}
-            return pd.DataFrame(coded).to_numpy(float)
+            return np.ascontiguousarray(pd.DataFrame(coded).to_numpy(float))
 
+        if not isinstance(self.x, pd.DataFrame):
+            return self
         return self._replace(x=numbers(self.x), test_x=numbers(self.test_x))
 
 
@@ -38,29 +36,33 @@ class Absent(Exception):
     """A table or a peer is not on this machine."""
 
 
-def _parted(x, y, rows):
-    return Workload(x[:rows], y[:rows], x[rows:], y[rows:])
+def _for_training(x, y):
+    """A workload with no rows held out."""
+    return Workload(x, y, x[:0], y[:0])
 
 
-@cache
 def classes(rows, columns=20, count=2):
-    x, y = make_classification(
-        rows + min(rows, HELD_OUT), columns, n_informative=10, n_classes=count, random_state=0
-    )
-    return _parted(np.ascontiguousarray(x), y, rows)
+    return _classes(rows, columns, count)
 
 
 @cache
+def _classes(rows, columns, count):
+    x, y = make_classification(
+        rows, columns, n_informative=columns // 2, n_classes=count, random_state=0
+    )
+    return _for_training(np.ascontiguousarray(x), y)
+
+
 def friedman(rows):
-    return _parted(*make_friedman1(rows + HELD_OUT, 20, noise=1, random_state=0), rows)
+    return _for_training(*make_friedman1(rows, 20, noise=1, random_state=0))
 
 
 def _changed(work, change):
-    return work._replace(x=change(work.x), test_x=change(work.test_x))
+    return _for_training(change(work.x), work.y)
 
 
 def few_values(rows):
-    return _changed(classes(rows), lambda x: np.round(x).clip(-2, 2))
+    return _changed(classes(rows), lambda x: np.digitize(x, [-1.5, -0.5, 0.5, 1.5]).astype(float))
 
 
 def holed(rows):
@@ -83,26 +85,27 @@ def many_levels(rows):
 
 
 def shared_path(name):
-    if not (path := SHARED / "data" / f"{name}.csv.gz").exists():
-        raise Absent(f"the table {name}")
-    return path
+    for folder in FOLDERS:
+        for path in (folder / f"{name}.csv", folder / f"{name}.csv.gz"):
+            if path.exists():
+                return path
+    raise Absent(f"the table {name}")
 
 
-def _read(name):
+@cache
+def whole(name):
+    """A real table. Text columns are categories, coded in the order in which they appear."""
     frame = pd.read_csv(shared_path(name))
-    texts = frame.select_dtypes(exclude="number").columns
-    frame = frame.astype(dict.fromkeys(texts, "category"))
-    return frame.iloc[:, :-1], frame.iloc[:, -1]
+    for text in frame.select_dtypes(exclude="number"):
+        frame[text] = pd.Categorical(frame[text], frame[text].dropna().unique())
+    x, y = frame.iloc[:, :-1], frame.iloc[:, -1]
+    return _for_training(
+        x, y.cat.codes.to_numpy(int) if y.dtype == "category" else y.to_numpy(float)
+    )
 
 
-@cache
-def adult():
-    x, y = _read("adult")
-    return _parted(x, y.cat.codes.to_numpy(int), 32_561)
-
-
-@cache
-def diamonds():
-    x, y = _read("diamonds")
-    y, test = y.to_numpy(float), np.arange(len(y)) % 5 == 0
+def real(name):
+    """A real table with every fifth row held out."""
+    x, y, *_ = whole(name)
+    test = np.arange(len(y)) % 5 == 0
     return Workload(x[~test], y[~test], x[test], y[test])
