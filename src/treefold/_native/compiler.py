@@ -110,7 +110,8 @@ def _teach_helper(helper: Callable[..., Any], is_inlined: bool) -> None:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         result = _translated(helper, is_inlined, signature.args)
         context.add_linking_libs([result.library])
-        return context.call_internal(builder, result.fndesc, signature, args)
+        as_passed = signature.replace(args=result.fndesc.argtypes)
+        return context.call_internal(builder, result.fndesc, as_passed, args)
 
     infer_global(helper, types.Function(Template))
     lower_builtin(helper, types.VarArg(types.Any))(generate)

@@ -4,10 +4,13 @@ numba optimises each helper and makes machine code of it, then does both again i
 Here a helper is only translated, and LLVM optimises it once, as part of its kernel.
 """
 
+from collections import Counter
 from typing import Any
 
 from llvmlite.binding import Linkage
-from numba.core import codegen, compiler, compiler_machinery, lowering, typed_passes
+from numba import types
+from numba.core import codegen, compiler, compiler_machinery, ir, lowering, typed_passes
+from numba.extending import models, register_model
 
 from treefold._native.background import checkpoint
 
@@ -32,7 +35,55 @@ class _KernelLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
         checkpoint()
 
 
+class _Whole(types.Type):  # type: ignore[misc]
+    """An argument that is passed as one value. numba would pass seven or more for each array."""
+
+    def __init__(self, kind: Any) -> None:
+        self.kind = kind
+        super().__init__(f"whole({kind})")
+
+    @property
+    def key(self) -> Any:
+        return self.kind
+
+
+class _WholeModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, whole: _Whole) -> None:
+        super().__init__(manager, whole, manager[whole.kind].get_value_type())
+
+
+register_model(_Whole)(_WholeModel)
+
+
 class _Lower(lowering.Lower):  # type: ignore[misc]
+    """Writes less for LLVM to remove, above all where arguments are tuples of many arrays."""
+
+    def init(self) -> None:
+        super().init()
+        self.arguments: dict[str, Any] = {}  # those that are never assigned, so need no variable
+        if self.fndesc.inline:
+            self.fndesc.argtypes = tuple(
+                _Whole(kind) if isinstance(kind, types.BaseTuple | types.Array) else kind
+                for kind in self.fndesc.argtypes
+            )
+        self.assignments = Counter(
+            statement.target.name
+            for block in self.blocks.values()
+            for statement in block.find_insts(ir.Assign)
+        )
+
+    def storevar(self, value: Any, name: str, argidx: int | None = None) -> None:
+        if argidx is not None and self.assignments[name] == 1:
+            self.arguments[name] = value
+        else:
+            super().storevar(value, name, argidx)
+
+    def loadvar(self, name: str) -> Any:
+        return self.arguments[name] if name in self.arguments else super().loadvar(name)
+
+    def delvar(self, name: str) -> None:
+        """Kernels count no references, so there is nothing to release."""
+
     def lower_block(self, block: Any) -> None:
         checkpoint()
         super().lower_block(block)
