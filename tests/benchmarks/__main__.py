@@ -9,6 +9,7 @@ import os
 import platform
 import re
 import sys
+from functools import cache
 from importlib import metadata
 from itertools import product
 from pathlib import Path
@@ -17,10 +18,11 @@ from statistics import geometric_mean
 os.environ["OMP_NUM_THREADS"] = "2"
 
 import treefold
+from tests.benchmarks.contenders import ours
 from tests.benchmarks.mode import QUICK, TREES, is_ours
-from tests.benchmarks.rows import FORMS, KINDS, RIVALS, ROWS, TABLES, real_title
+from tests.benchmarks.rows import FORMS, KINDS, PROCESSES, RIVALS, ROWS, TABLES, real_title
 from tests.benchmarks.timing import report
-from tests.benchmarks.workloads import Absent
+from tests.benchmarks.workloads import Absent, many_levels
 
 MILLION = "1,000,000"
 
@@ -32,6 +34,22 @@ def print_setting():
     print(*(f", {n} {v}" for n, v in sorted(installed.items()) if wanted.fullmatch(n)), sep="")
     print(f"treefold from {Path(treefold.__file__).parent}")
     print(f"{'Quick' if QUICK else 'Full'} mode; a forest has {TREES} trees unless its row says.")
+
+
+@cache
+def warm_up():
+    """Small fits run as Python until compiling would pay. Large ones first put an end to that."""
+    work = many_levels(70_000)
+    x = work.x.iloc[:, :4].assign(few=work.x["x1"].round(), kind=work.x["x2"] > 0)
+    tree = treefold.cart(min_leaf=20)
+    for learner in (
+        tree,
+        treefold.random_forest(tree, trees=2),
+        treefold.gradient_boosting(rounds=3),
+    ):
+        for y in work.y, work.x["x3"].to_numpy() + work.y:
+            _, fit = ours(learner)(work._replace(x=x, y=y))
+            fit()(x)
 
 
 def print_means(results):
@@ -58,6 +76,8 @@ def main(pattern=""):
     for title in filter(re.compile(pattern).search, ROWS):
         if QUICK and MILLION in title and MILLION not in pattern:
             continue
+        if title not in PROCESSES:
+            warm_up()
         print(title, flush=True)
         try:
             results[title] = ROWS[title]()

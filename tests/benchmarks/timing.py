@@ -26,19 +26,25 @@ def timed(job):
     return time.perf_counter() - started, result
 
 
+def _is_enough(times):
+    if len(times) >= FEWEST:
+        return sum(times) >= SECONDS
+    return bool(times) and min(times) > 4 * SECONDS
+
+
 def race(jobs, judge=lambda name, result: ""):
-    """Each job's median time, and a note on its result. A quick first run only warms up."""
-    times, notes, runs = {}, {}, {}
+    """Each job's median time, and a note on its result. A first run only warms up, unless it is a
+    peer's and slow."""
+    times, notes = {}, {}
     for name, job in jobs.items():
         seconds, result = timed(job)
         notes[name] = judge(name, result)
         times[name] = [seconds] if seconds > SECONDS and not is_ours(name) else []
-        runs[name] = 1 if seconds > 4 * SECONDS else int(np.clip(SECONDS / seconds, FEWEST, MOST))
         del result
     for _ in range(MOST):
-        for name in (name for name in jobs if len(times[name]) < runs[name]):
+        for name in (name for name in jobs if not _is_enough(times[name])):
             times[name].append(timed(jobs[name])[0])
-    return {name: (statistics.median(times[name]), notes[name]) for name in jobs}
+    return {name: (statistics.median_low(times[name]), notes[name]) for name in jobs}
 
 
 def entered(field, work):
