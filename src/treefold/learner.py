@@ -17,7 +17,6 @@ from treefold.growth.plan import Plan, plan_for, target_of, weighted_rows
 from treefold.growth.scoring import scored
 from treefold.growth.settings import Growth
 from treefold.growth.stated import stated_candidate
-from treefold.model.bulk import uncollected
 from treefold.model.flat import Flat
 from treefold.model.flattening import flatten
 from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit
@@ -77,8 +76,7 @@ class TreeLearner(Growth):
 def _learned(learner: TreeLearner, plan: Plan, data: Dataset[L], depth: int = 0) -> Tree[L]:
     if not learner.tidy and not learner.prune:
         growing = grow(roots(plan, all_rows(data), depth=depth), as_nodes(data.schema))
-        with uncollected():
-            (root,), levels = run_recursion(growing)
+        (root,), levels = run_recursion(growing)
         return packed_tree(Flat.joined(levels), data.schema, learner.costs, root)
     # Most nodes may be pruned away, so they are not built until that is known.
     _, levels = run_recursion(grow(roots(plan, all_rows(data), depth=depth), as_packed))

@@ -98,3 +98,13 @@ def test_many_threads_may_be_the_first_to_use_a_model(learner):
     assert len(set(map(id, roots))) == 1
     assert list(found) == [answers(model)] * workers
     assert set(copies) == {model}
+
+
+def test_equal_leaves_are_shared_and_nearly_equal_ones_are_not():
+    values = [1.0, 0.0, 1.0, -0.0, np.nextafter(1.0, 2).item()]
+    branches = [treefold.Branch({code}, treefold.Leaf(value)) for code, value in enumerate(values)]
+    schema = treefold.Schema([treefold.Categorical("c", range(len(values)))])
+    flat = flat_form(Tree(treefold.Split("c", branches), schema))
+    leaves = treefold.children(packed_tree(flat, schema).root)
+    assert [repr(leaf.value) for leaf in leaves] == list(map(repr, values))
+    assert leaves[0] is leaves[2]

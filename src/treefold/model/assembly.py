@@ -1,122 +1,140 @@
-"""Frozen nodes from the flat form, a level at a time."""
+"""Frozen nodes from the flat form.
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import reduce
-from itertools import islice, repeat
-from operator import attrgetter, getitem
-from typing import Any, TypeVar
+Making a node costs far more than finding that an equal one exists, and the small nodes of a large
+tree repeat. So equal summaries, leaves and sets of categories are made once and shared.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import islice
+from typing import Any, cast
 
 import numpy as np
 
-from treefold._basics.arrays import Floats, Ints, offsets, spans
-from treefold.data.schema import L, Schema
-from treefold.model.bulk import many, uncollected
+from treefold._basics.arrays import Array, Floats, Ints, offsets
+from treefold.data.schema import Categorical, L, Label, Schema
 from treefold.model.flat import BLEND, Flat, Rules, Summaries
 from treefold.model.nodes import Branch, Leaf, Missing, Node, Split, ThresholdSplit
 from treefold.model.summary import Summary
 
-T = TypeVar("T")
-
 
 def root_of(flat: Flat, schema: Schema[L]) -> Node[L]:
     """The nodes that a flat tree stands for."""
-    levels = reversed(list(flat.levels()))
-    none: list[Node[L]] = []
-    with uncollected():
-        return reduce(lambda below, level: nodes_of(level, below, schema), levels, none)[0]
+    (root,) = nodes_of(flat, (), schema)
+    return root
 
 
 def nodes_of(level: Flat, below: Sequence[Node[L]], schema: Schema[L]) -> list[Node[L]]:
-    """The nodes of one level, given those of the next."""
-    rules = level.rules
-    summaries = summaries_of(level.summaries, schema)
-    first = offsets(rules.branches)
-    kinds = (rules.branches > 0) * (1 + np.isnan(rules.threshold))
-    at_leaf, at_threshold, at_split = ((kinds == kind).nonzero()[0] for kind in range(3))
+    """The nodes of one level, given those of the next; or of the first of several levels.
 
-    def shared_fields(nodes: Ints) -> dict[str, Iterable[object]]:
-        return {
-            "feature": _picked(schema.names, rules.feature[nodes]),
-            "missing": map(_missing, rules.missing[nodes].tolist()),
-            "gain": rules.gain[nodes].tolist(),
-            "summary": _picked(summaries, nodes),
-        }
-
-    of_leaves = list(_picked(summaries, at_leaf))
-    leaves = many(Leaf, len(at_leaf), value=[s.value for s in of_leaves], summary=of_leaves)
-    thresholds = many(
-        ThresholdSplit,
-        len(at_threshold),
-        threshold=rules.threshold[at_threshold].tolist(),
-        below=_picked(below, first[at_threshold]),
-        above=_picked(below, first[at_threshold] + 1),
-        **shared_fields(at_threshold),
-    )
-    splits = []
-    if len(at_split):
-        branches = _branches(rules, at_split, first, below, schema)
-        splits = many(Split, len(at_split), branches=branches, **shared_fields(at_split))
-    by_kind: list[Iterator[Node[L]]] = [iter(leaves), iter(thresholds), iter(splits)]
-    return list(map(next, _picked(by_kind, kinds)))
+    This is a fold from the last node to the first. Finished nodes queue for their parent, and in
+    breadth-first order a split's children are always those that have waited longest.
+    """
+    rules, names = level.rules, schema.names
+    distinct, which = _distinct(level.summaries)
+    summaries = summaries_of(distinct, schema)
+    leaves: list[Leaf[L] | None] = [None] * len(summaries)
+    sets = _sets_from_last(rules, schema)
+    waiting = deque(reversed(below))
+    take, put = waiting.popleft, waiting.append
+    columns = (which, rules.branches, rules.feature, rules.threshold, rules.missing, rules.gain)
+    for index, count, feature, threshold, code, gain in _rows(*(c[::-1] for c in columns)):
+        summary = summaries[index]
+        if not count:
+            if (leaf := leaves[index]) is None:
+                leaf = leaves[index] = Leaf(summary.value, summary=summary)
+            put(leaf)
+            continue
+        name = names[feature]
+        missing: Missing = "blend" if code == BLEND else code
+        if threshold == threshold:  # not NaN
+            above = take()
+            put(
+                ThresholdSplit(
+                    name, threshold, take(), above, missing=missing, gain=gain, summary=summary
+                )
+            )
+        else:
+            branches = tuple([Branch(next(sets), take()) for _ in range(count)][::-1])
+            put(Split(name, branches, missing=missing, gain=gain, summary=summary))
+    return list(reversed(waiting))
 
 
 def summaries_of(summaries: Summaries, schema: Schema[L]) -> list[Summary[L]]:
     """Each node's `Summary`."""
-    fields: dict[str, Iterable[object]]
-    if schema.classes:
-        weights = inherited = list(zip(*map(_shared_floats, summaries.target.T), strict=True))
-        if summaries.weight.all():
-            inherited = [()] * len(weights)
-        else:
-            zeros, filled = (0.0,) * len(schema.classes), summaries.weight.tolist()
-            weights = [own if full else zeros for own, full in zip(weights, filled, strict=True)]
-            inherited = [() if full else own for own, full in zip(inherited, filled, strict=True)]
-        values = _picked(schema.classes, summaries.value.astype(np.intp))
-        fields = {"value": values, "class_weights": weights, "inherited": inherited}
-        fields |= {"mean": repeat(None), "spread": repeat(None)}
-    else:
-        mean, spread = map(_optional, summaries.target.T)
-        fields = {"value": summaries.value.tolist(), "mean": mean, "spread": spread}
-        fields |= {"class_weights": repeat(()), "inherited": repeat(())}
-    return many(
-        Summary,
-        len(summaries.rows),
-        rows=summaries.rows.tolist(),
-        weight=summaries.weight.tolist(),
-        classes=repeat(schema.classes),
-        impurity=_optional(summaries.impurity),
-        **fields,
-    )
+    classes = schema.classes
+    shared = summaries.rows, summaries.weight, _optional(summaries.impurity)
+    if not classes:
+        numbers = _rows(*shared, summaries.value, *map(_optional, summaries.target.T))
+        return [
+            Summary(value, rows=rows, weight=weight, mean=mean, spread=spread, impurity=impurity)
+            for rows, weight, impurity, value, mean, spread in numbers
+        ]
+    zeros = (0.0,) * len(classes)
+    counted = zip(*map(_shared_floats, summaries.target.T), strict=True)
+    return [
+        Summary(
+            classes[code],
+            rows=rows,
+            weight=weight,
+            classes=classes,
+            class_weights=weights if weight else zeros,
+            impurity=impurity,
+            inherited=() if weight else weights,
+        )
+        for (rows, weight, impurity, code), weights in zip(
+            _rows(*shared, summaries.value.astype(np.intp)), counted, strict=True
+        )
+    ]
 
 
-def _branches(
-    rules: Rules, nodes: Ints, first: Ints, below: Sequence[Node[L]], schema: Schema[L]
-) -> Iterator[tuple[Branch[L], ...]]:
-    counts = rules.branches[nodes]
-    branch = offsets(counts)[:-1].repeat(rules.listed[nodes]) + rules.code_branch
-    order = branch.argsort(kind="stable")
-    columns = _picked(schema.features, rules.feature[nodes].repeat(rules.listed[nodes]))
-    values = map(getitem, map(attrgetter("values"), columns), rules.codes[order].tolist())
-    sizes = np.bincount(branch, minlength=counts.sum()).tolist()
-    sets = map(frozenset, map(islice, repeat(values), sizes))
-    made = many(Branch, len(sizes), values=sets, node=_picked(below, spans(first[nodes], counts)))
-    return map(tuple, map(islice, repeat(iter(made)), counts.tolist()))
+def _distinct(summaries: Summaries) -> tuple[Summaries, Ints]:
+    """The summaries without most repeats, and each node's place among them.
+
+    Sorting by one mixture of the fields brings equal summaries together. Neighbours are then
+    compared bit for bit.
+    """
+    fields = [*summaries[:-1], *summaries.target.T]
+    bits = [np.asarray(field, np.float64).view(np.uint64) for field in fields]
+    mixture = np.zeros(len(summaries.rows), np.uint64)
+    for field in bits:
+        mixture = (mixture ^ field ^ field >> 32) * np.uint64(0x9E3779B97F4A7C15)
+    order = mixture.argsort()
+    is_new = np.arange(len(order)) == 0
+    for field in bits:
+        is_new[1:] |= np.diff(field[order]) != 0
+    kept = order[is_new]
+    in_order = kept.argsort()  # so that nodes lie in memory as they do in the tree
+    place, which = np.empty_like(kept), np.empty_like(order)
+    place[in_order] = np.arange(len(kept))
+    which[order] = place[is_new.cumsum() - 1]
+    return summaries.take(kept[in_order]), which
 
 
-def _picked(items: Sequence[T], positions: Ints) -> Iterator[T]:
-    return map(items.__getitem__, positions.tolist())
+def _sets_from_last(rules: Rules, schema: Schema[Label]) -> Iterator[frozenset[Label]]:
+    """The categories of each branch of each `Split`, from the last branch to the first."""
+    counts = rules.branches * np.isnan(rules.threshold)
+    branch = offsets(counts)[:-1].repeat(rules.listed) + rules.code_branch
+    codes = iter(rules.codes[(-branch).argsort(kind="stable")].tolist())
+    sizes = np.bincount(branch, minlength=counts.sum())
+
+    @cache
+    def values(feature: int, codes: tuple[int, ...]) -> frozenset[Label]:
+        return frozenset(map(cast(Categorical, schema.features[feature]).values.__getitem__, codes))
+
+    for feature, size in _rows(rules.feature.repeat(counts)[::-1], sizes[::-1]):
+        yield values(feature, tuple(islice(codes, size)))
 
 
-def _missing(code: int) -> Missing:
-    return "blend" if code == BLEND else code
+def _rows(*columns: Array | list[Any]) -> Iterator[tuple[Any, ...]]:
+    """Arrays side by side, as built-in values that are made only as they are needed."""
+    return zip(*(c if isinstance(c, list) else c.data for c in columns), strict=True)
 
 
-def _optional(numbers: Floats) -> list[Any]:
+def _optional(numbers: Floats) -> Floats | list[Any]:
     unknown = np.isnan(numbers)
-    listed: list[Any] = (
-        np.where(unknown, np.array(None), numbers) if unknown.any() else numbers
-    ).tolist()
-    return listed
+    return np.where(unknown, np.array(None), numbers).tolist() if unknown.any() else numbers
 
 
 def _shared_floats(numbers: Floats) -> list[float]:

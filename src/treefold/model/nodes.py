@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
+from itertools import repeat, zip_longest
 from numbers import Real
 from typing import Any, Generic, Literal, Never, Self, TypeAlias, assert_never
 
@@ -65,7 +65,9 @@ class Leaf(_Subtree, Generic[L_co]):
 
 
 def _threshold(value: float) -> float:
-    if type(value) is not float and not isinstance(value, Real):
+    if type(value) is float:
+        return value
+    if not isinstance(value, Real):
         raise DataError(f"A threshold is a number, not {value!r}. Give a time in POSIX seconds.")
     return float(value)
 
@@ -95,6 +97,8 @@ class ThresholdSplit(_Subtree, Generic[L_co]):
 
 
 def _value_set(values: Iterable[Label]) -> frozenset[Label]:
+    if type(values) is frozenset:
+        return values
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise DataError(f"A branch takes a set of values. Write {{{values!r}}}, not {values!r}.")
     return frozenset(values)
@@ -132,10 +136,12 @@ class Split(_Subtree, Generic[L_co]):
         return _summary_of(self.feature, children(self))
 
     def __attrs_post_init__(self) -> None:
-        branches = tuple(self.branches) if isinstance(self.branches, Iterable) else ()
-        if not branches or not all(isinstance(branch, Branch) for branch in branches):
+        if type(given := self.branches) is not tuple:
+            object.__setattr__(
+                self, "branches", tuple(given if isinstance(given, Iterable) else ())
+            )
+        if not self.branches or not all(map(isinstance, self.branches, repeat(Branch))):
             raise DataError(f"The split on {self.feature!r} needs a tuple of Branch(values, node).")
-        object.__setattr__(self, "branches", branches)
 
 
 Node: TypeAlias = Leaf[L_co] | ThresholdSplit[L_co] | Split[L_co]

@@ -41,11 +41,11 @@ class Summary(Generic[L_co]):
     inherited: tuple[float, ...] = attrs.field(default=(), kw_only=True)
 
     def __attrs_post_init__(self) -> None:
-        for name in ("classes", "class_weights", "inherited"):
-            if type(listed := getattr(self, name)) is not tuple:
-                object.__setattr__(self, name, tuple(listed))
+        if not type(self.classes) is type(self.class_weights) is type(self.inherited) is tuple:
+            for name in ("classes", "class_weights", "inherited"):
+                object.__setattr__(self, name, tuple(getattr(self, name)))
         size = len(self.classes)
-        if len(self.class_weights) != size or len(self.inherited) not in (0, size):
+        if len(self.class_weights) != size or (self.inherited and len(self.inherited) != size):
             raise DataError(
                 f"A summary has the classes {self.classes!r} but the weights "
                 f"{self.inherited or self.class_weights!r}. Give one weight for each class."
