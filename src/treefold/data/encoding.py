@@ -1,8 +1,9 @@
 """New rows in the terms of a schema that training fixed."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
+import attrs
 import numpy as np
 
 from treefold._basics.arrays import Array, Floats
@@ -14,6 +15,8 @@ from treefold.data.sources import Source, column_cells, source_of
 from treefold.data.values import Misfit, Plain, fitted, is_posix, plain
 from treefold.data.values import Unseen as Unseen
 from treefold.errors import DataError, StrategyError
+
+_FLOAT64 = np.float64
 
 
 class Frame(Protocol):
@@ -73,6 +76,8 @@ def encode_cells(cells: Cells, column: Column, origin: Origin, unseen: Unseen) -
             return values
         case Time(), Numbers(values) if is_posix(magnitude(values)):
             return values
+        case Categorical(), Coded() if tuple(cells.values) == column.values:
+            return np.append(np.arange(len(cells.values)), np.nan).take(cells.codes)
 
     def number(value: Plain) -> Label | None:
         label = fitted(column, value, unseen)
@@ -93,22 +98,68 @@ def encode_row(
     unseen: Unseen = "missing",
 ) -> dict[str, Label | None]:
     """The `needed` values of one row: floats, the schema's own categories, or None if missing."""
-    _require_policy(unseen)
-    values = row if type(row) is dict else row_by_name(row, schema)
-    encoded: dict[str, Label | None] = {}
-    for column in schema.features:
-        name = column.name
-        if needed is not None and name not in needed:
-            continue
-        if name not in values:
-            values = {str(label): value for label, value in values.items()}
-            if name not in values:
-                raise absent_column(name, "row", list(values))
-        try:
-            encoded[name] = fitted(column, plain(values[name]), unseen)
-        except Misfit as misfit:
-            raise DataError(f"Column {name!r} has {shown(values[name])}{misfit}") from None
-    return encoded
+    return row_reader(schema, needed).read(row, unseen)
+
+
+_Field: TypeAlias = tuple[Any, str, Column, bool]  # its key in a row, name, column, if numeric
+
+
+@attrs.frozen(eq=False)
+class RowReader:
+    """`encode_row`, with all that does not depend on the row worked out once."""
+
+    schema: Schema[Label]
+    by_name: tuple[_Field, ...]
+    by_position: tuple[_Field, ...]
+
+    def read(self, row: Row, unseen: Unseen) -> dict[str, Label | None]:
+        _require_policy(unseen)
+        values: Any = row
+        if type(row) is np.ndarray and row.ndim == 1 and row.dtype.char in "dfl":
+            values = row.tolist()
+        if type(values) is list or type(values) is tuple:
+            _require_width(len(values), self.schema)
+            fields = self.by_position
+        else:
+            values = row if type(row) is dict else self._as_dict(row)
+            fields = self.by_name
+        encoded: dict[str, Label | None] = {}
+        for key, name, column, is_numeric in fields:
+            try:
+                value = values[key]
+            except KeyError:
+                values = {str(label): value for label, value in values.items()}
+                if name not in values:
+                    raise absent_column(name, "row", list(values)) from None
+                value = values[name]
+            if is_numeric and type(value) is float and value == value:  # not NaN
+                encoded[name] = value
+            elif is_numeric and type(value) is _FLOAT64 and value == value:
+                encoded[name] = float(value)
+            else:
+                try:
+                    encoded[name] = fitted(column, plain(value), unseen)
+                except Misfit as misfit:
+                    given = row[key] if type(row) is np.ndarray and key != name else value
+                    raise DataError(f"Column {name!r} has {shown(given)}{misfit}") from None
+        return encoded
+
+    def _as_dict(self, row: Row) -> dict[str, object]:
+        """A plain dict, which makes up no value for a key that it lacks."""
+        values = row_by_name(row, self.schema)
+        if all(name in values for name, *_ in self.by_name):
+            return {name: values[name] for name, *_ in self.by_name}
+        return dict(values)
+
+
+def row_reader(schema: Schema[Label], needed: Collection[str] | None) -> RowReader:
+    """A reader of the `needed` columns, or of all."""
+    by_position = tuple(
+        (position, column.name, column, isinstance(column, Numeric))
+        for position, column in enumerate(schema.features)
+        if needed is None or column.name in needed
+    )
+    return RowReader(schema, tuple((field[1], *field[1:]) for field in by_position), by_position)
 
 
 def conform(data: Dataset[Label], schema: Schema[L]) -> Dataset[L]:

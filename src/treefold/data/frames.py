@@ -29,7 +29,7 @@ def from_pandas(series: Any, origin: Origin) -> Cells:
         return from_array(series.to_numpy(), origin)
     array = getattr(series, "array", series)
     if dtype.name == "category":
-        return _declared(array.codes, array.categories.tolist())
+        return _declared(array.codes, array.categories.to_numpy(object).tolist())
     if dtype.kind == "M" and getattr(dtype, "tz", None):
         return from_array(array.tz_convert(None).to_numpy(), origin)
     if dtype.kind == "f":
