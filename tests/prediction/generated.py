@@ -29,7 +29,7 @@ FEATURES = (
     Numeric("a"),
     Numeric("b"),
     Categorical("few", ["p", "q", "r", "s"]),
-    Categorical("edge", range(63)),  # the most that a bit mask holds
+    Categorical("edge", range(63)),  # the most whose set is always one word
     Categorical("many", range(64)),
 )
 CUTS = (-math.inf, -1.5, 0.0, 0.15, 2.0, math.inf)
@@ -73,7 +73,7 @@ def random_node(random, features, classes, depth, plain):
 
 
 def random_model(kind, seed, depth=4):
-    """In turn by seed: steps on numbers, steps with masks too, and any split at all."""
+    """In turn by seed: steps on numbers, steps with sets too, and any split at all."""
     random = Random(seed)
     features, plain = [(FEATURES[:2], True), (FEATURES[:4], True), (FEATURES, False)][
         min(seed % 4, 2)

@@ -34,7 +34,7 @@ from treefold import (
     predict_scores,
 )
 from treefold.model.tree import flat_form, packed_tree
-from treefold.prediction import batch, one_row
+from treefold.prediction import batch, kernels, one_row, walker
 from treefold.testing.generated_trees import rows, trees
 
 ROWS = random_rows(70, 1)
@@ -80,7 +80,7 @@ def test_threads_and_block_sizes_change_no_bit(kind, monkeypatch):
     alone = outputs(model, data, threads=1)
     monkeypatch.setattr(batch, "THREADED_WALKS", 0)
     monkeypatch.setattr(batch, "BLOCK_CELLS", 200)
-    monkeypatch.setattr(batch, "CACHED_NODES", 0)
+    monkeypatch.setattr(kernels, "LANES", 16)
     np.testing.assert_array_equal(outputs(model, data, threads=3), alone)
 
 
@@ -181,14 +181,17 @@ def test_a_tree_5000_levels_deep(missing):
     assert predict(tree, table).tolist() == [predict_one(tree, row) for row in table] == expected
 
 
-def test_many_categories_cost_only_what_the_splits_list():
+def test_sets_of_many_categories_keep_to_their_room(monkeypatch):
+    monkeypatch.setattr(walker, "SET_BITS", 100_000)
     column = Categorical("c", range(100_000))
     node = Leaf(-1.0)
     for code in range(0, 100_000, 500):
         node = Split("c", (Branch({code}, Leaf(float(code))), Branch(set(), node)), missing=1)
     tree = Tree(node, Schema([column]))
     assert predict(tree, {"c": [0, 1, 99_500]}).tolist() == [0, -1, 99_500]
-    assert batch.tree_walker(tree).listed.shape == (200, 2)
+    made = batch.tree_walker(tree)
+    assert made.listed.shape == (200, 2)
+    assert 1 < len(made.bits) <= 1 + 100_000 // 64
 
 
 @pytest.mark.parametrize("kind", ["identity", "log", "logit", "softmax"])

@@ -11,10 +11,11 @@ from treefold._parallel.threads import Threads, started, thread_count
 from treefold.data.schema import Label
 from treefold.model.tree import Tree, derived, flat_form
 from treefold.prediction import kernels
+from treefold.prediction.sweep import swept
 from treefold.prediction.walker import Walker, node_outputs, walker_of
 
 BLOCK_CELLS = 100_000  # they stay in the second-level cache, with room for a tree
-CACHED_NODES = 2**15  # trees with more in all are each kept in the cache for a whole block
+SWEPT_ROWS, SWEPT_WALKS = 128, 60_000  # the fewest rows, and rows × trees, that repay a sweep
 THREADED_WALKS = 20_000  # rows × trees below which starting threads costs more than it saves
 
 
@@ -22,36 +23,45 @@ class Block(NamedTuple):
     """Some rows, and the leaf or blending split that each has reached in each tree."""
 
     cells: Floats
-    bits: Ints
     ends: Ints
 
 
 def walk_block(walker: Walker, x: Floats, rows: slice) -> Block:
     """Walk a run of rows down every tree."""
-    count, slots = rows.stop - rows.start, len(walker.slots)
-    cells = np.empty((count, slots)) if slots else np.zeros((count, 1))
-    bits = cells.view(np.uint64)
-    ends = np.empty((len(walker.roots), count), np.uint32)
-    lanes = np.empty(count if len(walker.steps) > CACHED_NODES else kernels.LANES, np.uint32)
-    kernels.load_rows(read_only(x), rows.start, walker.slots, cells, bits)
-    kernels.step_down(
-        walker.steps, walker.masks, walker.roots, walker.passes, cells, bits, lanes, ends
-    )
+    count, sweep = rows.stop - rows.start, walker.sweep
+    if sweep and count >= SWEPT_ROWS and count * len(walker.roots) >= SWEPT_WALKS:
+        cells = _cells(x, rows, sweep.features, np.full(len(sweep.features), np.nan))
+        return Block(cells, swept(sweep, walker.roots, cells))
+    cells = _cells(x, rows, walker.features, walker.for_missing)
+    ends = np.empty((len(walker.roots), len(cells)), np.uint32)
+    lanes = np.empty(kernels.LANES, np.uint32)
+    steps = walker.steps, walker.sets, walker.bits
+    kernels.step_down(*steps, walker.roots, walker.passes, cells, lanes, ends)
     if len(walker.forks):
-        kernels.pass_forks(
-            walker.steps, walker.masks, walker.forks, walker.listed, cells, bits, ends
-        )
-    return Block(cells, bits, ends)
+        kernels.pass_forks(*steps, walker.forks, walker.listed, cells, ends)
+    return Block(cells, ends)
+
+
+def _cells(x: Floats, rows: slice, features: Ints, for_missing: Floats) -> Floats:
+    """A run of rows as (row, slot). Leaves read slot 0, so there is always one."""
+    count, first = rows.stop - rows.start, rows.start
+    if not len(features):
+        return np.zeros((count, 1))
+    if not x.flags.forc:
+        x, first = x[:, rows].copy("K"), 0
+    # As one run of numbers, `x` has the same type in either order, and the kernel compiles once.
+    across, down = (x.shape[1], 1) if x.flags.c_contiguous else (1, len(x))
+    starts, cells = features * np.int64(across) + first * down, np.empty((count, len(features)))
+    kernels.load_rows(read_only(x.ravel("K")), starts, down, for_missing, cells)
+    return cells
 
 
 def add_block(walker: Walker, block: Block, outputs: Floats, totals: Floats) -> Floats:
     """Add the trees' (node, width) `outputs` to a block's (row, column) `totals`, in place."""
     if walker.blend_room:
         waiting, blend = np.empty((walker.blend_room, 2)), np.empty(outputs.shape[1])
-        splits = walker.steps, walker.masks, walker.forks, walker.listed
-        kernels.add_blends(
-            *splits, block.cells, block.bits, outputs, block.ends, waiting, blend, totals
-        )
+        splits = walker.steps, walker.sets, walker.bits, walker.forks, walker.listed
+        kernels.add_blends(*splits, block.cells, outputs, block.ends, waiting, blend, totals)
     else:
         kernels.add_leaves(outputs, block.ends, block.cells, totals)
     return totals
@@ -62,7 +72,8 @@ def each_block(
 ) -> None:
     """Walk all rows, and hand each block to `use` in the thread that walked it."""
     count = x.shape[1]
-    size = max(BLOCK_CELLS // max(len(walker.slots), len(walker.roots) // 4, 1), kernels.LANES)
+    size = BLOCK_CELLS // max(len(walker.features), len(walker.roots) // 4, 1)
+    size = max(size // kernels.LANES, 1) * kernels.LANES
     size = min(size, max(-(-count // threads.count), 1))
     blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
     threads.map(lambda rows: use(rows, walk_block(walker, x, rows)), blocks)

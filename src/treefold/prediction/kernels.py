@@ -1,7 +1,6 @@
 """The loops that walk a block of rows down the trees of a `Walker`.
 
-`cells` is the block, (row, slot); `bits` is the same memory read as integers. `ends` is
-(tree, row): the node at which each row stands.
+`cells` is the block, (row, slot). `ends` is (tree, row): the node at which each row stands.
 """
 
 import math
@@ -9,51 +8,49 @@ import math
 import numpy as np
 
 from treefold._basics.arrays import Array, Floats, Ints
-from treefold._native.kernel import at, inline, kernel
+from treefold._native.kernel import at, inline, kernel, signed
 from treefold.model.flat import BLEND
 
-AS_IS, MISSING_LOWEST, ONE_BIT = range(3)  # the forms in which a slot holds its feature
-MISSING_BIT = 63
-LANES = 64
+LANES = 128
 
 
 @kernel
-def load_rows(x: Floats, start: int, slots: Ints, cells: Floats, bits: Ints) -> None:
-    """Fill the block with the rows of `x` from `start` on. `slots` is (slot, [feature, form])."""
-    for first in range(0, len(cells), LANES):
-        rows = range(first, min(first + LANES, len(cells)))
-        for slot in range(len(slots)):
-            feature, form = at(slots[slot, 0]), slots[slot, 1]
-            if form == ONE_BIT:
-                for row in rows:
-                    code = x[feature, at(start + row)]
-                    bits[at(row), slot] = at(1) << at(code if code >= 0 else MISSING_BIT)
-            else:
-                missing = math.nan if form == AS_IS else -math.inf
-                for row in rows:
-                    value = x[feature, at(start + row)]
-                    cells[at(row), slot] = missing if math.isnan(value) else value
+def load_rows(x: Floats, starts: Ints, stride: int, for_missing: Floats, cells: Floats) -> None:
+    """Fill the block. A slot's values lie `stride` apart in `x`, from its place in `starts`."""
+    for row in range(len(cells)):
+        for slot in range(len(starts)):
+            value, stand_in = x[at(starts[slot] + row * stride)], for_missing[slot]
+            cells[row, slot] = stand_in if math.isnan(value) else value
+
+
+@inline
+def _compare(steps: Array, cells: Floats, row: np.uint64, node: np.uint64) -> np.uint64:
+    """The next node, where every step has a threshold."""
+    step = steps[node]
+    return at(step["second"]) - at(cells[row, step["slot"]] <= step["threshold"])
 
 
 @inline
 def _step(
-    steps: Array, masks: Ints, cells: Floats, bits: Ints, row: np.uint64, node: np.uint64
+    steps: Array, sets: Array, bits: Ints, cells: Floats, row: np.uint64, node: np.uint64
 ) -> np.uint64:
-    slot = steps[node]["slot"]
-    takes_first = cells[row, slot] <= steps[node]["threshold"]
-    if len(masks):
-        takes_first |= (bits[row, slot] & masks[node]) != 0
-    return at(steps[node]["second"]) - at(takes_first)
+    """The next node. A step has a threshold or a set; the one that it lacks is never met."""
+    step, members = steps[node], sets[node]
+    cell = cells[row, step["slot"]]
+    code = cell if cell < members["size"] else members["size"]
+    place = at(members["start"]) + at(signed(code if code > 0 else 0.0))
+    is_member = at(bits[place >> at(6)]) >> (place & at(63)) & at(1)
+    return at(step["second"]) - at(cell <= step["threshold"]) - is_member
 
 
 @kernel
 def step_down(
     steps: Array,
-    masks: Ints,
+    sets: Array,
+    bits: Ints,
     roots: Ints,
     passes: Ints,
     cells: Floats,
-    bits: Ints,
     lanes: Ints,
     ends: Ints,
 ) -> None:
@@ -63,29 +60,37 @@ def step_down(
     depends on the data, so the processor overlaps their waits for memory. `passes` is (tree,
     [those that all rows make, those left]); for the latter, `lanes` lists the rows still moving.
     """
-    for first in range(0, len(cells), len(lanes)):
-        start, stop = at(first), at(min(first + len(lanes), len(cells)))
-        for tree in range(len(roots)):
-            for row in range(start, stop):
-                ends[tree, row] = roots[tree]
+    for tree in range(len(roots)):
+        for first in range(0, len(cells), len(lanes)):
+            block = cells[first : first + len(lanes)]
+            nodes = ends[tree, first : first + len(lanes)]
+            for row in range(len(nodes)):
+                nodes[row] = roots[tree]
             for _ in range(passes[tree, 0]):
-                for row in range(start, stop):
-                    ends[tree, row] = _step(steps, masks, cells, bits, at(row), at(ends[tree, row]))
-            active = stop - start if passes[tree, 1] else at(0)
+                if len(sets):
+                    for row in range(len(nodes)):
+                        nodes[row] = _step(steps, sets, bits, block, at(row), at(nodes[row]))
+                else:
+                    for row in range(len(nodes)):
+                        nodes[row] = _compare(steps, block, at(row), at(nodes[row]))
+            active = len(nodes) if passes[tree, 1] else 0
             for lane in range(active):
-                lanes[lane] = start + at(lane)
+                lanes[lane] = lane
             while active:
-                kept = at(0)
+                kept = 0
                 for lane in range(active):
-                    here = lanes[kept] = lanes[lane]
-                    kept += at(steps[ends[tree, here]]["second"] != ends[tree, here])
+                    here = lanes[at(kept)] = lanes[lane]
+                    kept += steps[nodes[here]]["second"] != nodes[here]
                 active = kept
                 for _ in range(3):
-                    for lane in range(active):
-                        here = at(lanes[lane])
-                        ends[tree, here] = _step(
-                            steps, masks, cells, bits, here, at(ends[tree, here])
-                        )
+                    if len(sets):
+                        for lane in range(active):
+                            here = at(lanes[lane])
+                            nodes[here] = _step(steps, sets, bits, block, here, at(nodes[here]))
+                    else:
+                        for lane in range(active):
+                            here = at(lanes[lane])
+                            nodes[here] = _compare(steps, block, here, at(nodes[here]))
 
 
 @inline
@@ -108,35 +113,37 @@ def _branch(forks: Array, listed: Ints, node: np.uint64, value: float) -> int:
 @inline
 def _descend(
     steps: Array,
-    masks: Ints,
+    sets: Array,
+    bits: Ints,
     forks: Array,
     listed: Ints,
     cells: Floats,
-    bits: Ints,
     row: np.uint64,
     node: np.uint64,
 ) -> np.uint64:
     """The leaf, or the split that blends, which a row reaches from `node`."""
     while forks[node]["branches"]:
-        if steps[node]["second"] != node:
-            node = _step(steps, masks, cells, bits, row, node)
-            continue
-        branch = _branch(forks, listed, node, cells[row, steps[node]["slot"]])
-        if branch == BLEND:
-            break
-        node = at(forks[node]["first"] + branch)
+        if steps[node]["second"] == node:
+            branch = _branch(forks, listed, node, cells[row, steps[node]["slot"]])
+            if branch == BLEND:
+                break
+            node = at(forks[node]["first"] + branch)
+        elif len(sets):
+            node = _step(steps, sets, bits, cells, row, node)
+        else:
+            node = _compare(steps, cells, row, node)
     return node
 
 
 @kernel
 def pass_forks(
-    steps: Array, masks: Ints, forks: Array, listed: Ints, cells: Floats, bits: Ints, ends: Ints
+    steps: Array, sets: Array, bits: Ints, forks: Array, listed: Ints, cells: Floats, ends: Ints
 ) -> None:
     """Carry on from where `step_down` stopped, a row at a time, to a leaf or a blend."""
     for tree in range(len(ends)):
         for row in range(len(cells)):
             node = at(ends[tree, row])
-            ends[tree, row] = _descend(steps, masks, forks, listed, cells, bits, at(row), node)
+            ends[tree, row] = _descend(steps, sets, bits, forks, listed, cells, at(row), node)
 
 
 @kernel
@@ -162,11 +169,11 @@ def add_leaves(outputs: Floats, ends: Ints, cells: Floats, totals: Floats) -> No
 @kernel
 def add_blends(
     steps: Array,
-    masks: Ints,
+    sets: Array,
+    bits: Ints,
     forks: Array,
     listed: Ints,
     cells: Floats,
-    bits: Ints,
     outputs: Floats,
     ends: Ints,
     waiting: Floats,
@@ -187,7 +194,7 @@ def add_blends(
             while top:
                 top -= 1
                 node, share = at(waiting[top, 0]), waiting[top, 1]
-                node = _descend(steps, masks, forks, listed, cells, bits, at(row), node)
+                node = _descend(steps, sets, bits, forks, listed, cells, at(row), node)
                 first, branches = int(forks[node]["first"]), int(forks[node]["branches"])
                 for k in range(0 if branches else width):
                     blend[k] += share * outputs[node, k]

@@ -9,7 +9,7 @@ from toolz import partition_all
 
 from treefold._basics.arrays import Array, Floats
 from treefold._parallel.threads import thread_count
-from treefold.data.encoding import Row, Table, Unseen, encode, encode_row
+from treefold.data.encoding import Row, RowReader, Table, Unseen, encode, row_reader
 from treefold.data.schema import L, Label
 from treefold.errors import DataError
 from treefold.model.costs import cheapest
@@ -82,8 +82,12 @@ def predict_one(model: Model[L], row: Row, *, unseen: Unseen = "missing") -> L:
     >>> predict_one(tree, {"outlook": "sunny", "humidity": "high", "windy": None})
     'no'
     """
-    needed = used_features(model)
-    return row_prediction(model, encode_row(row, model.schema, needed=needed, unseen=unseen))
+    require_model(model)
+    return row_prediction(model, derived(model, _reader_of).read(row, unseen))
+
+
+def _reader_of(model: Model[Label]) -> RowReader:
+    return row_reader(model.schema, used_features(model))
 
 
 def predict_scores(

@@ -106,8 +106,7 @@ def _tree_classes(tree: Tree[Label], predictor: Predictor, block: Block, index: 
     nodes = block.ends[index] - walker.roots[index]
     codes: Ints = flat.summaries.value.take(nodes).astype(np.intp)
     if walker.blend_room and len(blended := np.flatnonzero(flat.rules.branches[nodes])):
-        cells = block.cells[blended]
-        part = Block(cells, cells.view(np.uint64), block.ends[index, blended].reshape(1, -1))
+        part = Block(block.cells[blended], block.ends[index, blended].reshape(1, -1))
         shares = np.zeros((len(blended), len(tree.classes)))
         add_block(walker, part, predictor.outputs, shares)
         codes[blended] = cheapest(shares, derived(tree, costs_of))

@@ -93,7 +93,7 @@ def trees_of(model: Model[Label]) -> tuple[Tree[Label], ...]:
 
 def require_model(model: object) -> None:
     """Refuse a learner, a bare node or a table given in a model's place."""
-    if not isinstance(model, Tree | Forest | Boosted):
+    if not isinstance(model, (Tree, Forest, Boosted)):
         raise DataError(
             f"Expected a Tree, Forest or Boosted model, not a {type(model).__name__}. "
             "Get one from fit(learner, data), or wrap a node in Tree(root, schema)."

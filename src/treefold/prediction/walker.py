@@ -1,14 +1,18 @@
 """Trees laid end to end in the arrays that the kernels walk.
 
-Most splits are a *step*: `node = second - (cell <= threshold)`, which needs no jump. A block of
-rows holds each feature in one slot for every form that the steps ask for:
+Most splits are a *step*: `node = second - (cell <= threshold)`, which needs no jump. NaN fails the
+test, so a missing value takes the second branch. A step that sends it down the first reads another
+slot of the block of rows, which holds the same feature with -inf for NaN.
 
-    AS_IS           NaN fails the test, so a missing value takes the second branch
-    MISSING_LOWEST  -inf passes it, so a missing value takes the first
-    ONE_BIT         1 << code, tested against a mask of the categories that take the first
+A step on categories has a NaN threshold and a *set*, a run of bits that says which codes take the
+first branch. Its last bit stands for all higher codes, and for a missing value:
+
+    Branch({1, 4}), Branch({0, 2, 3, 5, 6}), missing=1      code  0 1 2 3 4 others
+                                                            bit   0 1 0 0 1 0
 
 A leaf's threshold is NaN and its `second` is itself, so rows stay there. So they do at a *fork*,
-any split that is not a step: multiway, over many categories, or blending. Slower loops pass those.
+any split that is not a step: multiway, blending, or with no room for its set. Slower loops pass
+those.
 """
 
 from collections.abc import Sequence
@@ -17,12 +21,13 @@ import attrs
 import numpy as np
 
 from treefold._basics.arrays import Array, Bools, Floats, Ints, offsets
-from treefold.data.schema import Categorical, Label, Schema
+from treefold.data.schema import Label
 from treefold.model.flat import BLEND, Flat, Rules
 from treefold.model.tree import Tree, flat_form
-from treefold.prediction.kernels import AS_IS, MISSING_BIT, MISSING_LOWEST, ONE_BIT
+from treefold.prediction.sweep import Sweep, is_worth_sweeping, sweep_of
 
 STEP = np.dtype([("threshold", "f8"), ("slot", "u4"), ("second", "u4")], align=True)
+SET = np.dtype([("start", "u4"), ("size", "f4")], align=True)  # in bits, less the last
 FORK = np.dtype(
     [
         ("threshold", "f8"),
@@ -35,7 +40,7 @@ FORK = np.dtype(
     ],
     align=True,
 )
-_FORMS = 3
+SET_BITS = 2**29  # 64 MiB for all the sets of a model
 
 
 @attrs.frozen(eq=False)
@@ -45,48 +50,54 @@ class Walker:
     Attributes:
         roots: Where each tree starts.
         passes: (tree, [the levels that most rows go down, those below]).
-        slots: (slot, [feature, form]).
+        features: The feature in each slot.
+        for_missing: What stands for a missing value in each slot.
         steps: A STEP for each node.
-        masks: A mask for each node; empty if no step is on categories.
+        sets: A SET for each node; empty if no step is on categories.
+        bits: The sets end to end, in words of 64 bits. The first word is the empty set.
         forks: A FORK for each node; empty if all splits are steps.
         listed: (category, [code, branch]) of the nodes in `forks`, end to end.
         blend_room: The most branches that can wait while a row is blended; 0 if none ever is.
+        sweep: A faster way for many rows, if the trees are many and small and have only thresholds.
     """
 
     roots: Ints
     passes: Ints
-    slots: Ints
+    features: Ints
+    for_missing: Floats
     steps: Array
-    masks: Ints
+    sets: Array
+    bits: Ints
     forks: Array
     listed: Ints
     blend_room: int
+    sweep: Sweep | None
 
 
 def walker_of(trees: Sequence[Tree[Label]]) -> Walker:
     """The walking form of one or more trees over the same features."""
     rules, roots, first = joined_rules(trees)
-    schema = trees[0].schema
     plain = (rules.branches == 2) & (rules.missing != BLEND)
     compared = plain & ~np.isnan(rules.threshold)
-    masked = plain & ~compared
-    if masked.any():
-        masked &= _has_few_categories(schema)[rules.feature]
-    stepping = compared | masked
+    tabled, sets, bits = _sets(rules, plain & ~compared)
+    stepping = compared | tabled
     forked = np.count_nonzero(rules.branches) > np.count_nonzero(stepping)
 
     steps = np.empty(len(first), STEP)
     steps["threshold"] = np.where(compared, rules.threshold, np.nan)
     steps["second"] = np.where(stepping, first + 1, np.arange(len(first)))
-    forms = np.where(masked, ONE_BIT, np.where(rules.missing == 0, MISSING_LOWEST, AS_IS))
-    slots, steps["slot"] = _slots(rules, np.where(stepping, forms, AS_IS), len(schema.features))
+    lowest = compared & (rules.missing == 0)
+    features, for_missing, steps["slot"] = _slots(rules, lowest, len(trees[0].schema.features))
 
-    masks = _masks(rules, masked) if masked.any() else np.zeros(0, np.uint64)
     forks, listed = forks_of(trees, rules, first) if forked else _NO_FORKS
     blends = forked and (rules.missing == BLEND).any()
     room = max(len(flat_form(tree)) for tree in trees) if blends else 0
     passes = np.array([_passes(flat_form(tree)) for tree in trees], np.int64)
-    return Walker(roots, passes, slots, steps, masks, forks, listed, room)
+    sweeps = not forked and not len(sets) and is_worth_sweeping(rules, roots, passes[:, 0].sum())
+    sweep = sweep_of(rules, roots, first) if sweeps else None
+    return Walker(
+        roots, passes, features, for_missing, steps, sets, bits, forks, listed, room, sweep
+    )
 
 
 def joined_rules(trees: Sequence[Tree[Label]]) -> tuple[Rules, Ints, Ints]:
@@ -118,30 +129,49 @@ def _passes(flat: Flat) -> tuple[int, int]:
     return usual, flat.depth - usual
 
 
-def _has_few_categories(schema: Schema[Label]) -> Bools:
-    return np.array(
-        [isinstance(c, Categorical) and len(c.values) <= MISSING_BIT for c in schema.features]
-    )
-
-
-def _slots(rules: Rules, forms: Ints, features: int) -> tuple[Ints, Ints]:
-    """The (feature, form) pairs that the splits ask for, and each node's place among them."""
-    keys = rules.feature * _FORMS + forms  # a leaf's is negative, and falls in the spare end
-    asked = np.zeros((features + 1) * _FORMS, np.bool_)
+def _slots(rules: Rules, lowest: Bools, features: int) -> tuple[Ints, Floats, Ints]:
+    """The slots that the splits ask for, as features and stand-ins, and each node's slot."""
+    keys = rules.feature * 2 + lowest  # a leaf's is negative, and falls in the spare end
+    asked = np.zeros((features + 1) * 2, np.bool_)
     asked[keys] = True
-    pairs = np.flatnonzero(asked[:-_FORMS])
+    slots = np.flatnonzero(asked[:-2])
     place = np.zeros(len(asked), np.uint32)
-    place[pairs] = np.arange(len(pairs))
-    return np.column_stack(np.divmod(pairs, _FORMS)), place[keys]
+    place[slots] = np.arange(len(slots))
+    return slots // 2, np.where(slots % 2, -np.inf, np.nan), place[keys]
 
 
-def _masks(rules: Rules, masked: Bools) -> Ints:
-    """Whatever is not listed on the branch that missing values avoid goes along with them."""
-    owner = np.arange(len(masked)).repeat(rules.listed)
-    apart = masked[owner] & (rules.code_branch != rules.missing[owner])
-    masks = np.zeros(len(masked), np.uint64)
-    np.bitwise_or.at(masks, owner[apart], np.uint64(1) << rules.codes[apart].astype(np.uint64))
-    return np.where(masked & (rules.missing == 0), ~masks, masks)
+def _sets(rules: Rules, wanted: Bools) -> tuple[Bools, Array, Ints]:
+    """Which of the `wanted` nodes have room for a set, every node's SET, and their bits.
+
+    A set is filled with the branch that missing values take, and then flipped at the codes that
+    take the other.
+    """
+    if not wanted.any():
+        return wanted, np.zeros(0, SET), np.zeros(1, np.uint64)
+    owner = np.arange(len(wanted), dtype=np.int32).repeat(rules.listed)
+    flipped = wanted[owner] & (rules.code_branch != rules.missing[owner])
+    sizes = np.zeros(len(wanted), np.int32)
+    np.maximum.at(sizes, owner[flipped], rules.codes[flipped] + 1)
+    words = np.where(wanted, sizes // 64 + 1, 0)
+    tabled = _with_room(words, rules.listed)
+    words, sizes, flipped = words * tabled, sizes * tabled, flipped & tabled[owner]
+
+    sets = np.empty(len(wanted), SET)
+    sets["start"], sets["size"] = (offsets(words)[:-1] + 1) * tabled * 64, sizes
+    filling = np.where(rules.missing == 0, ~np.uint64(0), np.uint64(0))
+    bits = np.append(np.uint64(0), filling).repeat(np.append(1, words))
+    word, bit = np.divmod(sets["start"][owner[flipped]] + rules.codes[flipped], 64)
+    np.bitwise_xor.at(bits, word, np.uint64(1) << bit.astype(np.uint64))
+    return tabled, sets, bits
+
+
+def _with_room(words: Ints, listed: Ints) -> Bools:
+    """The sets that fit in SET_BITS. Those that spend most on each listed category give way."""
+    fits = words > 0
+    if words.sum() * 64 > SET_BITS:
+        order = np.argsort(words / (listed + 1), kind="stable")
+        fits[order] &= words[order].cumsum() * 64 <= SET_BITS
+    return fits
 
 
 def node_outputs(tree: Tree[Label]) -> Floats:
