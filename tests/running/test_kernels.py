@@ -3,6 +3,7 @@
 import errno
 import importlib
 import io
+import subprocess
 import sys
 from pathlib import Path
 
@@ -248,3 +249,13 @@ def test_one_line_explains_a_compile(load, monkeypatch, stream, progress, lines)
 
     assert said(BIG, BIG.astype(int)).count("compiling") == lines
     assert said(BIG) == ""
+
+
+def test_two_processes_fill_one_cache_at_once(load, tmp_path):
+    total = load().total
+    code = "import numpy, loops.kernels as k; assert k.total(numpy.ones({}, {})) == 7"
+    path = [str(tmp_path), *sys.path]
+    commands = [f"import sys; sys.path = {path}; {code.format(LARGE, t)}" for t in ("int", "float")]
+    processes = [subprocess.Popen([sys.executable, "-c", command]) for command in commands]
+    assert [process.wait() for process in processes] == [0, 0]
+    assert (total(BIG), total(BIG.astype(int)), compiles(total)) == (7, 7, 0)

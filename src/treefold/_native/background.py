@@ -6,10 +6,11 @@ or of a compile, that leaves numba broken; during a long call into LLVM, it come
 
 import logging  # noqa: F401  (a fork must wait for our lock before it takes logging's)
 import os
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
@@ -20,6 +21,7 @@ R = TypeVar("R")
 _POLL = 0.05  # seconds between a waiting worker's looks at whether its call was abandoned
 
 _busy = threading.RLock()
+_held_for_fork = ExitStack()
 _unwanted: ContextVar[threading.Event | None] = ContextVar("unwanted", default=None)
 
 
@@ -75,15 +77,26 @@ def checkpoint() -> None:
         raise _Unwanted
 
 
-def _finish_job() -> None:
-    """A child would inherit a job's locks without its thread, so a fork waits for the job."""
+def _before_fork() -> None:
+    """A child would inherit locks without the threads that hold them, so a fork waits for them."""
+    _hold(_busy)
+    llvmlite = getattr(sys.modules.get("llvmlite.binding.ffi"), "lib", None)
+    if llvmlite is not None:  # any thread takes its lock, to free machine code
+        _hold(llvmlite._lock)
+
+
+def _hold(lock: AbstractContextManager[object]) -> None:
     while True:
         with suppress(KeyboardInterrupt):  # Python would drop it here, and fork at once
-            _busy.acquire()
+            _held_for_fork.enter_context(lock)
             return
+
+
+def _after_fork() -> None:
+    _held_for_fork.pop_all().close()
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
-        before=_finish_job, after_in_parent=_busy.release, after_in_child=_busy.release
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
     )

@@ -2,14 +2,13 @@
 
 import ctypes
 import functools
-import os
-import threading
 from typing import Any
 
 import attrs
 import numpy as np
 
 from treefold._basics.arrays import Floats
+from treefold._native.background import in_background
 from treefold.tracing.loop import loop_text
 from treefold.tracing.steps import Record
 
@@ -39,10 +38,10 @@ class Compiled:
         return out[:count]
 
 
+@functools.lru_cache(maxsize=256)
 def compiled(record: Record) -> Compiled:
     """The code for a record. The latest records are remembered."""
-    with _lock:
-        return _remembered(record)
+    return in_background(functools.partial(compile_afresh, record))
 
 
 def compile_afresh(record: Record, lanes: int | None = None) -> Compiled:
@@ -56,16 +55,10 @@ def compile_afresh(record: Record, lanes: int | None = None) -> Compiled:
     return Compiled(engine.get_function_address("score"), record.width, engine)
 
 
-_remembered = functools.lru_cache(maxsize=256)(compile_afresh)
-_lock = threading.RLock()
-
-
 @functools.cache
 def _host() -> tuple[Any, str, str]:
     import llvmlite.binding as llvm
 
-    # llvmlite lets one thread at a time into LLVM, which makes it safe beside numba.
-    _locks.append(llvm.ffi.lib._lock)
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     try:
@@ -73,23 +66,3 @@ def _host() -> tuple[Any, str, str]:
     except RuntimeError:  # LLVM cannot list them on every system
         features = ""
     return llvm, llvm.get_host_cpu_name(), features
-
-
-_locks: list[Any] = [_lock]
-
-
-def _before_fork() -> None:
-    """A child would wait for ever on a lock that another thread held at the fork."""
-    for lock in _locks:
-        lock.__enter__()
-
-
-def _after_fork() -> None:
-    for lock in reversed(_locks):
-        lock.__exit__(None, None, None)
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
-    )
