@@ -7,6 +7,7 @@ from treefold.data.dataset import Dataset
 from treefold.data.encoding import Row, Table
 from treefold.data.samples import load_sample
 from treefold.data.schema import Categorical, Column, Label, Numeric, Schema, Time
+from treefold.data.splitting import k_fold, train_test_split
 from treefold.ensembles.bagging import Bagging, bagging, extra_trees, random_forest
 from treefold.ensembles.boosting import Boosting, gradient_boosting
 from treefold.ensembles.forests import OutOfBag, join_forests, out_of_bag
@@ -20,7 +21,6 @@ from treefold.errors import (
 )
 from treefold.evaluation.cross_validation import compare, cross_validate
 from treefold.evaluation.results import Comparison, CrossValidation
-from treefold.evaluation.splitting import k_fold, train_test_split
 from treefold.evaluation.tuned_pruning import (
     TunedPruning,
     ValidatedPath,

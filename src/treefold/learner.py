@@ -17,10 +17,12 @@ from treefold.growth.plan import Plan, plan_for, target_of, weighted_rows
 from treefold.growth.scoring import scored
 from treefold.growth.settings import Growth
 from treefold.growth.stated import stated_candidate
+from treefold.model.costs import costs_for
 from treefold.model.flat import Flat
 from treefold.model.flattening import flatten
 from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit
 from treefold.model.tree import Tree, packed_tree
+from treefold.preparing import prepared
 from treefold.pruning.training import Pruners, Training, apply_pruners, in_sequence
 from treefold.stopping import MaxDepth
 
@@ -43,7 +45,7 @@ class TreeLearner(Growth):
             "one_hot" for one value against the rest.
         empty_branches: Whether a multiway split has branches for values that no row there has.
         missing: "learn" sends missing values down the best branch; "blend" down all, in parts.
-        costs: What mistakes cost, in growth, pruning and decisions.
+        costs: What mistakes cost, in growth, pruning and decisions; or "balanced".
         bins: Search between this many quantile bins, not between all values.
         max_features: How many features each node draws: a count, a share, "sqrt" or "log2".
         random_cuts: Try one random split per feature, as extremely randomised trees do.
@@ -65,22 +67,24 @@ class TreeLearner(Growth):
 
     def __call__(self, data: Dataset[L], run: Run, /) -> Tree[L]:
         data = weighted_rows(data)
+        learner = prepared(self, self.prune, data)
         with run.reporting(data.weights.sum(), "Growing") as advance:
-            plan = attrs.evolve(plan_for(self, data, run.threads), advance=advance)
-            return _learned(self, plan, data)
+            plan = attrs.evolve(plan_for(learner, data, run.threads), advance=advance)
+            return _learned(learner, plan, data)
 
     def __repr__(self) -> str:
         return settings_repr(self)
 
 
 def _learned(learner: TreeLearner, plan: Plan, data: Dataset[L], depth: int = 0) -> Tree[L]:
+    costs = costs_for(learner.costs, data)
     if not learner.tidy and not learner.prune:
         growing = grow(roots(plan, all_rows(data), depth=depth), as_nodes(data.schema))
         (root,), levels = run_recursion(growing)
-        return packed_tree(Flat.joined(levels), data.schema, learner.costs, root)
+        return packed_tree(Flat.joined(levels), data.schema, costs, root)
     # Most nodes may be pruned away, so they are not built until that is known.
     _, levels = run_recursion(grow(roots(plan, all_rows(data), depth=depth), as_packed))
-    return pruned(learner, packed_tree(Flat.joined(levels), data.schema, learner.costs), data)
+    return pruned(learner, packed_tree(Flat.joined(levels), data.schema, costs), data)
 
 
 def all_rows(data: Dataset[L]) -> Given:

@@ -22,17 +22,29 @@ from attrs.validators import optional
 
 from treefold._basics.arrays import Floats
 from treefold._checks.parts import Decorated
-from treefold._checks.settings import must_be, one_of, proper_share
+from treefold._checks.settings import is_number, must_be, one_of, proper_share
 from treefold.criteria import xlog2
 from treefold.criteria.regression import weighted_quantile
 from treefold.model.ensembles import Link
 
-__all__ = ["Loss", "Quantile", "absolute", "logistic", "loss", "poisson", "softmax", "squared"]
+__all__ = [
+    "Loss",
+    "Quantile",
+    "Tweedie",
+    "absolute",
+    "gamma",
+    "logistic",
+    "loss",
+    "poisson",
+    "softmax",
+    "squared",
+]
 
 Derivatives: TypeAlias = tuple[Floats, Floats | float]
 BestShift: TypeAlias = Callable[[Floats, Floats, Floats], float]
 
 _LEAST_MEAN = 1e-15  # keeps the first score finite where a class or a count is absent
+_HALVINGS = 45  # of the range of the offsets, in the search for a logistic intercept
 
 
 class Loss(ABC):
@@ -203,6 +215,60 @@ def poisson(y: Floats, score: Floats) -> Derivatives:
     return mean - y, mean
 
 
+def _gamma_deviance(y: Floats, score: Floats) -> Floats:
+    return 2 * (score - np.log(y) + y * np.exp(-score) - 1)
+
+
+@loss(link="log", value=_gamma_deviance, max_step=3.0, rowwise=True)
+def gamma(y: Floats, score: Floats) -> Derivatives:
+    """Gamma deviance, for amounts above 0 whose spread grows in proportion to their mean.
+
+    >>> gamma.derivatives(np.array([3.0]), np.array([0.0]))
+    (array([-2.]), array([3.]))
+    """
+    ratio = y * np.exp(-score)
+    return 1 - ratio, ratio
+
+
+@attrs.frozen
+class Tweedie(Loss):
+    """Tweedie deviance, for amounts that are often exactly 0, such as a year's claims.
+
+    The variance is the mean to the `power`, which lies between `poisson`'s 1 and `gamma`'s 2.
+
+    >>> Tweedie(1.5).value(np.array([0.0, 1.0]), np.array([0.0, 0.0]))
+    array([4., 0.])
+    """
+
+    power: float = attrs.field(
+        default=1.5,
+        validator=must_be(
+            "between 1 and 2 (for those, use poisson and gamma)",
+            lambda power: is_number(power) and 1 < power < 2,
+        ),
+    )
+    link = "log"
+    max_step = 3.0
+    rowwise = True
+
+    def derivatives(self, y: Floats, score: Floats, /) -> Derivatives:
+        seen, expected = self._terms(y, score)
+        return expected - seen, (2 - self.power) * expected + (self.power - 1) * seen
+
+    @property
+    def value(self) -> Callable[[Floats, Floats], Floats]:
+        return self._deviance
+
+    def _deviance(self, y: Floats, score: Floats) -> Floats:
+        seen, expected = self._terms(y, score)
+        below, above = self.power - 1, 2 - self.power
+        deviance: Floats = 2 * (seen / below + expected / above - y**above / (below * above))
+        return deviance
+
+    def _terms(self, y: Floats, score: Floats) -> tuple[Floats, Floats]:
+        return y * np.exp((1 - self.power) * score), np.exp((2 - self.power) * score)
+
+
 def _binary_log_loss(y: Floats, score: Floats) -> Floats:
     against = score * (1 - 2 * y)
     return np.maximum(against, 0.0) + np.log1p(np.exp(-abs(against)))
@@ -240,6 +306,22 @@ def softmax(y: Floats, score: Floats) -> Derivatives:
 def usual_loss(link: Link) -> Loss:
     """The built-in loss that the link is made for."""
     return {"identity": squared, "log": poisson, "logit": logistic, "softmax": softmax}[link]
+
+
+def intercept_beside(link: Link, mean: float, offsets: Floats, weights: Floats) -> float:
+    """The constant to add to the offsets, so that the mean prediction is `mean`."""
+    alone = float(score_of_mean(link, np.array([mean]))[0])
+    if link == "identity":
+        return alone - float(np.average(offsets, weights=weights))
+    if link == "log":
+        top = offsets.max()
+        return float(alone - top - np.log(np.average(np.exp(offsets - top), weights=weights)))
+    low, high = alone - offsets.max(), alone - offsets.min()
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        chance = np.average((1 + np.tanh((offsets + middle) / 2)) / 2, weights=weights)
+        low, high = (middle, high) if chance < mean else (low, middle)
+    return float(low)
 
 
 def score_of_mean(link: Link, mean: Floats) -> Floats:

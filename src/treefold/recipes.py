@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from difflib import get_close_matches
-from typing import Any, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 import attrs
 
@@ -19,7 +19,11 @@ from treefold.pruning.training import Pruners
 from treefold.stopping import StoppingRule
 
 ClassWeights = (
-    Mapping[str, float] | Mapping[int, float] | Mapping[bool, float] | Mapping[Label, float]
+    Mapping[str, float]
+    | Mapping[int, float]
+    | Mapping[bool, float]
+    | Mapping[Label, float]
+    | Literal["balanced"]
 )
 
 
@@ -100,17 +104,29 @@ def c45(**settings: Unpack[Settings]) -> TreeLearner:
     return _varied(recipe, settings)
 
 
-def costs_from(costs: Costs | None, class_weights: ClassWeights | None) -> Costs | None:
+def costs_from(
+    costs: Costs | None, class_weights: ClassWeights | None
+) -> Costs | Literal["balanced"] | None:
     """Class weights are costs in which any mistake on a row costs its class's weight."""
     if class_weights is None:
         return costs
     if costs is not None:
         raise StrategyError("Give costs or class_weights, not both.")
-    if not isinstance(class_weights, Mapping):
+    weights = checked_weights("class_weights", class_weights)
+    return weights if isinstance(weights, str) else Costs.from_class_weights(weights)
+
+
+def checked_weights(
+    setting: str, weights: ClassWeights
+) -> dict[Label, float] | Literal["balanced"]:
+    """Refuse what is neither a mapping nor "balanced"."""
+    if isinstance(weights, Mapping):
+        return dict[Label, float](weights.items())
+    if str(weights) != "balanced":
         raise StrategyError(
-            f"class_weights is {class_weights!r:.60}. Give {{class: weight}} for every class."
+            f"{setting} is {weights!r:.60}. Give 'balanced', or {{class: weight}} for every class."
         )
-    return Costs.from_class_weights(dict[Label, float](class_weights.items()))
+    return weights
 
 
 _OURS = {

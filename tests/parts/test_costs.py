@@ -56,7 +56,7 @@ def test_every_prediction_is_the_cheapest_by_the_trees_own_rates():
     [
         ({"class_weights": {"p": 1, "q": 2}}, "the classes are"),
         ({"class_weights": {"p": 1, "q": 2, "r": -1}}, "-1"),
-        ({"class_weights": "balanced"}, "balanced.*for every class"),
+        ({"class_weights": "even"}, "even.*for every class"),
         ({"class_weights": WEIGHTS, "costs": Costs.from_class_weights(WEIGHTS)}, "not both"),
         ({"costs": [[0, 1], [1, 0]]}, "Costs"),
         ({"max_depth": 3}, r"max_depth.*stop=MaxDepth"),

@@ -4,13 +4,16 @@ import argparse
 import re
 from collections.abc import Iterable
 
+import attrs
+
 from treefold.cli.output import UsageError, check_destination, complain, write
 from treefold.cli.reading import reading_options
 from treefold.data.cells import as_coded
 from treefold.data.delimited.parsing import text_cells
 from treefold.data.delimited.sheet import Sheet, open_sheet
-from treefold.data.schema import Label
+from treefold.data.schema import Label, Numeric
 from treefold.export.files import load
+from treefold.prediction.offsets import offset_of
 from treefold.prediction.predict import predict, predict_proba
 from treefold.prediction.routing import used_features
 
@@ -26,7 +29,11 @@ def run(options: argparse.Namespace) -> None:
     if options.probabilities and not model.classes:
         raise UsageError("The model predicts numbers, not classes. Leave --probabilities out.")
     sheet = open_sheet(options.file, **reading_options(options))
-    table = sheet.following(model.schema, used_features(model))
+    schema, needed = model.schema, set(used_features(model))
+    if (offset := offset_of(model)) is not None:
+        schema = attrs.evolve(schema, features=(*schema.features, Numeric(offset)))
+        needed.add(offset)
+    table = sheet.following(schema, needed)
     predictions = predict(model, table, unseen=options.unseen).tolist()
     fields = {label: csv_field(label) for label in model.classes}
     columns: list[Iterable[str]] = [map(fields.__getitem__ if fields else repr, predictions)]

@@ -12,6 +12,7 @@ from treefold.data.cells import Cells, has_huge_integers, raw_values, row_count
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table
 from treefold.data.features import declared_column, encode_training, inferred_column
+from treefold.data.identifiers import warn_of_row_numbers
 from treefold.data.roles import Categories, Key, Keys, Roles, Values, assign_roles, target_name
 from treefold.data.schema import Column, L, Label, Numeric, Schema, Task
 from treefold.data.sources import Source, column_cells, source_of
@@ -21,6 +22,7 @@ from treefold.data.targets import (
     number_target,
     require_complete,
     require_labels,
+    row_offsets,
     row_weights,
 )
 from treefold.errors import DataError
@@ -35,6 +37,7 @@ def dataset(
     *,
     columns: Iterable[str] | None = None,
     weights: Key | Values | None = None,
+    offset: Key | Values | None = None,
     categorical: Categories = (),
     ignore: Keys = (),
     extra: Keys = (),
@@ -48,6 +51,7 @@ def dataset(
     *,
     columns: Iterable[str] | None = None,
     weights: Key | Values | None = None,
+    offset: Key | Values | None = None,
     categorical: Categories = (),
     ignore: Keys = (),
     extra: Keys = (),
@@ -60,6 +64,7 @@ def dataset(
     *,
     columns: Iterable[str] | None = None,
     weights: Key | Values | None = None,
+    offset: Key | Values | None = None,
     categorical: Categories = (),
     ignore: Keys = (),
     extra: Keys = (),
@@ -74,6 +79,8 @@ def dataset(
         target: A column's name or position (the last one by default), or one value per row.
         columns: Names for a table that has none; otherwise they are x0, x1, ...
         weights: A column's name or position, or one weight per row.
+        offset: Likewise, a known part of each row's score in boosting, such as the logarithm
+            of its exposure. The model then needs that column to predict.
         categorical: Columns whose values are categories even if they are numbers. A mapping
             also gives each column's values, or the target's classes, in order.
         ignore: Columns to leave out.
@@ -94,8 +101,8 @@ def dataset(
     _require_rows(source)
     if columns is not None:
         source = _renamed(source, columns)
-    roles = assign_roles(source, target, weights, categorical, ignore, extra)
-    return build(source, roles, target, weights, task, labels)
+    roles = assign_roles(source, target, weights, offset, categorical, ignore, extra)
+    return build(source, roles, target, weights, offset, task, labels)
 
 
 def build(
@@ -103,20 +110,26 @@ def build(
     roles: Roles,
     target: object,
     weights: object,
+    offset: object,
     task: Task | None,
     labels: type | None,
 ) -> Dataset[Label]:
-    """Check and copy each column for its role. `target` and `weights` may be values."""
+    """Check and copy each column for its role. `target`, `weights` and `offset` may be values."""
     _require_rows(source)
     name, y, classes = _target(source, roles, target, task, labels)
     features, x = _features(source, roles)
-    return Dataset(
+    extra = {source.names[at]: raw_values(source.cells(at)) for at in roles.extra}
+    offsets = _offsets(source, roles, offset)
+    data = Dataset(
         Schema(features, name, classes),
         x,
         y,
         _weights(source, roles, weights),
-        {source.names[at]: raw_values(source.cells(at)) for at in roles.extra},
+        extra | offsets,
+        next(iter(offsets), None),
     )
+    warn_of_row_numbers(data)
+    return data
 
 
 def _require_rows(source: Source) -> None:
@@ -178,6 +191,23 @@ def _weights(source: Source, roles: Roles, weights: object) -> Floats:
         return np.ones(source.rows)
     origin = Origin("weights", source.place)
     return row_weights(_beside(source, weights, origin), origin)
+
+
+def _offsets(source: Source, roles: Roles, offset: object) -> dict[str, Floats]:
+    """The offset under its name, or nothing. One given as values is named "offset"."""
+    if roles.offset is not None:
+        origin = source.origin(roles.offset)
+        return {origin.name: row_offsets(source.cells(roles.offset), origin)}
+    if offset is None:
+        return {}
+    # A series' own name is no guide: np.log(frame["exposure"]) is still called "exposure".
+    origin = Origin("offset", source.place)
+    if source.find(origin.name) is not None:
+        raise DataError(
+            "An offset given as values is named 'offset', and so is a column. Pass "
+            "offset='offset' if they are the same, or rename the column."
+        )
+    return {origin.name: row_offsets(_beside(source, offset, origin), origin)}
 
 
 def _beside(source: Source, values: object, origin: Origin) -> Cells:

@@ -35,6 +35,7 @@ def read_csv(
     missing: Missing = (),
     columns: Iterable[str] | None = None,
     weights: Key | Values | None = None,
+    offset: Key | Values | None = None,
     categorical: Categories = (),
     ignore: Keys = (),
     extra: Keys = (),
@@ -54,6 +55,7 @@ def read_csv(
     missing: Missing = (),
     columns: Iterable[str] | None = None,
     weights: Key | Values | None = None,
+    offset: Key | Values | None = None,
     categorical: Categories = (),
     ignore: Keys = (),
     extra: Keys = (),
@@ -72,6 +74,7 @@ def read_csv(
     missing: Missing = (),
     columns: Iterable[str] | None = None,
     weights: Key | Values | None = None,
+    offset: Key | Values | None = None,
     categorical: Categories = (),
     ignore: Keys = (),
     extra: Keys = (),
@@ -116,12 +119,12 @@ def read_csv(
             f"The file has only one column, {shown(sheet.header.names[0])}. Name the character "
             f"between its cells, such as {option('separator', '|')}."
         )
-    roles = assign_roles(sheet.header, target, weights, categorical, ignore, extra)
+    roles = assign_roles(sheet.header, target, weights, offset, categorical, ignore, extra)
     parsers = _parsers(sheet.header, roles, labels)
     numeric = [at for at in roles.features if at not in roles.categorical]
     if roles.target is not None and _is_clearly_regression(sheet, roles, task, labels):
         numeric.append(roles.target)
-    data = build(sheet.read(parsers, numeric), roles, target, weights, task, labels)
+    data = build(sheet.read(parsers, numeric), roles, target, weights, offset, task, labels)
     sheet.warn_of_totals()
     return data
 
@@ -167,7 +170,7 @@ def read_columns(
 
 
 def _parsers(header: Source, roles: Roles, labels: type | None) -> dict[int, Parser]:
-    used = (*roles.features, *roles.extra, roles.target, roles.weights)
+    used = (*roles.features, *roles.extra, roles.target, roles.weights, roles.offset)
     parsers: dict[int, Parser] = {at: guessed_cells for at in used if at is not None}
     if roles.target is not None and labels is str:
         parsers[roles.target] = text_cells

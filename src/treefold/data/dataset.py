@@ -30,6 +30,7 @@ class Dataset(Generic[L_co]):
         y: Each row's position in `classes`, or its number for regression.
         weights: Each row's weight.
         extra: Columns that are not features, for criteria that ask for them.
+        offset: The name of the column of `extra` that boosting adds to each row's score.
 
     >>> from treefold import load_sample
     >>> data = load_sample("weather")
@@ -44,6 +45,7 @@ class Dataset(Generic[L_co]):
     y: Array
     weights: Floats
     extra: Mapping[str, Array] = attrs.field(factory=dict)
+    offset: str | None = None
 
     def __attrs_post_init__(self) -> None:
         arrays = {
@@ -57,6 +59,8 @@ class Dataset(Generic[L_co]):
         shapes = {self.y.shape, self.weights.shape, *(c.shape for c in self.extra.values())}
         if shapes != {self.x.shape[1:]} or self.x.shape != (len(self.schema.features), len(self)):
             raise DataError("The arrays do not match the schema or each other. Use `dataset`.")
+        if self.offset is not None and self.offset not in self.extra:
+            raise DataError(f"The offset {self.offset!r} is not among extra. Use `dataset`.")
         self._require_codes()
 
     def _require_codes(self) -> None:
@@ -82,6 +86,13 @@ class Dataset(Generic[L_co]):
         """Each row's class as the user wrote it, or its number."""
         return label_array(self.classes)[self.y] if self.classes else self.y
 
+    @property
+    def offsets(self) -> Floats:
+        """Each row's offset; 0 if there is none."""
+        if self.offset is None:
+            return np.zeros(len(self))
+        return np.asarray(self.extra[self.offset], np.float64)
+
     def __len__(self) -> int:
         return len(self.y)
 
@@ -97,12 +108,13 @@ class Dataset(Generic[L_co]):
             ) from None
         extra = valmap(lambda column: column[picked], self.extra)
         x = self.x.take(picked, axis=1)
-        return Dataset(self.schema, x, self.y[picked], self.weights[picked], extra)
+        return attrs.evolve(self, x=x, y=self.y[picked], weights=self.weights[picked], extra=extra)
 
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Dataset)
-            and (self.schema, list(self.extra)) == (other.schema, list(other.extra))
+            and (self.schema, self.offset) == (other.schema, other.offset)
+            and list(self.extra) == list(other.extra)
             and all(
                 np.array_equal(ours, theirs, equal_nan=ours.dtype.kind == theirs.dtype.kind == "f")
                 for ours, theirs in zip(self._arrays(), other._arrays(), strict=True)
@@ -113,12 +125,13 @@ class Dataset(Generic[L_co]):
         return hash((self.schema, len(self)))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Dataset, (self.schema, self.x, self.y, self.weights, self.extra)
+        return Dataset, (self.schema, self.x, self.y, self.weights, self.extra, self.offset)
 
     def __repr__(self) -> str:
         outcome = f"{len(self.classes)} classes" if self.classes else "regression"
         size = f"{len(self):,} rows, {len(self.schema.features):,} features"
-        return f"<Dataset: {size}, target {self.schema.target!r} ({outcome})>"
+        offset = "" if self.offset is None else f", offset {self.offset!r}"
+        return f"<Dataset: {size}, target {self.schema.target!r} ({outcome}){offset}>"
 
     def _arrays(self) -> tuple[Array, ...]:
         return (self.x, self.y, self.weights, *self.extra.values())

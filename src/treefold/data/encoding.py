@@ -168,7 +168,7 @@ def conform(data: Dataset[Label], schema: Schema[L]) -> Dataset[L]:
     cells = Coded(data.y, data.classes) if data.classes else Numbers(data.y)
     target = Categorical(origin.name, schema.classes) if schema.classes else Numeric(origin.name)
     y = encode_cells(cells, target, origin, "error")
-    return Dataset(schema, encode(data, schema), y, data.weights, data.extra)
+    return Dataset(schema, encode(data, schema), y, data.weights, data.extra, data.offset)
 
 
 def row_by_name(row: object, schema: Schema[Label]) -> Mapping[str, object]:

@@ -20,11 +20,11 @@ from treefold.data.cells import (
     has_huge_integers,
 )
 from treefold.data.encoding import encode_cells
+from treefold.data.identifiers import warn_of_categories
 from treefold.data.schema import Categorical, Column, Label, Numeric, Time
 from treefold.data.values import Instant, as_label
 from treefold.errors import DataError
 
-_MANY_CATEGORIES = 1_000
 _NUMERAL = re.compile(r"\s*[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
 _INVISIBLE = re.compile(r"[\s\0-\x1f\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _KINDS = {str: "text", Instant: "times", int: "numbers", float: "numbers", bool: "booleans"}
@@ -60,7 +60,7 @@ def encode_training(cells: Cells, column: Column, origin: Origin) -> Array:
     """A column's own cells as floats, with a warning if its categories look like a mistake."""
     values = encode_cells(cells, column, origin, "error")
     if isinstance(column, Categorical):
-        _warn_of_identifiers(column, values)
+        warn_of_categories(column, values)
     return values
 
 
@@ -124,19 +124,6 @@ def _warn_of_case(texts: Sequence[str], name: str) -> None:
 def _spelling(text: str) -> str:
     plain = unicodedata.normalize("NFKC", text).casefold()
     return _INVISIBLE.sub("", plain).removesuffix(".") or text
-
-
-def _warn_of_identifiers(column: Categorical, codes: Array) -> None:
-    if len(column.values) < 10:
-        return
-    present = codes[~np.isnan(codes)].astype(np.intp)
-    used = np.count_nonzero(np.bincount(present))
-    if used > _MANY_CATEGORIES or used >= max(10, 0.9 * len(present)):
-        warn(
-            f"Column {column.name!r} has {used:,} categories in {len(present):,} rows, so a tree "
-            f"can use it to learn the rows by heart. If it is an identifier, pass "
-            f"{option('ignore', column.name)}."
-        )
 
 
 def _require_apart(cells: Cells, origin: Origin) -> None:

@@ -28,11 +28,12 @@ Categories: TypeAlias = Keys | Mapping[str, Iterable[object]]
 
 @attrs.frozen
 class Roles:
-    """Columns by position. The target or the weights are None if they are not in the table."""
+    """Columns by position. The target, weights and offset are None if not in the table."""
 
     features: list[int]
     target: int | None
     weights: int | None
+    offset: int | None
     extra: list[int]
     categorical: Mapping[int, list[Label] | None]
     target_order: list[Label] | None
@@ -53,18 +54,22 @@ def assign_roles(
     source: Source,
     target: Key | Values | None,
     weights: Key | Values | None,
+    offset: Key | Values | None,
     categorical: Categories,
     ignore: Keys,
     extra: Keys,
 ) -> Roles:
     weights_at = source.position(weights) if is_key(weights) else None
+    offset_at = source.position(offset) if is_key(offset) else None
     extra_at = [source.position(key) for key in one_or_many(extra)]
     ignored = {source.position(key) for key in one_or_many(ignore)}
-    taken = {weights_at, *extra_at, *ignored}
+    taken = {weights_at, offset_at, *extra_at, *ignored}
     free = [position for position in range(len(source.labels)) if position not in taken]
     target_at = source.position(target) if is_key(target) else None
     if target is None and free:
         target_at = free[-1]
+    if offset_at is not None and offset_at == target_at:
+        raise DataError(f"Column {shown(offset)} is both the target and the offset. Name another.")
     features = [position for position in free if position != target_at]
     if not features:
         raise DataError(
@@ -90,6 +95,7 @@ def assign_roles(
         features,
         target_at,
         weights_at,
+        offset_at,
         extra_at,
         {position: order for position, order in declared.items() if position is not None},
         declared.get(target_at),

@@ -1,4 +1,4 @@
-"""The columns beside the features: the target and the weights."""
+"""The columns beside the features: the target, the weights and the offset."""
 
 from collections.abc import Sequence
 
@@ -99,6 +99,15 @@ def row_weights(cells: Cells, origin: Origin) -> Floats:
     if total == np.inf:
         raise DataError(f"The sum of the weights in {origin.name!r} overflows. Scale them down.")
     return weights
+
+
+def row_offsets(cells: Cells, origin: Origin) -> Floats:
+    offsets = _floats(cells, origin)
+    if not (is_finite := np.isfinite(offsets)).all():
+        row = int(np.argmin(is_finite))
+        problem = ", but an offset must be a finite number. Remove rows that have no exposure."
+        raise origin.fault(row, float(offsets[row]), problem)
+    return offsets
 
 
 def _floats(cells: Cells, origin: Origin) -> Floats:

@@ -26,8 +26,10 @@ from treefold.growth.level import Given, roots
 from treefold.growth.plan import Plan, plan_for, weighted_rows
 from treefold.growth.settings import FeatureCount, feature_count, is_feature_count
 from treefold.learner import TreeLearner, pruned
+from treefold.model.costs import costs_for
 from treefold.model.ensembles import Bag, Forest, Voting
 from treefold.model.tree import Tree, packed_tree
+from treefold.preparing import prepared
 from treefold.recipes import require_known
 
 Per: TypeAlias = Literal["node", "tree"]
@@ -74,7 +76,10 @@ class Bagging:
             )
 
     def __call__(self, data: Dataset[L], run: Run, /) -> Forest[L]:
-        nursery = _Nursery(self, weighted_rows(data), run.threads)
+        data, learner = weighted_rows(data), self.learner
+        if isinstance(learner, TreeLearner):
+            learner = prepared(learner, learner.prune, data)
+        nursery = _Nursery(attrs.evolve(self, learner=learner), data, run.threads)
         seeds = tree_seeds(self.seed, self.trees)
         if run.executor is None and isinstance(self.learner, TreeLearner):
             _ = nursery.plan  # sorted once, by all the threads
@@ -139,7 +144,8 @@ class _Nursery(Generic[L]):
         given = Given(Entries.of(*((rows := w.nonzero()[0], w[rows]) for w in weights)))
         keys = np.concatenate(list(map(key_of, seeds)))
         _, levels = run_recursion(grow(roots(plan, given, keys), as_packed))
-        trees = (packed_tree(flat, self.data.schema, learner.costs) for flat in separated(levels))
+        costs = costs_for(learner.costs, self.data)
+        trees = (packed_tree(flat, self.data.schema, costs) for flat in separated(levels))
         return [
             pruned(learner, tree, attrs.evolve(self.data, weights=own))
             for tree, own in zip(trees, weights, strict=True)

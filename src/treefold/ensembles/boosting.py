@@ -1,27 +1,27 @@
 """Gradient boosting: small trees, each correcting the sum of those before it."""
 
 from collections.abc import Iterator
-from itertools import islice
-from typing import Any, Literal, TypedDict, Unpack, cast
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack, cast
 
 import attrs
 from attrs.validators import optional
-from toolz import concat
 
-from treefold._checks.parts import name_of, settings_repr
-from treefold._checks.settings import must_be, number, one_of, positive, share, whole
+from treefold._checks.parts import settings_repr
+from treefold._checks.settings import is_number, must_be, number, one_of, positive, share, whole
 from treefold._parallel.threads import Threads
 from treefold.criteria import Criterion, NewtonGain
 from treefold.data.dataset import Dataset
-from treefold.data.encoding import conform
 from treefold.data.schema import L, Label
+from treefold.data.weighting import balanced_weights, has_small_weights, warn_of_scale
 from treefold.ensembles.rounds import Booster, Round
 from treefold.ensembles.scores import Scored
+from treefold.ensembles.starting import continuing, divided, replayed, reweighted
+from treefold.ensembles.watching import Judge, Watch, history_name
 from treefold.errors import StrategyError
 from treefold.fitting import Run
 from treefold.growth.entries import NO_TERMS
 from treefold.growth.gradients import Gradients
-from treefold.growth.plan import Plan, search_for, weighted_rows
+from treefold.growth.plan import Plan, search_for
 from treefold.growth.settings import (
     FeatureCount,
     Growth,
@@ -32,16 +32,30 @@ from treefold.growth.settings import (
     is_feature_count,
 )
 from treefold.losses import Loss, logistic, softmax, squared, usual_loss
-from treefold.model.costs import Costs, cost_matrix
-from treefold.model.ensembles import Boosted, History
-from treefold.model.tree import Tree
-from treefold.recipes import ClassWeights, costs_from, require_known
+from treefold.metrics import Metric
+from treefold.model.costs import Costs, cost_matrix, costs_for
+from treefold.model.ensembles import Boosted
+from treefold.recipes import ClassWeights, checked_weights, costs_from, require_known
 from treefold.stopping import MaxDepth
 
 _is_loss = must_be(
     "a loss from treefold.losses, or a function under @loss", lambda value: isinstance(value, Loss)
 )
-_is_dataset = must_be("a Dataset", lambda value: isinstance(value, Dataset))
+_is_held_out = must_be(
+    "a Dataset, or a share between 0 and 1",
+    lambda value: isinstance(value, Dataset) or (is_number(value) and 0 < value < 1),
+)
+_is_metric = must_be("a function such as treefold.metrics.roc_auc", callable)
+_is_boosted = must_be("a model from gradient_boosting", lambda value: isinstance(value, Boosted))
+
+_Factors: TypeAlias = tuple[tuple[Label, float], ...] | Literal["balanced"] | None
+
+
+def _frozen_factors(weights: ClassWeights | _Factors) -> _Factors:
+    if weights is None or isinstance(weights, tuple):
+        return weights
+    checked = checked_weights("reweight", weights)
+    return checked if isinstance(checked, str) else tuple(checked.items())
 
 
 @attrs.frozen(kw_only=True, repr=False)
@@ -49,7 +63,7 @@ class Boosting:
     """Grows a `Boosted` model. `gradient_boosting` makes one.
 
     Attributes:
-        rounds: The most rounds. Each adds a tree, or one per class under the softmax link.
+        rounds: The most new rounds. Each adds a tree, or one per class under the softmax link.
         rate: The share of each step that is taken.
         depth: Of each tree.
         loss: By default `squared`, `logistic` or `softmax`, to suit the target.
@@ -64,10 +78,14 @@ class Boosting:
         sample: The share of the rows that each round draws, without replacement.
         max_features: How many features are drawn: a count, a share, "sqrt" or "log2".
         per: Whether they are drawn for each "tree" or at each "node".
-        validation: Held-out rows whose loss is recorded after each round.
-        patience: Stop once that loss has not fallen for so many rounds, and keep the best round.
-        history: Whether to record the training loss even without `validation`.
+        validation: Rows whose loss is recorded after each round, or a share to hold out.
+        patience: Stop once that has not improved for so many rounds, and keep the best round.
+        metric: Recorded and watched in place of the loss.
+        maximize: Whether more of it is better. By default, nearer to a perfect model's is better.
+        history: Whether to record the training rows' figure in any case.
+        start: An earlier model, to which the rounds are added.
         costs: What mistakes cost. They change decisions, never the probabilities.
+        reweight: A factor for each class's weights, or "balanced". It changes the fit.
         seed: Decides the draws.
 
     >>> attrs.evolve(gradient_boosting(), depth=3)
@@ -91,15 +109,25 @@ class Boosting:
     sample: float = attrs.field(default=1.0, validator=share)
     max_features: FeatureCount = attrs.field(default=None, validator=is_feature_count)
     per: Literal["tree", "node"] = attrs.field(default="tree", validator=one_of("tree", "node"))
-    validation: Dataset[Label] | None = attrs.field(default=None, validator=optional(_is_dataset))
+    validation: Dataset[Label] | float | None = attrs.field(
+        default=None, validator=optional(_is_held_out)
+    )
     patience: int | None = attrs.field(default=None, validator=optional(whole(1)))
+    metric: Metric | None = attrs.field(default=None, validator=optional(_is_metric))
+    maximize: bool | None = attrs.field(default=None, validator=one_of(None, False, True))
     history: bool = attrs.field(default=False, validator=one_of(False, True))
-    costs: Costs | None = attrs.field(default=None, validator=is_costs)
+    start: Boosted[Label] | None = attrs.field(default=None, validator=optional(_is_boosted))
+    costs: Costs | Literal["balanced"] | None = attrs.field(default=None, validator=is_costs)
+    reweight: _Factors = attrs.field(default=None, converter=_frozen_factors)
     seed: int = attrs.field(default=0, validator=whole(0))
 
     def __attrs_post_init__(self) -> None:
         if self.patience is not None and self.validation is None:
             raise StrategyError("patience needs rows to judge by. Give validation= too.")
+        if self.metric is not None and self.validation is None and not self.history:
+            raise StrategyError("metric needs rows to judge. Give validation= or history=True too.")
+        if self.maximize is not None and self.metric is None:
+            raise StrategyError("maximize is about a metric. Give metric= too, or leave it out.")
         own = self.criterion
         if own is not None and (own.task != "boosting" or own.statistics or own.leaf_value):
             raise StrategyError(
@@ -108,27 +136,37 @@ class Boosting:
             )
 
     def __call__(self, data: Dataset[L], run: Run, /) -> Boosted[L]:
-        data = weighted_rows(data)
-        if self.costs is not None:
-            cost_matrix(self.costs, data.classes)
         loss = self.loss or {0: squared, 2: logistic}.get(len(data.classes), softmax)
-        intercept = Scored.of(loss, data).intercept()
-        held_out = None
-        if self.validation is not None:
-            held_out = Scored.of(
-                loss, weighted_rows(conform(self.validation, data.schema)), intercept
-            )
-        rounds = self._booster(data, run.threads).rounds(Scored.of(loss, data, intercept))
-        trees, history = self._watched(islice(rounds, self.rounds), held_out, run)
-        history = attrs.evolve(history, loss=name_of(loss if loss.value else usual_loss(loss.link)))
-        return Boosted(
-            trees,
-            data.schema,
-            intercept=intercept,
-            link=loss.link,
-            costs=self.costs,
-            history=history,
+        start = cast(Boosted[L] | None, self.start)
+        if start is not None:
+            data = continuing(start, data, loss, stated=self.loss is not None)
+        data, held_out = divided(data, self.validation, self.seed)
+        if (costs := costs_for(self.costs, data)) is not None:
+            cost_matrix(costs, data.classes)
+        factors = self._class_factors(data)
+        rows = reweighted(data, factors)
+        if start is None:
+            intercept = Scored.of(loss, rows).intercept()
+            start = Boosted((), data.schema, intercept=intercept, link=loss.link)
+        start = attrs.evolve(start, costs=costs, offset=data.offset)
+        scored = Scored.of(loss, rows, start.intercept)
+        self._check_scale(rows, scored)
+        validation = None
+        if held_out is not None:
+            first = Scored.of(loss, reweighted(held_out, factors), start.intercept)
+            validation = Judge.of(start, held_out, self.metric), first
+        is_recorded = self.history or (validation and self.metric is None)
+        watch = Watch(
+            training=Judge.of(start, data, self.metric) if is_recorded else None,
+            validation=validation,
+            patience=self.patience,
+            ideal=validation[0].ideal(self.maximize) if validation and self.patience else 0.0,
+            given=start.rounds,
         )
+        rounds = self._rounds(start, rows, scored, run.threads)
+        trees, history = watch.over(rounds, start.rounds + self.rounds, run)
+        name = history_name(loss if loss.value else usual_loss(loss.link), self.metric)
+        return attrs.evolve(start, trees=trees, history=attrs.evolve(history, loss=name))
 
     def __repr__(self) -> str:
         return settings_repr(self)
@@ -158,25 +196,25 @@ class Boosting:
             seed=self.seed,
         )
 
-    def _watched(
-        self, rounds: Iterator[Round], held_out: Scored | None, run: Run
-    ) -> tuple[tuple[Tree[float], ...], History]:
-        """The trees of the rounds worth keeping, and the losses after every round that ran."""
-        kept, training, validation, best = [], [], [], 0
-        with run.reporting(self.rounds, "Boosting") as advance:
-            for last, (trees, scored) in enumerate(rounds):
-                kept.append(trees)
-                advance(1)
-                if self.history or held_out:
-                    training.append(scored.mean_loss(run.threads))
-                if held_out:
-                    held_out = held_out.plus(trees, run.threads)
-                    validation.append(held_out.mean_loss(run.threads))
-                    best = last if validation[last] < validation[best] else best
-                    if last - best == self.patience:
-                        break
-        history = History(training=tuple(training), validation=tuple(validation))
-        return tuple(concat(kept[: best + 1] if self.patience else kept)), history
+    def _rounds(
+        self, start: Boosted[Label], data: Dataset[Label], scored: Scored, threads: Threads
+    ) -> Iterator[Round]:
+        """The rounds of `start`, then new ones without end."""
+        for earlier in replayed(start, scored, threads):
+            scored = earlier.scored
+            yield earlier
+        yield from self._booster(data, threads).rounds(scored, start.rounds)
+
+    def _class_factors(self, data: Dataset[Label]) -> dict[Label, float] | None:
+        if self.reweight is None:
+            return None
+        return balanced_weights(data) if isinstance(self.reweight, str) else dict(self.reweight)
+
+    def _check_scale(self, data: Dataset[Label], scored: Scored) -> None:
+        if has_small_weights(data):
+            limits = {"min_child_weight": self.min_child_weight, "l2": self.l2}
+            named = {f"{name}={limit:g}": limit for name, limit in limits.items()}
+            warn_of_scale(data, self.sample * scored.least_hessian(), for_counts=named, stated={})
 
 
 class Settings(TypedDict, total=False):
@@ -197,11 +235,15 @@ class Settings(TypedDict, total=False):
     sample: float
     max_features: FeatureCount
     per: Literal["tree", "node"]
-    validation: Dataset[Label] | None
+    validation: Dataset[Label] | float | None
     patience: int | None
+    metric: Metric | None
+    maximize: bool | None
     history: bool
+    start: Boosted[Label] | None
     costs: Costs | None
     class_weights: ClassWeights | None
+    reweight: ClassWeights | None
     seed: int
 
 

@@ -51,9 +51,9 @@ class Booster:
     features: int  # drawn for each tree
     seed: int
 
-    def rounds(self, scored: Scored) -> Iterator[Round]:
-        """Round after round, without end."""
-        for number in count():
+    def rounds(self, scored: Scored, first: int = 0) -> Iterator[Round]:
+        """Round after round, without end. A round's number, from `first`, decides its draws."""
+        for number in count(first):
             trees, scored = self._round(scored, number)
             yield Round(trees, scored)
 

@@ -15,7 +15,7 @@ from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.errors import DataError, StrategyError
-from treefold.losses import Loss, score_of_mean, usual_loss
+from treefold.losses import Loss, gamma, intercept_beside, score_of_mean, usual_loss
 from treefold.model.tree import Tree
 from treefold.prediction.batch import add_outputs
 
@@ -38,18 +38,21 @@ class Scored:
         _require_suitable(loss, data)
         own = np.arange(len(data.classes))[:, None] == data.y if loss.link == "softmax" else data.y
         y = read_only(np.atleast_2d(own).astype(np.float64, copy=False))
-        return cls(loss, data.x, y, data.weights, np.zeros(y.shape) + np.array(intercept)[:, None])
+        scores = np.zeros(y.shape) + np.array(intercept)[:, None] + data.offsets
+        return cls(loss, data.x, y, data.weights, scores)
 
     def plus(self, trees: Sequence[Tree[float]], threads: Threads) -> Self:
         """With one round's trees added in."""
         return attrs.evolve(self, scores=add_outputs(trees, self.x, self.scores, threads))
 
     def intercept(self) -> tuple[float, ...]:
-        """The constant scores to start from."""
+        """The constants to start from. The scores so far are the offsets, or else 0."""
         if self.loss.best_shift is not None:
             return (self.best_shift(np.arange(len(self.weights))),)
         first = self.y[:, :1]  # taken out first, so that a constant's mean is exact
         mean = first[:, 0] + ((self.y - first) * self.weights).sum(axis=1) / self.weights.sum()
+        if self.scores.any():
+            return (intercept_beside(self.loss.link, mean[0], self.scores[0], self.weights),)
         return tuple(score_of_mean(self.loss.link, mean).tolist())
 
     def best_shift(self, rows: Ints) -> float:
@@ -73,6 +76,11 @@ class Scored:
             return totals
 
         return terms, np.sum(threads.map(fill, self._pieces()), axis=0)
+
+    def least_hessian(self) -> float:
+        """The weighted sum of the hessians, for the score that has the least."""
+        parts = (self._derivatives(rows)[1] @ self.weights[rows] for rows in self._pieces())
+        return float(np.sum(list(parts), axis=0).min())
 
     def mean_loss(self, threads: Threads) -> float:
         value = self.loss.value or usual_loss(self.loss.link).value
@@ -137,6 +145,16 @@ def _require_suitable(loss: Loss, data: Dataset[Label]) -> None:
         )
     if loss.link == "softmax" and loss.best_shift is not None:
         raise StrategyError(f"{loss!r} has a score for each class, so it cannot have best_shift.")
+    if loss.link == "softmax" and data.offset is not None:
+        raise StrategyError(
+            f"{loss!r} has a score for each class, and adding the offset {data.offset!r} to them "
+            "all would change nothing. Leave offset out, or use logistic on two classes."
+        )
+    if loss == gamma and data.y.min() <= 0:
+        raise DataError(
+            f"Target {target!r} has the value {data.y.min()}, but gamma needs more than 0. "
+            "Use Tweedie(), which allows 0, or the squared loss."
+        )
     if loss.link == "log" and data.y.min() < 0:
         raise DataError(
             f"Target {target!r} has the value {data.y.min()}, but {loss!r} needs 0 or more. "

@@ -9,9 +9,9 @@ from toolz import frequencies, partition_all
 
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
+from treefold.data.splitting import Fold, Folds, folds_of
 from treefold.errors import StrategyError
 from treefold.evaluation.results import Comparison, CrossValidation
-from treefold.evaluation.splitting import Fold, Folds, folds_of
 from treefold.fitting import Executor, Learner, Run, require_learner, running
 from treefold.metrics import accuracy, rmse
 from treefold.metrics.applying import Measure, Metric, measure, metric_name

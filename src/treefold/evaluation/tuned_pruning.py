@@ -11,8 +11,8 @@ from treefold._checks.settings import one_of, whole
 from treefold._display.table import Tabular
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L, Label
+from treefold.data.splitting import Fold, k_fold, require_dataset
 from treefold.errors import StrategyError
-from treefold.evaluation.splitting import Fold, k_fold, require_dataset
 from treefold.fitting import Executor, GrowsTree, Run, require_learner, running
 from treefold.model.tree import Tree, flat_form
 from treefold.pruning.cost_complexity import PruningPath, weakest_links

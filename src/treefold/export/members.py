@@ -19,6 +19,12 @@ def summands(model: Model[Label]) -> tuple[Tree[Label], ...]:
     """The trees whose outputs add up. A boosted model's intercept is a first round of leaves."""
     if not isinstance(model, Boosted):
         return trees_of(model)
+    if model.offset is not None:
+        raise FormatError(
+            f"An exported model cannot add the offset {model.offset!r}. Export "
+            "attrs.evolve(model, offset=None), which predicts at an offset of 0; under the log "
+            "link, multiply that by the exposure."
+        )
     schema = attrs.evolve(model.schema, classes=())
     return (*(Tree(Leaf(float(start)), schema) for start in model.intercept), *model.trees)
 

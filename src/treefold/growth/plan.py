@@ -22,7 +22,7 @@ from treefold.growth.ranked import MOST_ROWS, RankedSearch
 from treefold.growth.search import Search
 from treefold.growth.settings import Growth, feature_count, only_scores_decide
 from treefold.growth.sieve.probing import RunningSum, plane_of, running_sum_of
-from treefold.model.costs import cost_matrix
+from treefold.model.costs import cost_matrix, costs_for
 
 
 @attrs.frozen(eq=False)
@@ -117,9 +117,9 @@ def target_of(settings: Growth, data: Dataset[Label]) -> Target:
     """The objective that these settings give, once they are found to suit the data."""
     criterion = settings.criterion or (gini if data.classes else variance)
     require_suitable(criterion, data)
-    if settings.costs is not None:
-        cost_matrix(settings.costs, data.classes)
-    return Target(criterion, data, settings.costs, settings.leaf_value or criterion.leaf_value)
+    if (costs := costs_for(settings.costs, data)) is not None:
+        cost_matrix(costs, data.classes)
+    return Target(criterion, data, costs, settings.leaf_value or criterion.leaf_value)
 
 
 def require_suitable(criterion: Criterion, data: Dataset[Label]) -> None:

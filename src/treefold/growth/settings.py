@@ -26,7 +26,9 @@ is_criterion = must_be(
     "a criterion from treefold.criteria, or a function under @impurity or @split_score",
     lambda value: value is None or isinstance(value, Criterion),
 )
-is_costs = optional(must_be("a Costs value", lambda value: isinstance(value, Costs)))
+is_costs = optional(
+    must_be("a Costs value", lambda v: isinstance(v, Costs) or str(v) == "balanced")
+)
 is_bin_count = optional(must_be(f"from 2 to {MAX_BINS:,}", lambda n: is_whole(n, 2, MAX_BINS)))
 is_feature_count = must_be(
     "a count, a share up to 1.0, 'sqrt', 'log2' or None",
@@ -54,7 +56,7 @@ class Growth:
     )
     empty_branches: bool = attrs.field(default=True, validator=one_of(False, True))
     missing: MissingRule = attrs.field(default="learn", validator=one_of("learn", "blend"))
-    costs: Costs | None = attrs.field(default=None, validator=is_costs)
+    costs: Costs | Literal["balanced"] | None = attrs.field(default=None, validator=is_costs)
     bins: int | None = attrs.field(default=None, validator=is_bin_count)
     max_features: FeatureCount = attrs.field(default=None, validator=is_feature_count)
     random_cuts: bool = attrs.field(default=False, validator=one_of(False, True))

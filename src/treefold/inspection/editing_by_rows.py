@@ -5,10 +5,12 @@ import attrs
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform
 from treefold.data.schema import L, Label
+from treefold.data.splitting import require_dataset
 from treefold.errors import DataError, StrategyError
-from treefold.evaluation.splitting import require_dataset
 from treefold.learner import TreeLearner, training_of
+from treefold.model.costs import costs_for
 from treefold.model.tree import Tree
+from treefold.preparing import require_no_offset
 from treefold.pruning.cutting import require_tree
 from treefold.pruning.resummarising import resummarised
 from treefold.pruning.training import NoTraining, Pruners, Training, apply_pruners
@@ -50,7 +52,8 @@ def refit(tree: Tree[L], learner: TreeLearner, data: Dataset[Label]) -> Tree[L]:
     """
     require_tree(tree)
     if isinstance(learner, TreeLearner) and learner.costs is not None:
-        tree = attrs.evolve(tree, costs=learner.costs)
+        require_dataset(data)
+        tree = attrs.evolve(tree, costs=costs_for(learner.costs, conform(data, tree.schema)))
     return resummarised(tree, training_for(tree, learner_for(tree, learner), data), everywhere=True)
 
 
@@ -61,7 +64,7 @@ def learner_for(tree: Tree[Label], learner: TreeLearner | None) -> TreeLearner:
             f"Expected a learner of one tree, such as cart(), not {learner!r:.60}. "
             "For one from tuned_pruning or bagging, give its `.learner`."
         )
-    if learner.costs not in (None, tree.costs):
+    if learner.costs not in (None, tree.costs, tree.costs and "balanced"):
         raise StrategyError(
             "The learner's costs are not the tree's, so parts of the result would decide "
             "differently. Change the tree's first, with refit(tree, learner, data)."
@@ -74,4 +77,5 @@ def training_for(tree: Tree[L], learner: TreeLearner, data: Dataset[Label] | Non
     require_dataset(data)
     if data is None or not data.weights.any():
         raise DataError("The data has no rows that weigh anything. Give at least one.")
+    require_no_offset(data)
     return training_of(learner, conform(data, tree.schema))

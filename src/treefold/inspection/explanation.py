@@ -21,6 +21,7 @@ from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.nodes import Leaf, Node, children
 from treefold.model.tree import Tree
 from treefold.model.wording import branch_conditions, label_text
+from treefold.prediction.offsets import offsets_in
 from treefold.prediction.one_row import Values, row_matrix, row_outputs, row_prediction
 from treefold.prediction.predictor import is_voted
 from treefold.prediction.routing import AnySplit, branch_shares, listed_branch, used_features
@@ -49,6 +50,9 @@ def explain(
     """
     needed = used_features(model)
     cells = {str(name): cell for name, cell in row_by_name(row, model.schema).items()}
+    if isinstance(model, Boosted) and model.offset is not None:
+        start = model.intercept[0] + offsets_in([cells], model).item()
+        model = attrs.evolve(model, intercept=(start,), offset=None)
     values = encode_row(cells, model.schema, needed=needed, unseen=unseen)
     own = {name: _own_value(cells[name]) if v is None else v for name, v in values.items()}
     prediction = row_prediction(model, values)

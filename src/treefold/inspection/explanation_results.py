@@ -119,7 +119,7 @@ class EnsembleExplanation(_Printed, Generic[L_co]):
         prediction: What `predict_one` gives.
         probabilities: Each class's, in the order of `schema.classes`; empty for regression.
         output: Words for the number that `base` and the contributions add up to.
-        base: That number's mean over the training rows.
+        base: That number's mean over the training rows, plus this row's offset.
         contributions: The features that moved it, by most first.
         schema: The model's schema.
 

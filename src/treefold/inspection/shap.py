@@ -18,6 +18,7 @@ from treefold.inspection.shap_sums import Group, groups_of, shap_of_sum
 from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.tree import Tree, derived
 from treefold.prediction.batch import leaf_indices, threads_for
+from treefold.prediction.offsets import offsets_in
 from treefold.prediction.predictor import can_blend, is_voted, node_votes
 from treefold.prediction.routing import trees_of, used_features
 from treefold.prediction.walker import node_outputs
@@ -32,7 +33,7 @@ class ShapValues:
 
     Attributes:
         values: (row, feature, output).
-        base_values: (row, output): the mean output over the training rows, alike in every row.
+        base_values: (row, output): the mean output over the training rows, plus the row's offset.
         data: (row, feature): the cells as the model read them, with NaN for missing.
         feature_names: The features, in order.
 
@@ -77,7 +78,7 @@ def shap_values(
         )
     with threads_for(x.size * len(trees_of(model)), threads) as team:
         values, base = shap_of_model(model, x, team)
-    bases = np.tile(base, (len(values), 1))
+    bases = np.tile(base, (len(values), 1)) + offsets_in(table, model)
     if len(base) == 1 and (isinstance(model, Boosted) or not model.classes):
         values, bases = values[:, :, 0], bases[:, 0]
     cells = _decoded(x, model.schema)

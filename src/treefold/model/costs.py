@@ -1,14 +1,16 @@
 """What each kind of mistake costs, and the decision that follows."""
 
 from collections.abc import Mapping, Sequence, Set
-from typing import Self
+from typing import Literal, Self
 
 import attrs
 import numpy as np
 
 from treefold._basics.arrays import Floats, Ints
 from treefold._checks.settings import is_number
+from treefold.data.dataset import Dataset
 from treefold.data.schema import L, Label
+from treefold.data.weighting import balanced_weights
 from treefold.errors import StrategyError
 
 TIE = 1e-9
@@ -73,6 +75,11 @@ class Costs:
 
 def _plain(labels: Sequence[Label]) -> tuple[Label, ...]:
     return tuple(label.item() if isinstance(label, np.generic) else label for label in labels)
+
+
+def costs_for(costs: Costs | Literal["balanced"] | None, data: Dataset[Label]) -> Costs | None:
+    """A learner's costs on this training data. Under "balanced" every class counts the same."""
+    return Costs.from_class_weights(balanced_weights(data)) if costs == "balanced" else costs
 
 
 def cost_matrix(costs: Costs | None, classes: Sequence[Label]) -> Floats:

@@ -101,7 +101,7 @@ class Forest(Derived, Generic[L_co]):
 
 @attrs.frozen
 class History:
-    """A boosted model's mean loss after each round that ran, those cut by early stopping too.
+    """A boosted model's mean loss or metric after each round that ran, even if it was cut.
 
     >>> History("squared", training=(4.0, 2.0), validation=(5.0, 3.0)).validation[-1]
     3.0
@@ -122,7 +122,8 @@ class Boosted(Derived, Generic[L_co]):
     There is one score for each number in `intercept`, and tree `i` adds to score
     `i % len(intercept)`. The link turns scores into a prediction: "identity" and "log" (exp of
     the score) into a number, "logit" into the second of two classes' probability, and "softmax"
-    one score per class into probabilities.
+    one score per class into probabilities. `offset` names a column, not a feature, whose value is
+    added to a row's score first.
 
     >>> from treefold import fit, gradient_boosting, load_sample
     >>> fit(gradient_boosting(rounds=4), load_sample("iris"))
@@ -135,6 +136,7 @@ class Boosted(Derived, Generic[L_co]):
     link: Link = attrs.field(default="identity", kw_only=True)
     costs: Costs | None = attrs.field(default=None, kw_only=True)
     history: History = attrs.field(default=History(), kw_only=True)
+    offset: str | None = attrs.field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         _freeze(self, trees=Tree, intercept=Real)
@@ -155,6 +157,11 @@ class Boosted(Derived, Generic[L_co]):
                 raise DataError("Each tree must be a regression tree on the model's own features.")
         if not isinstance(self.history, History):
             raise DataError(f"history must be a History, not {self.history!r:.60}. Leave it out.")
+        if self.offset is not None and (self.link == "softmax" or not isinstance(self.offset, str)):
+            raise DataError(
+                f"offset must be None, or a column's name for a model of one score, not "
+                f"{self.offset!r:.60}."
+            )
 
     @property
     def classes(self) -> tuple[L_co, ...]:
@@ -168,7 +175,8 @@ class Boosted(Derived, Generic[L_co]):
 
     def __repr__(self) -> str:
         size = f"{_counted(self.rounds, 'round')}, {_counted(len(self.trees), 'tree')}"
-        return f"<Boosted: {size}, {self.link} link, target {self.schema.target!r}>"
+        offset = "" if self.offset is None else f", offset {self.offset!r}"
+        return f"<Boosted: {size}, {self.link} link, target {self.schema.target!r}{offset}>"
 
 
 Model: TypeAlias = Tree[L_co] | Forest[L_co] | Boosted[L_co]

@@ -9,7 +9,7 @@ from toolz import partition_all
 
 from treefold._basics.arrays import Array, Floats
 from treefold._parallel.threads import thread_count
-from treefold.data.encoding import Row, RowReader, Table, Unseen, encode, row_reader
+from treefold.data.encoding import Row, RowReader, Table, Unseen, encode, row_by_name, row_reader
 from treefold.data.schema import L, Label
 from treefold.errors import DataError
 from treefold.model.costs import cheapest
@@ -17,6 +17,7 @@ from treefold.model.ensembles import Boosted, Model
 from treefold.model.tree import derived
 from treefold.prediction.batch import Block, add_outputs, each_block, threads_for
 from treefold.prediction.links import apply_link
+from treefold.prediction.offsets import offset_of, offsets_in
 from treefold.prediction.one_row import row_prediction
 from treefold.prediction.predictor import (
     block_classes,
@@ -45,6 +46,9 @@ def predict(
     >>> predict(fit(id3(), data), data[:3]).tolist()
     ['no', 'no', 'yes']
     """
+    if isinstance(model, Boosted) and model.offset is not None:
+        scores = predict_scores(model, table, unseen=unseen, threads=threads)
+        return decisions(model, apply_link(model.link, scores))
     x = encoded(model, table, unseen)
     if not model.classes:
         return _filled(np.empty((x.shape[1], 1)), block_outputs, model, x, threads)[:, 0]
@@ -70,6 +74,8 @@ def predict_proba(
             f"Target {model.schema.target!r} is a number, so it has no probabilities. Use "
             "predict, or build the data with task='classification'."
         )
+    if isinstance(model, Boosted) and model.offset is not None:
+        return apply_link(model.link, predict_scores(model, table, unseen=unseen, threads=threads))
     x = encoded(model, table, unseen)
     return _filled(np.empty((x.shape[1], len(model.classes))), block_outputs, model, x, threads)
 
@@ -83,6 +89,9 @@ def predict_one(model: Model[L], row: Row, *, unseen: Unseen = "missing") -> L:
     'no'
     """
     require_model(model)
+    if offset_of(model) is not None:
+        answer: L = predict(model, [row_by_name(row, model.schema)], unseen=unseen).tolist()[0]
+        return answer
     return row_prediction(model, derived(model, _reader_of).read(row, unseen))
 
 
@@ -93,7 +102,7 @@ def _reader_of(model: Model[Label]) -> RowReader:
 def predict_scores(
     model: Boosted[Label], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
 ) -> Floats:
-    """A boosted model's (row, score) sums before the link: its intercept plus its leaves.
+    """A boosted model's (row, score) sums before the link: its intercept, leaves and offset.
 
     >>> from treefold import fit, gradient_boosting, load_sample
     >>> data = load_sample("iris")
@@ -102,7 +111,8 @@ def predict_scores(
     """
     _require_boosted(model, "predict_scores")
     x = encoded(model, table, unseen)
-    return _filled(np.empty((x.shape[1], len(model.intercept))), block_sums, model, x, threads)
+    sums = _filled(np.empty((x.shape[1], len(model.intercept))), block_sums, model, x, threads)
+    return sums if model.offset is None else sums + offsets_in(table, model)
 
 
 def predict_by_round(
@@ -125,13 +135,16 @@ def predict_by_round(
     if probabilities and not model.classes:
         raise DataError(f"Target {model.schema.target!r} is a number, so it has no probabilities.")
     # Checked and copied now: the caller may change the table before the last round is asked for.
-    rounds = _round_outputs(model, encoded(model, table, unseen).copy(), thread_count(threads))
-    if probabilities:
-        return rounds
+    x, offsets = encoded(model, table, unseen).copy(), offsets_in(table, model)
+    rounds = _round_outputs(model, x, offsets, thread_count(threads))
+    return rounds if probabilities else (decisions(model, outputs) for outputs in rounds)
+
+
+def decisions(model: Model[Label], outputs: Floats) -> Array:
+    """The classes or numbers that (row, class) probabilities or (row, 1) numbers stand for."""
     if not model.classes:
-        return (outputs[:, 0].copy() for outputs in rounds)
-    labels, costs = derived(model, labels_of), derived(model, costs_of)
-    return (labels.take(cheapest(outputs, costs)) for outputs in rounds)
+        return outputs[:, 0].copy()
+    return derived(model, labels_of).take(cheapest(outputs, derived(model, costs_of)))
 
 
 def encoded(model: Model[Label], table: Table, unseen: Unseen) -> Floats:
@@ -156,12 +169,14 @@ def _filled(
     return result
 
 
-def _round_outputs(model: Boosted[Label], x: Floats, threads: int) -> Iterator[Floats]:
+def _round_outputs(
+    model: Boosted[Label], x: Floats, offsets: Floats, threads: int
+) -> Iterator[Floats]:
     scores = np.array(model.intercept, np.float64)[:, None].repeat(x.shape[1], axis=1)
     for trees in partition_all(len(scores), model.trees):
         with threads_for(scores.size, threads) as team:
             scores = add_outputs(trees, x, scores, team)
-        yield apply_link(model.link, np.ascontiguousarray(scores.T))
+        yield apply_link(model.link, np.ascontiguousarray(scores.T) + offsets)
 
 
 def _require_boosted(model: object, verb: str) -> None:

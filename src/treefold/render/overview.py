@@ -57,7 +57,8 @@ def _pooling(forest: Forest[Label]) -> str:
 def _adding(model: Boosted[Label]) -> list[str]:
     intercepts = [exact_number(number) for number in model.intercept]
     if model.link != "softmax":
-        return [f"{_score_name(model, 0)}: {_SUM}", f"intercept: {intercepts[0]}"]
+        offset = [] if model.offset is None else [f"offset, added too: {label_text(model.offset)}"]
+        return [f"{_score_name(model, 0)}: {_SUM}", f"intercept: {intercepts[0]}", *offset]
     named = zip(map(label_text, model.classes), intercepts, strict=True)
     return [
         "each class's softmax score: its intercept plus one leaf from each of its trees",

@@ -1,6 +1,7 @@
 """What all the estimators share: scikit-learn's conventions for input, fitting and predicting."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, Self, cast
@@ -25,7 +26,7 @@ from treefold.data.roles import Categories, Values, target_name
 from treefold.data.schema import Label
 from treefold.data.sources import source_of
 from treefold.data.targets import row_weights
-from treefold.errors import DataError
+from treefold.errors import DataError, StrategyError
 from treefold.inspection.importance import gain_importance
 from treefold.model.ensembles import Model
 from treefold.prediction.predict import predict, predict_proba
@@ -50,19 +51,21 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Table, y: Values, sample_weight: Values | None = None) -> Self:
         """Learn from a table, which may have text columns and missing values."""
+        self._learn(self._training(X, y, sample_weight))
+        return self
+
+    def _training(self, X: Table, y: Values, sample_weight: Values | None) -> Dataset[Label]:
+        """The rows to learn from. Whatever an earlier fit set is forgotten."""
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)  # nothing of an earlier fit outlives this one, even if it fails
         require_valid(self)
         table = _checked_table(X)
         validate_data(self, table, y, skip_check_array=True)
         target = column_or_1d(y, warn=True)
-        if isinstance(sample_weight, Real | str):  # `dataset` would take it for a column
-            sample_weight = [sample_weight] * len(target)
-        data = self._dataset(table, target, sample_weight)
+        data = self._dataset(table, target, per_row(sample_weight, len(target)))
         if (name := target_name(y)) not in data.schema.names:
             data = attrs.evolve(data, schema=attrs.evolve(data.schema, target=name))
-        self._learn(data)
-        return self
+        return data
 
     @property
     def feature_importances_(self) -> Floats:
@@ -75,8 +78,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return hasattr(self, "model_")
 
     def _read(self, X: Table) -> Table:
-        """The table with no names: scikit-learn checks them, and then goes by position."""
         check_is_fitted(self)
+        return self._by_position(X)
+
+    def _by_position(self, X: Table) -> Table:
+        """The table with no names: scikit-learn checks them, and then goes by position."""
         table = _checked_table(X)
         validate_data(self, table, reset=False, skip_check_array=True)
         source = source_of(table)
@@ -151,6 +157,49 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         """Each row's number."""
         table = self._read(X)
         return predict(self.model_, table, threads=self._threads())
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Ensemble(Estimator):
+    """With `warm_start`, a fit adds to the last one's model, until it has `n_estimators`."""
+
+    warm_start: bool = False
+
+    @contextmanager
+    def _resuming(self, count: Callable[[Any], int]) -> Iterator[Any]:
+        """The model to add to, or None. If adding to it fails, the estimator stays as it was."""
+        if not (self.warm_start and hasattr(self, "model_")):
+            self.__dict__.pop("_first_seed", None)
+            yield None
+            return
+        require_valid(self)
+        if self.n_estimators < (done := count(self.model_)):
+            raise StrategyError(
+                f"n_estimators={self.n_estimators} is fewer than the {done} fitted already. "
+                "Give more, or set warm_start=False."
+            )
+        before = dict(vars(self))
+        try:
+            yield self.model_
+            if not np.array_equal(before.get("classes_", ()), getattr(self, "classes_", ())):
+                raise DataError(
+                    f"warm_start needs the classes {before['classes_'].tolist()} again, but y has "
+                    f"{self.classes_.tolist()}. Give rows of each, or set warm_start=False."
+                )
+        except BaseException:
+            self.__dict__.update(before)
+            raise
+
+    def _seed(self) -> int:
+        """Drawn once for a model, so that a warm start holds out the same rows."""
+        if "_first_seed" not in vars(self):
+            self._first_seed = super()._seed()
+        return self._first_seed
+
+
+def per_row(weights: Values | None, rows: int) -> Values | None:
+    """One weight for all the rows as a list, since `dataset` would take it for a column."""
+    return [weights] * rows if isinstance(weights, Real | str) else weights
 
 
 class _CellError(DataError, TypeError):

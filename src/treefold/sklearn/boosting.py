@@ -1,28 +1,39 @@
 """Gradient boosting as scikit-learn estimators."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Literal, Self
 
 import attrs
+import numpy as np
+from sklearn.utils import column_or_1d
 
 from treefold._basics.arrays import Array, Floats
 from treefold.criteria import Criterion
+from treefold.data.building import dataset
 from treefold.data.dataset import Dataset
-from treefold.data.encoding import Table
-from treefold.data.schema import Label
-from treefold.ensembles.boosting import gradient_boosting
-from treefold.evaluation.splitting import train_test_split
+from treefold.data.encoding import Table, encode
+from treefold.data.roles import Values
+from treefold.data.schema import Label, Schema
+from treefold.data.splitting import train_test_split
+from treefold.ensembles.boosting import Boosting, gradient_boosting
+from treefold.ensembles.starting import conformed, in_terms_of
+from treefold.errors import DataError, StrategyError
 from treefold.fitting import fit
+from treefold.growth.plan import weighted_rows
 from treefold.growth.settings import FeatureCount
-from treefold.losses import Loss, Quantile, absolute, poisson, squared
+from treefold.losses import Loss, Quantile, Tweedie, absolute, gamma, poisson, squared
 from treefold.model.ensembles import Boosted
 from treefold.prediction.predict import predict_by_round, predict_scores
-from treefold.sklearn.base import Classifier, Estimator, Regressor
+from treefold.sklearn.base import Classifier, Ensemble, Regressor, per_row
 from treefold.sklearn.parameters import named, row_count
+from treefold.sklearn.scoring import metric_of
+
+_MANY_ROWS, _PATIENCE = 10_000, 10  # as in HistGradientBoostingClassifier
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class _BoostingEstimator(Estimator):
+class _BoostingEstimator(Ensemble):
     loss: str | Loss | None = None
     criterion: Criterion | None = None
     n_estimators: int = 100
@@ -37,16 +48,45 @@ class _BoostingEstimator(Estimator):
     max_features: FeatureCount = None
     max_bins: int | None = 255
     n_iter_no_change: int | None = None
-    validation_fraction: float = 0.1
+    validation_fraction: float | None = 0.1
+    early_stopping: bool | Literal["auto"] | None = None
+    scoring: str | Callable[..., float] | None = "loss"
 
     def _losses(self) -> Mapping[str, Loss | None]:
         raise NotImplementedError
 
-    def _learn(self, data: Dataset[Label]) -> None:
-        learner = gradient_boosting(
+    def fit(
+        self,
+        X: Table,
+        y: Values,
+        sample_weight: Values | None = None,
+        *,
+        X_val: Table | None = None,
+        y_val: Values | None = None,
+        sample_weight_val: Values | None = None,
+    ) -> Self:
+        """Learn from a table. Early stopping judges by `X_val` if it is given."""
+        with self._resuming(lambda model: model.rounds) as earlier:
+            data = self._training(X, y, sample_weight)
+            if earlier is not None:
+                data = in_terms_of(earlier.schema, data)
+            held_out = self._validation(data.schema, X_val, y_val, sample_weight_val)
+            learner = self._learner(data)
+            self.do_early_stopping_ = self._stops_early(len(data), held_out is not None)
+            if self.do_early_stopping_:
+                learner, data = self._stopping(learner, data, held_out)
+            model = earlier
+            if more := self.n_estimators - (earlier.rounds if earlier else 0):
+                learner = attrs.evolve(learner, rounds=more, start=earlier)
+                model = fit(learner, data, threads=self._threads())
+            self.model_: Boosted[Label] = model
+            self.n_estimators_ = self.model_.rounds
+        return self
+
+    def _learner(self, data: Dataset[Label]) -> Boosting:
+        return gradient_boosting(
             loss=named("loss", self.loss, self._losses()),
             criterion=self.criterion,
-            rounds=self.n_estimators,
             rate=self.learning_rate,
             depth=self.max_depth or len(data),
             min_leaf=row_count(self.min_samples_leaf or 1, len(data)),
@@ -60,13 +100,50 @@ class _BoostingEstimator(Estimator):
             bins=self.max_bins,
             seed=self._seed(),
         )
-        if self.n_iter_no_change is not None:
+
+    def _stops_early(self, rows: int, has_validation: bool) -> bool:
+        if self.early_stopping is None:
+            return has_validation or self.n_iter_no_change is not None
+        if self.early_stopping == "auto":
+            return rows > _MANY_ROWS
+        if has_validation and not self.early_stopping:
+            raise StrategyError(
+                "X_val is for early stopping, which is off. Set early_stopping=True."
+            )
+        return bool(self.early_stopping)
+
+    def _stopping(
+        self, learner: Boosting, data: Dataset[Label], held_out: Dataset[Label] | None
+    ) -> tuple[Boosting, Dataset[Label]]:
+        """The learner with early stopping, and the rows that are left to learn from."""
+        if held_out is None and self.validation_fraction is not None:
             data, held_out = train_test_split(
                 data, test=self.validation_fraction, seed=learner.seed
             )
-            learner = attrs.evolve(learner, validation=held_out, patience=self.n_iter_no_change)
-        self.model_: Boosted[Label] = fit(learner, data, threads=self._threads())
-        self.n_estimators_ = self.model_.rounds
+        held_out = weighted_rows(data if held_out is None else held_out)
+        learner = attrs.evolve(
+            learner, validation=held_out, patience=self.n_iter_no_change or _PATIENCE
+        )
+        if self.scoring != "loss":
+            learner = attrs.evolve(learner, metric=metric_of(self, held_out), maximize=True)
+        return learner, data
+
+    def _validation(
+        self, schema: Schema[Label], X: Table | None, y: Values | None, weights: Values | None
+    ) -> Dataset[Label] | None:
+        if X is None and y is None and weights is None:
+            return None
+        if X is None or y is None:
+            raise DataError("A validation set needs both X_val and y_val. Give the other too.")
+        x, target = encode(self._by_position(X), schema), column_or_1d(y, warn=True)
+        if x.shape[1] != len(target):
+            raise DataError(
+                f"X_val has {x.shape[1]:,} rows but y_val has {len(target):,}. Match them."
+            )
+        weights = per_row(weights, len(target))
+        own = dataset(np.zeros((len(target), 1)), target, weights=weights, task=schema.task)
+        rows = Dataset(attrs.evolve(schema, classes=own.classes), x, own.y, own.weights)
+        return conformed(rows, schema, "validation set", "training")
 
     def _by_round(self, X: Table, probabilities: bool = False) -> Iterator[Array]:
         table, threads = self._read(X), self._threads()
@@ -106,7 +183,9 @@ class BoostingClassifier(Classifier, _BoostingEstimator):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class BoostingRegressor(Regressor, _BoostingEstimator):
-    """In place of `GradientBoostingRegressor`. `alpha` is the level of `loss="quantile"`.
+    """In place of `GradientBoostingRegressor`.
+
+    `alpha` is the level of `loss="quantile"`, and `power` that of `loss="tweedie"`.
 
     >>> model = BoostingRegressor(n_estimators=1, learning_rate=1, l2_regularization=0)
     >>> model.fit([[0], [1]], [10, 20]).predict([[1]])
@@ -114,6 +193,7 @@ class BoostingRegressor(Regressor, _BoostingEstimator):
     """
 
     alpha: float = 0.9
+    power: float = 1.5
 
     def _losses(self) -> Mapping[str, Loss | None]:
         return {
@@ -121,6 +201,8 @@ class BoostingRegressor(Regressor, _BoostingEstimator):
             "absolute_error": absolute,
             "quantile": Quantile(self.alpha),
             "poisson": poisson,
+            "gamma": gamma,
+            "tweedie": {1.0: poisson, 2.0: gamma}.get(self.power) or Tweedie(self.power),
         }
 
     def staged_predict(self, X: Table) -> Iterator[Floats]:

@@ -1,25 +1,31 @@
 """Random forests and extra trees as scikit-learn estimators."""
 
 from dataclasses import KW_ONLY, dataclass
+from typing import Self
 
+import attrs
 import numpy as np
 
 from treefold._basics.arrays import Floats
 from treefold._checks.settings import is_whole
+from treefold.data.advice import warn
 from treefold.data.dataset import Dataset
+from treefold.data.encoding import Table
+from treefold.data.roles import Values
 from treefold.data.schema import Label
-from treefold.ensembles.bagging import bagging
-from treefold.ensembles.forests import out_of_bag
+from treefold.ensembles.bagging import Bagging, bagging
+from treefold.ensembles.forests import join_forests, out_of_bag
+from treefold.ensembles.starting import in_terms_of
 from treefold.errors import StrategyError
 from treefold.fitting import fit
 from treefold.growth.settings import FeatureCount
 from treefold.model.ensembles import Forest, Voting
-from treefold.sklearn.base import Classifier, Regressor
+from treefold.sklearn.base import Classifier, Ensemble, Regressor
 from treefold.sklearn.growing import Growing
 
 
 @dataclass(eq=False, repr=False)
-class _ForestEstimator(Growing):
+class _ForestEstimator(Ensemble, Growing):
     n_estimators: int = 100
     _: KW_ONLY
     bootstrap: bool = True
@@ -27,7 +33,15 @@ class _ForestEstimator(Growing):
     oob_score: bool = False
     voting: Voting = "average"
 
-    def _learn(self, data: Dataset[Label]) -> None:
+    def fit(self, X: Table, y: Values, sample_weight: Values | None = None) -> Self:
+        """Learn from a table, which may have text columns and missing values."""
+        with self._resuming(lambda forest: len(forest.trees)) as earlier:
+            self._learn(self._training(X, y, sample_weight), earlier)
+        return self
+
+    def _learn(self, data: Dataset[Label], earlier: Forest[Label] | None = None) -> None:
+        if earlier is not None:
+            data = in_terms_of(earlier.schema, data)
         if self.oob_score and not self.bootstrap:
             raise StrategyError("oob_score=True needs bootstrap=True. Change one of them.")
         sample = self._sample(int(np.count_nonzero(data.weights)))
@@ -39,9 +53,21 @@ class _ForestEstimator(Growing):
             voting=self.voting,
             seed=self._seed(),
         )
-        self.model_: Forest[Label] = fit(learner, data, threads=self._threads())
+        self.model_: Forest[Label] = self._grown(learner, data, earlier)
         if self.oob_score:
             self._score_out_of_bag(data)
+
+    def _grown(
+        self, learner: Bagging, data: Dataset[Label], earlier: Forest[Label] | None
+    ) -> Forest[Label]:
+        if earlier is None:
+            return fit(learner, data, threads=self._threads())
+        done = len(earlier.trees)
+        if done == learner.trees:
+            warn("warm_start adds no tree unless n_estimators is raised.")
+            return earlier
+        rest = attrs.evolve(learner, trees=learner.trees - done, seed=learner.seed + (done << 32))
+        return join_forests(earlier, fit(rest, data, threads=self._threads()))
 
     def _sample(self, rows: int) -> float:
         if self.max_samples is None or not is_whole(self.max_samples, 1):

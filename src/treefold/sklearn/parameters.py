@@ -40,6 +40,7 @@ _RULES: Mapping[str, _Rule] = {
     "alpha": _PROPER,
     "bootstrap": _FLAG,
     "ccp_alpha": _AMOUNT,
+    "early_stopping": _optional(_either(_FLAG, ("'auto'", lambda value: value == "auto"))),
     "l1_regularization": _AMOUNT,
     "l2_regularization": _AMOUNT,
     "learner": _optional(("id3(), c45() or cart()", lambda v: isinstance(v, TreeLearner))),
@@ -56,13 +57,16 @@ _RULES: Mapping[str, _Rule] = {
     "n_iter_no_change": _optional(_whole(1)),
     "n_jobs": _optional(("a count, -1 for all cores", lambda n: is_whole(n, -np.inf) and n != 0)),
     "oob_score": _FLAG,
+    "power": ("from 1 to 2", lambda value: is_number(value, 1, 2)),
+    "scoring": _optional(("a scorer or its name", lambda v: isinstance(v, str) or callable(v))),
     "splitter": ("'best' or 'random'", lambda value: value in ("best", "random")),
     "random_state": _optional(
         _either(_whole(0), ("a RandomState", lambda v: isinstance(v, np.random.RandomState)))
     ),
     "stop": _optional(("a rule such as MinGain(0.1)", lambda v: isinstance(v, StoppingRule))),
     "subsample": ("above 0 and at most 1", _is_share),
-    "validation_fraction": _PROPER,
+    "validation_fraction": _optional(_either(_PROPER, _whole(1))),
+    "warm_start": _FLAG,
 }
 
 

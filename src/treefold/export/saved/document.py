@@ -43,6 +43,7 @@ def document_of(model: Model[Label]) -> dict[str, object]:
         case Boosted():
             history = attrs.asdict(model.history)
             own = {"link": model.link, "intercept": model.intercept, "history": history}
+            own |= {} if model.offset is None else {"offset": model.offset}
         case _:
             assert_never(model)
     return shared | own | {"trees": _member_records(model)}
@@ -116,7 +117,9 @@ _BOOSTED: dict[str, fields.Reader[object]] = {
 _BODIES = {
     "tree": _with_tree(_SHARED, _COSTS),
     "forest": fields.record(_SHARED | _FOREST | {"trees": _members}, _COSTS),
-    "boosted": fields.record(_SHARED | _BOOSTED | {"trees": _members}, _COSTS),
+    "boosted": fields.record(
+        _SHARED | _BOOSTED | {"trees": _members}, _COSTS | {"offset": fields.text}
+    ),
 }
 
 
