@@ -173,6 +173,9 @@ class Boosted(Derived, Generic[L_co]):
         """How many rounds of trees the model holds."""
         return len(self.trees) // len(self.intercept)
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update({"offset": None} | state)  # release 1.0.0's pickles have no offset
+
     def __repr__(self) -> str:
         size = f"{_counted(self.rounds, 'round')}, {_counted(len(self.trees), 'tree')}"
         offset = "" if self.offset is None else f", offset {self.offset!r}"
