@@ -1,6 +1,8 @@
 """An offset is part of the score wherever a score is made, or else the call is refused."""
 
 import pickle
+import sqlite3
+from contextlib import closing
 
 import attrs
 import numpy as np
@@ -104,10 +106,34 @@ def test_other_learners_refuse_an_offset_by_name(learner):
         fit(learner, DATA)
 
 
+@pytest.mark.parametrize("loss", [poisson, None], ids=["numbers", "classes"])
+def test_sql_and_python_add_the_offset(loss):
+    frame = FRAME if loss else FRAME.assign(claims=FRAME.claims > 9)
+    model = fit(attrs.evolve(LEARNER, loss=loss, l2=1), dataset(frame, "claims", offset="time"))
+    expected, module = predict(model, frame).astype(float), {}
+    exec(tf.to_python(model), module)
+    exported = [float(module["predict"](row)) for row in frame.to_dict("records")]
+    assert exported == pytest.approx(expected)
+    with pytest.raises(ValueError, match="offset 'time'"):
+        module["predict"]({"risk": 1, "time": None})
+    with closing(sqlite3.connect(":memory:")) as database:
+        frame.to_sql("t", database)
+        database.execute("INSERT INTO t (risk) VALUES (1)")
+        *found, last = database.execute(tf.to_sql(model, table="t", dialect="sqlite"))
+    assert np.ravel(found) == pytest.approx(expected)
+    assert last == (None,)
+
+
+def test_a_pickle_with_no_offset_field_opens():
+    model = fit(LEARNER, attrs.evolve(DATA, offset=None))
+    earlier = attrs.evolve(model)
+    del vars(earlier)["offset"]
+    assert pickle.loads(pickle.dumps(earlier)) == model
+
+
 def test_what_cannot_carry_the_offset_is_refused(model):
-    for export in (tf.to_python, tf.to_onnx, lambda m: tf.to_sql(m, table="t", dialect="sqlite")):
-        with pytest.raises(FormatError, match="offset 'time'"):
-            export(model)
+    with pytest.raises(FormatError, match="offset 'time'"):
+        tf.to_onnx(model)
     without = attrs.evolve(DATA, offset=None)
     with pytest.raises(StrategyError, match="offset 'time'"):
         tf.refit(fit(tf.cart(min_leaf=80), without), tf.cart(), DATA)

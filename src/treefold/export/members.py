@@ -6,12 +6,13 @@ import attrs
 import numpy as np
 
 from treefold._basics.arrays import Floats
-from treefold.data.schema import Column, Label
+from treefold.data.schema import Column, Label, Numeric
 from treefold.errors import FormatError
 from treefold.model.costs import TIE, cost_matrix
 from treefold.model.ensembles import Boosted, Model
 from treefold.model.nodes import Leaf
 from treefold.model.tree import Tree
+from treefold.prediction.offsets import offset_of
 from treefold.prediction.routing import trees_of, used_features
 
 
@@ -19,19 +20,15 @@ def summands(model: Model[Label]) -> tuple[Tree[Label], ...]:
     """The trees whose outputs add up. A boosted model's intercept is a first round of leaves."""
     if not isinstance(model, Boosted):
         return trees_of(model)
-    if model.offset is not None:
-        raise FormatError(
-            f"An exported model cannot add the offset {model.offset!r}. Export "
-            "attrs.evolve(model, offset=None), which predicts at an offset of 0; under the log "
-            "link, multiply that by the exposure."
-        )
     schema = attrs.evolve(model.schema, classes=())
     return (*(Tree(Leaf(float(start)), schema) for start in model.intercept), *model.trees)
 
 
 def used_columns(model: Model[Label]) -> list[Column]:
-    used = used_features(model)
-    return [column for column in model.schema.features if column.name in used]
+    """The features that are split on, and then the offset if there is one."""
+    used, offset = used_features(model), offset_of(model)
+    features = [column for column in model.schema.features if column.name in used]
+    return features if offset is None else [*features, Numeric(offset)]
 
 
 def merits(model: Model[Label]) -> Floats:

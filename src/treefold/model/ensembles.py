@@ -157,10 +157,11 @@ class Boosted(Derived, Generic[L_co]):
                 raise DataError("Each tree must be a regression tree on the model's own features.")
         if not isinstance(self.history, History):
             raise DataError(f"history must be a History, not {self.history!r:.60}. Leave it out.")
-        if self.offset is not None and (self.link == "softmax" or not isinstance(self.offset, str)):
+        is_apart = isinstance(self.offset, str) and self.offset not in self.schema.names
+        if self.offset is not None and (self.link == "softmax" or not is_apart):
             raise DataError(
-                f"offset must be None, or a column's name for a model of one score, not "
-                f"{self.offset!r:.60}."
+                f"offset must be None, or name a column that is no feature in a model of one "
+                f"score, not {self.offset!r:.60}."
             )
 
     @property

@@ -12,11 +12,18 @@ from treefold.export.onnx.graph import Graph, ModelProto, Shape
 from treefold.export.onnx.outputs import Ends, answers
 from treefold.export.onnx.walk import Nodes, walked
 from treefold.model.ensembles import Model
+from treefold.prediction.offsets import offset_of
 
 _RESERVED = ("", "prediction", "probabilities")
 
 
 def onnx_model(model: Model[Label]) -> ModelProto:
+    if (offset := offset_of(model)) is not None:
+        raise FormatError(
+            f"An ONNX model cannot add the offset {offset!r}. Export attrs.evolve(model, "
+            "offset=None), which predicts at an offset of 0; under the log link, multiply that "
+            "by the exposure."
+        )
     columns = _input_columns(model)
     graph, trees = Graph(spare_prefix(model.schema.names)), summands(model)
     inputs = {column.name: _input_type(column) for column in columns}

@@ -14,6 +14,7 @@ from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit
 from treefold.model.tree import Tree
 from treefold.model.wording import in_order
+from treefold.prediction.offsets import offset_of
 from treefold.prediction.one_row import leaf_shares
 from treefold.prediction.routing import blend_shares
 
@@ -30,11 +31,13 @@ def to_python(model: Model[Label]) -> str:
     ('adult', [1.0, 0.0])
     """
     needed = {column.name: _kind(column) for column in used_columns(model)}
+    offset = offset_of(model)
     template = resources.files(__package__).joinpath("template.py").read_text(encoding="utf-8")
     lines = [
         template[: template.index("\nFEATURES: ")],
         f"FEATURES = {_literal(model.schema.names)}",
         f"NEEDED = {_literal(needed)}",
+        f"OFFSET = {'None' if offset is None else _literal(offset)}",
         f"CLASSES = {_literal(model.classes)}",
         f"POOLING = {_literal(_pooling(model))}",
         f"DECISION = {_decision(model)}",

@@ -149,6 +149,10 @@ def _outputs(values: Mapping[str, Any]) -> list[float]:
             first = index % len(totals) if POOLING == "softmax" else 0
             for position, output in enumerate(_mean(_reached(tree, values)[0]), first):
                 totals[position] += output
+    if OFFSET is not None:
+        if values[OFFSET] is None or abs(values[OFFSET]) == inf:
+            raise ValueError(f"The offset {OFFSET!r} must be a finite number.")
+        totals[0] += values[OFFSET]
     return _linked(totals)
 
 
@@ -177,6 +181,7 @@ def _exp(score: float) -> float:
 # The model. In a boosted one, the first round of trees is the intercept.
 FEATURES: Sequence[str] = ()
 NEEDED: Mapping[str, str] = {}
+OFFSET: str | None = None
 CLASSES: Sequence[Any] = ()
 POOLING: str = "single"
 DECISION: Decision | None = None

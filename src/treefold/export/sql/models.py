@@ -15,6 +15,7 @@ from treefold.export.sql.trees import at_leaf, blended, case
 from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.nodes import Leaf
 from treefold.model.tree import Tree
+from treefold.prediction.offsets import offset_of
 from treefold.prediction.one_row import leaf_shares
 from treefold.prediction.predictor import can_blend
 
@@ -43,12 +44,17 @@ class Translator:
             case Forest():
                 return self._cheapest(model, self._forest_shares(model), literals)
             case Boosted():
-                return self._cheapest(model, self._boosted_shares(model), literals)
+                decided = self._cheapest(model, self._boosted_shares(model), literals)
+                for offset in self._offset(model):
+                    decided = self.layers.formed(
+                        "CASE WHEN {} IS NOT NULL THEN {} END", offset, decided
+                    )
+                return decided
             case _:
                 assert_never(model)
 
     def _number(self, model: Model[Label]) -> Sql:
-        total = self._sum(summands(model), _value)
+        total = self._score(model, summands(model))
         if isinstance(model, Forest):
             return self.layers.formed("({}) / {}", total, self._constant(len(model.trees)))
         if isinstance(model, Boosted) and model.link == "log":
@@ -87,7 +93,7 @@ class Translator:
 
     def _boosted_shares(self, model: Boosted[Label]) -> list[Sql]:
         layers, trees, count = self.layers, summands(model), len(model.intercept)
-        scores = [layers.named(self._sum(trees[first::count], _value)) for first in range(count)]
+        scores = [layers.named(self._score(model, trees[first::count])) for first in range(count)]
         if model.link == "logit":
             scores = [self._constant(0), *scores]  # the logistic is a softmax with one score fixed
         top, floor = layers.named(layers.greatest(scores)), self._constant(_NEGLIGIBLE)
@@ -116,6 +122,15 @@ class Translator:
     def _dot(self, terms: Sequence[Sql], factors: Sequence[float]) -> Sql:
         pairs = zip(terms, map(self._constant, factors), strict=True)
         return self.layers.total([self.layers.formed("{} * {}", *pair) for pair in pairs])
+
+    def _score(self, model: Model[Label], trees: Sequence[Tree[Label]]) -> Sql:
+        leaves = [self._output(tree, _value) for tree in trees]
+        return self.layers.total([*leaves, *self._offset(model)])
+
+    def _offset(self, model: Model[Label]) -> list[Sql]:
+        """The model's offset, if it has one. Where it is NULL, so is the prediction."""
+        name = offset_of(model)
+        return [] if name is None else [Sql(self.inputs[name].name)]
 
     def _sum(self, trees: Sequence[Tree[Label]], output: Callable[[Leaf[Label]], float]) -> Sql:
         return self.layers.total([self._output(tree, output) for tree in trees])

@@ -42,10 +42,12 @@ def to_sql(
     path, keep = _names("table", table), _names("keep", keep)
     if not path:
         raise StrategyError("to_sql: table is empty. Give the name of a table or view.")
-    _require_distinct(model.schema.names, {column.name for column in columns}, spelling)
+    used = [column.name for column in columns]
+    names = list(dict.fromkeys([*model.schema.names, *used]))
+    _require_distinct(names, set(used), spelling)
     _require_distinct([*keep, "prediction"], {*keep, "prediction"}, spelling)
 
-    layers = Layers(spelling, spare_prefix([*model.schema.names, *path]))
+    layers = Layers(spelling, spare_prefix([*names, *path]))
     inputs = {column.name: input_of(column, spelling) for column in columns}
     kept = {f"{layers.prefix}kept{position}": name for position, name in enumerate(keep)}
     reads = {each.name: each.source for each in inputs.values()}
