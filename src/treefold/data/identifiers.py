@@ -1,10 +1,11 @@
 """Warning of columns that only name the rows, which a tree would learn by heart."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
-from treefold._basics.arrays import Array, Floats
+from treefold._basics.arrays import Array
 from treefold.data.advice import option, warn
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Label, Numeric
@@ -40,29 +41,30 @@ def warn_of_row_numbers(data: Dataset[Label]) -> None:
     if len(data) < _FEWEST_NAMED:
         return
     with np.errstate(invalid="ignore", over="ignore"):
-        first = data.x[:, :_FEWEST_NAMED]
-        whole = (first == first.round()).all(axis=1) & (first[:, 1:] != first[:, :-1]).all(axis=1)
-        for at in whole.nonzero()[0].tolist():
-            column = data.schema.features[at]
-            if isinstance(column, Numeric) and _numbers_rows(column.name, data.x[at], data):
+        counts_up = (data.x[:, -1] - data.x[:, 0] == len(data) - 1).tolist()
+        for at, column in enumerate(data.schema.features):
+            is_suspect = counts_up[at] or _is_named_like_one(column.name)
+            if is_suspect and isinstance(column, Numeric) and _numbers_rows(column.name, at, data):
                 _warn(column.name, f"a different whole number in each of {len(data):,} rows")
 
 
-def _numbers_rows(name: str, values: Floats, data: Dataset[Label]) -> bool:
+@lru_cache(4096)
+def _is_named_like_one(name: str) -> bool:
+    return bool(_IDENTIFIER.search(name) or _COUNTER.search(name))
+
+
+def _numbers_rows(name: str, at: int, data: Dataset[Label]) -> bool:
+    values = data.x[at]
+    if not (values == values.round()).all():
+        return False
     if _IDENTIFIER.search(name):
-        return _are_whole(values) and len(np.unique(values)) == len(values)
-    if len(data) < _FEWEST_UNNAMED or values[1] <= values[0]:
+        return len(np.unique(values)) == len(values)
+    if len(data) < _FEWEST_UNNAMED or not (np.diff(values) > 0).all():
         return False
     if _COUNTER.search(name):
-        return _are_whole(values) and bool((np.diff(values) > 0).all())
-    if values[-1] - values[0] != len(values) - 1 or len(data.x) == 1 or _TIME.search(name):
-        return False
-    is_toy = _PLACEHOLDER.fullmatch(name) and values[0] < _BEYOND_COUNTING
-    return not is_toy and bool((np.diff(values) == 1).all()) and _is_sorted_by_class(data)
-
-
-def _are_whole(values: Floats) -> bool:
-    return bool((values == values.round()).all())
+        return True
+    is_toy = len(data.x) == 1 or (_PLACEHOLDER.fullmatch(name) and values[0] < _BEYOND_COUNTING)
+    return not is_toy and not _TIME.search(name) and _is_sorted_by_class(data)
 
 
 def _is_sorted_by_class(data: Dataset[Label]) -> bool:
