@@ -7,7 +7,9 @@ import attrs
 import numpy as np
 
 from treefold._basics.arrays import Bools, Floats
-from treefold.criteria import Candidates, Criterion, Impurity
+from treefold.criteria import Candidates, Criterion, Impurity, entropy, gini
+from treefold.criteria.decorators import misdeclared
+from treefold.criteria.layout import layout_of
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Label, Schema
 from treefold.errors import StrategyError
@@ -15,6 +17,7 @@ from treefold.learner import best_split
 from treefold.recipes import cart
 from treefold.testing.brute_force import candidates_of, first_branches
 from treefold.testing.checking import Broken, Datasets, check, drawn_from
+from treefold.testing.claims import misranked, native_scores, with_spread_in
 from treefold.testing.generated_data import NUMBERS, datasets
 
 _CLOSE = 1e-7  # as a share of the largest score, or of 1; a square root of rounding error passes
@@ -30,6 +33,9 @@ def check_criterion(
     - Each score is a number or `-inf`, even where a class is absent.
     - A candidate scores the same in a batch as alone.
     - An impurity that is declared `concave` never has a negative gain.
+    - A `running_sum` ranks splits as Gini or entropy does.
+    - A score that is declared `by_mean` stays the same when only the branches' variances change.
+    - Native code gives the scores that NumPy gives.
     - The learner finds a split as good as a brute-force search does.
 
     Args:
@@ -51,7 +57,10 @@ def check_criterion(
         raise StrategyError(
             f"{criterion!r} is not a criterion. Decorate it with @impurity or @split_score."
         )
-    if (task := criterion.task or "classification") == "boosting":
+    if fault := misdeclared(criterion):
+        raise StrategyError(fault)
+    task = criterion.task or ("regression" if criterion.by_mean else "classification")
+    if task == "boosting":
         raise StrategyError(
             f"{criterion!r} is for boosting, so it has no statistics without a loss. Check a copy "
             "with task='regression' and statistics= that give each row's gradient and hessian."
@@ -83,6 +92,10 @@ def _laws(criterion: Criterion, data: Dataset[Label]) -> None:
                 _Search(criterion, data, feature, blend).check(firsts)
 
 
+def _differing(scores: Floats, others: Floats, slack: float) -> list[int]:
+    return [int(i) for i in np.flatnonzero(~np.isclose(scores, others, rtol=0, atol=slack))]
+
+
 @attrs.frozen
 class _Search:
     """The splits of one feature, under one rule for missing values."""
@@ -96,7 +109,7 @@ class _Search:
         alone = np.concatenate([self.scores([first]) for first in firsts])
         slack = _CLOSE * abs(alone[np.isfinite(alone)]).max(initial=1.0)
         together = self.scores(firsts)
-        for i in np.flatnonzero(~np.isclose(together, alone, rtol=0, atol=slack)).tolist():
+        for i in _differing(together, alone, slack):
             raise Broken(
                 f"A candidate must score the same in a batch as alone, but {self.shown(firsts[i])} "
                 f"scores {together[i]} and {alone[i]}. Check every sum and max for its axis=."
@@ -107,8 +120,49 @@ class _Search:
                 f"{self.shown(firsts[int(alone.argmin())])} gains {alone.min()}. "
                 "Take away concave=True, or correct the formula."
             )
+        if self.criterion.running_sum and self.data.classes:
+            self.check_running_sum(firsts, together, slack)
+        if self.criterion.by_mean and not self.data.classes:
+            self.check_by_mean(firsts, together, slack)
+        self.check_native(firsts, together, slack)
         if np.ptp(self.data.y) > 0:  # a pure node is never searched
             self.check_learner(firsts, alone, slack)
+
+    def check_running_sum(self, firsts: Sequence[Bools], scores: Floats, slack: float) -> None:
+        model = gini if self.criterion.running_sum == "squares" else entropy
+        gains = model.score(self.candidates(firsts))
+        if pair := misranked(scores, gains, slack):
+            i, j = pair
+            raise Broken(
+                f"running_sum={self.criterion.running_sum!r} must rank splits as {model!r} does, "
+                f"but {self.shown(firsts[i])} and {self.shown(firsts[j])} score {scores[i]} and "
+                f"{scores[j]} where it gives {gains[i]} and {gains[j]}. Take away running_sum."
+            )
+
+    def check_by_mean(self, firsts: Sequence[Bools], scores: Floats, slack: float) -> None:
+        for branch in range(2):
+            moved = with_spread_in(branch, self.candidates(firsts))
+            with np.errstate(all="ignore"):
+                others = self.criterion.score(moved)
+            for i in _differing(scores, others, slack):
+                raise Broken(
+                    "by_mean=True must depend only on the branches' weights and means, but "
+                    f"{self.shown(firsts[i])} scores {scores[i]}, and {others[i]} as "
+                    f"{moved.children[..., i].tolist()} with {moved.rows[:, i].tolist()} rows. "
+                    "Take away by_mean=True."
+                )
+
+    def check_native(self, firsts: Sequence[Bools], scores: Floats, slack: float) -> None:
+        layout = layout_of(self.criterion, self.data)
+        native = native_scores(self.criterion, self.candidates(firsts), layout, blend=self.blend)
+        if native is None:
+            return
+        for i in _differing(scores, native, slack):
+            raise Broken(
+                f"Native code must agree with NumPy, but {self.shown(firsts[i])} scores "
+                f"{native[i]} natively and {scores[i]} in NumPy. The formula may magnify "
+                "rounding, or depend on more than its arguments. Declare native=False."
+            )
 
     def check_learner(self, firsts: Sequence[Bools], scores: Floats, slack: float) -> None:
         column, sure = self.data.schema.features[self.feature], scores

@@ -61,24 +61,27 @@ def power(x: Scalar, y: Scalar) -> Scalar:
         raise TypeError("the exponent of an integer must be a constant from 0 to 8")
     if y.value in (0.5, -1):  # NumPy makes the same exceptions
         return call("sqrt", x) if y.value == 0.5 else constant(1) / x
-    size = abs(x)
+    size, huge = abs(x), abs(y) > 1e300
     exponent, rest = _log_parts(size)
     high = (y.reinterpreted(INT) & -4096).reinterpreted(FLOAT)  # its product below is exact
     usual = exp2(high * exponent, (y - high) * exponent + y * rest * _LOG2E)
     limit = where(is_nan(x) | is_nan(y), math.nan, where((size > 1) ^ (y > 0), 0, math.inf))
-    found = where((size > 0) & (size < math.inf) & (abs(y) < 1e300), usual, limit)
+    found = where((size > 0) & (size < math.inf) & ~huge, usual, limit)
     whole = _is_whole(y)
     found = where(whole & ~_is_whole(y * 0.5), call("copysign", found, x), found)
     found = where((x < 0) & (size < math.inf) & ~whole, math.nan, found)
-    return where(y.equals(0) | x.equals(1) | size.equals(1) & _is_huge(y), 1, found)
+    return where(y.equals(0) | x.equals(1) | size.equals(1) & huge, 1, found)
+
+
+def cbrt(x: Scalar) -> Scalar:
+    """A third is no float, so one step of Newton's method follows the power."""
+    root = call("copysign", power(abs(x), constant(1 / 3)), x)
+    step = (root - x / (root * root)) / 3
+    return where(is_nan(step), root, root - step)
 
 
 def _is_whole(x: Scalar) -> Scalar:
     return call("floor", x).equals(x)
-
-
-def _is_huge(x: Scalar) -> Scalar:
-    return abs(x) > 1e299
 
 
 def _multiplied(x: Scalar, times: int) -> Scalar:

@@ -198,6 +198,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = METHODS | {
     "amin": METHODS["min"],
     "ptp": lambda on, a, *args, **options: a.max(*args, **options) - a.min(*args, **options),
     "count_nonzero": lambda on, a, *args, **options: a.astype(bool).sum(*args, **options),
+    "clip": lambda on, a, a_min=None, a_max=None, *, min=None, max=None: _clip(
+        on, a, min if a_min is None else a_min, max if a_max is None else a_max
+    ),
     "nansum": _nansum,
     "nan_to_num": _nan_to_num,
     "where": lambda on, condition, x, y: on.record(steps.where, (condition, x, y)),

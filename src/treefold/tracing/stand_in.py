@@ -18,6 +18,7 @@ from treefold.tracing.steps import Record
 from treefold.tracing.tape import Length, Tape, Untraceable, located
 
 MOST_INSTRUCTIONS = 20_000
+_HASHABLE = {int, type(None), type(Ellipsis)}  # parts of an index
 
 
 def trace(formula: Callable[[Any, Any], object], width: int, shared: int) -> Record:
@@ -74,7 +75,7 @@ class StandIn(np.lib.mixins.NDArrayOperatorsMixin):
         tape, positions, forms = self.tape, [], []
         for operand in operands:
             if type(operand) is StandIn:
-                if operand.tape is not tape:
+                if operand.tape is not tape or tape.caller is None:
                     tape.refuse("an array kept from an earlier call")
                 positions.append(operand.position)
                 forms.append(operand.form)
@@ -123,9 +124,9 @@ class StandIn(np.lib.mixins.NDArrayOperatorsMixin):
         return self._attempt("indexing", self._part, key)
 
     def _part(self, key: Any) -> "StandIn":
-        parts = _frozen_key(key)
-        if any(type(part) is tuple and part[0] is steps.thawed for part in parts):
-            return self.record(steps.index, (self,), parts)  # an array as an index makes a copy
+        for part in (parts := _frozen_key(key)):
+            if type(part) is tuple and part[0] is steps.thawed:  # an array as an index makes a copy
+                return self.record(steps.index, (self,), parts)
         return self.view_by(steps.index, parts)
 
     def __setitem__(self, key: Any, values: Any) -> None:
@@ -190,13 +191,14 @@ def _plain(constant: object) -> Array:
 
 
 def _frozen_key(key: Any) -> tuple[Any, ...]:
-    return tuple(map(_frozen_part, key)) if type(key) is tuple else (_frozen_part(key),)
+    parts = key if type(key) is tuple else (key,)
+    return tuple([part if type(part) in _HASHABLE else _frozen_part(part) for part in parts])
 
 
 def _frozen_part(part: Any) -> Any:
-    if part is None or part is Ellipsis or type(part) is int:
-        return part
     if type(part) is slice:
+        if part.start is part.stop is part.step is None:
+            return slice, None
         bounds = (part.start, part.stop, part.step)
         return (slice, *[bound if bound is None else operator.index(bound) for bound in bounds])
     if type(part) is StandIn:

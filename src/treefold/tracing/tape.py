@@ -34,6 +34,11 @@ class Tape:
         """The frame that calls the formula, until the formula returns."""
 
     def refuse(self, operation: str) -> NoReturn:
+        if self.caller is None:
+            raise Untraceable(
+                "an array kept from an earlier call, which was a stand-in with no numbers. Declare "
+                "native=False for a formula that keeps its arguments"
+            )
         if self.refusal is None:
             frames = []
             for frame, line in traceback.walk_stack(sys._getframe()):
