@@ -203,7 +203,7 @@ def test_every_position_of_every_candidate_is_read_at_either_vector_width(lanes,
 
     def score(candidates):
         mixed = (candidates.children * factors - candidates.missing).sum(axis=(0, 1))
-        return mixed + (candidates.rows / candidates.weights[::-1]).sum(axis=0)
+        return mixed + (np.exp(candidates.rows) / candidates.weights[::-1]).sum(axis=0)
 
     code = compile_afresh(traced(score, layout, column=None, numeric=True, blend=True), lanes)
     for candidates in 1, 4, 8, 9, 23:

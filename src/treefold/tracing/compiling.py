@@ -44,10 +44,10 @@ def compiled(record: Record) -> Compiled:
     return in_background(functools.partial(compile_afresh, record))
 
 
-def compile_afresh(record: Record, lanes: int | None = None) -> Compiled:
-    """Compile for this processor, by default with the widest vectors that it has."""
+def compile_afresh(record: Record, most_lanes: int | None = None) -> Compiled:
+    """Compile for this processor, by default with vectors up to the widest that it has."""
     llvm, processor, features = _host()
-    text = loop_text(record, lanes or (8 if "+avx512f" in features else 4))
+    text = loop_text(record, most_lanes or (8 if "+avx512f" in features else 4))
     target = llvm.Target.from_default_triple()
     machine = target.create_target_machine(processor, features, opt=1, jit=True)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text), machine)

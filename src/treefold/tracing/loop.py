@@ -26,10 +26,16 @@ ret void
 """
 
 
-def loop_text(record: Record, lanes: int) -> str:
-    """The function `score`, which takes `lanes` candidates at a time: 4 or 8."""
-    loop, score = _Loop(record.width, lanes), replayed(record)
-    for scalar in needed_for(score):
+def loop_text(record: Record, most_lanes: int) -> str:
+    """The function `score`, which takes 4 candidates at a time, or 8 if that is allowed and pays.
+
+    Only the series of a log or an exponential gains from 8. Other formulas wait on division, which
+    is no faster in wide vectors, and some processors slow their clock for those.
+    """
+    needed = needed_for(score := replayed(record))
+    lanes = most_lanes if any("fmuladd" in scalar.text for scalar in needed) else 4
+    loop = _Loop(record.width, lanes)
+    for scalar in needed:
         loop.write(scalar)
     target = loop.pointer("%out", "%i", lanes)
     store = f"store {loop.floats} {loop.vector(score)}, {loop.floats}* {target}, align 8"

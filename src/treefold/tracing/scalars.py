@@ -131,11 +131,19 @@ def is_nan(x: Scalar) -> Scalar:
 
 
 def needed_for(result: Scalar) -> list[Scalar]:
-    """All that `result` depends on, and itself, operands first."""
-    found, waiting = {result}, [result]
+    """All that `result` depends on, and then itself.
+
+    The farthest from it come first. That interleaves independent chains of instructions, so that
+    the processor can overlap them, and keeps a number in a register no longer than it must.
+    """
+    distance, waiting = {result: 0}, [result]
     while waiting:
         for operand in waiting.pop().operands:
-            if operand not in found:
-                found.add(operand)
+            if operand not in distance:
+                distance[operand] = 0
                 waiting.append(operand)
-    return sorted(found, key=lambda scalar: scalar.serial)
+    by_age = sorted(distance, key=lambda scalar: scalar.serial)
+    for scalar in reversed(by_age):
+        for operand in scalar.operands:
+            distance[operand] = max(distance[operand], distance[scalar] + 1)
+    return sorted(by_age, key=lambda scalar: -distance[scalar])
