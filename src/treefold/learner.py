@@ -3,20 +3,23 @@
 import attrs
 import numpy as np
 
+from treefold._basics.arrays import Ints
 from treefold._basics.recursion import run as run_recursion
 from treefold._checks.parts import settings_repr
+from treefold._parallel.progress import Advance, ignore
 from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L
 from treefold.fitting import Run, running
-from treefold.growth.assembling import as_nodes, as_packed
 from treefold.growth.entries import Entries
+from treefold.growth.finishing import finished
+from treefold.growth.formulas import checked, scored
 from treefold.growth.grow import grow
-from treefold.growth.level import Given, roots
-from treefold.growth.plan import Plan, plan_for, target_of, weighted_rows
-from treefold.growth.scoring import scored
+from treefold.growth.level import roots
+from treefold.growth.planning import all_rows, in_numpy, lone_root, plan_for
 from treefold.growth.settings import Growth
 from treefold.growth.stated import stated_candidate
+from treefold.growth.suiting import target_of, weighted_rows
 from treefold.model.costs import costs_for
 from treefold.model.flat import Flat
 from treefold.model.flattening import flatten
@@ -69,27 +72,33 @@ class TreeLearner(Growth):
         data = weighted_rows(data)
         learner = prepared(self, self.prune, data)
         with run.reporting(data.weights.sum(), "Growing") as advance:
-            plan = attrs.evolve(plan_for(learner, data, run.threads), advance=advance)
-            return _learned(learner, plan, data)
+            return _learned(learner, data, run.threads, advance=advance)
 
     def __repr__(self) -> str:
         return settings_repr(self)
 
 
-def _learned(learner: TreeLearner, plan: Plan, data: Dataset[L], depth: int = 0) -> Tree[L]:
-    costs = costs_for(learner.costs, data)
-    if not learner.tidy and not learner.prune:
-        growing = grow(roots(plan, all_rows(data), depth=depth), as_nodes(data.schema))
-        (root,), levels = run_recursion(growing)
-        return packed_tree(Flat.joined(levels), data.schema, costs, root)
-    # Most nodes may be pruned away, so they are not built until that is known.
-    _, levels = run_recursion(grow(roots(plan, all_rows(data), depth=depth), as_packed))
-    return pruned(learner, packed_tree(Flat.joined(levels), data.schema, costs), data)
+def _learned(
+    learner: TreeLearner,
+    data: Dataset[L],
+    threads: Threads,
+    *,
+    depth: int = 0,
+    features: Ints | None = None,
+    advance: Advance = ignore,
+) -> Tree[L]:
+    def grown(native: bool) -> Flat:
+        level = lone_root(learner, data, threads, depth)
+        plan = (level.plan if native else in_numpy(level.plan))._replace(advance=advance)
+        plan = plan if features is None else plan._replace(features=features)
+        growing = grow(level._replace(plan=plan))
+        del level  # so that the root's sorted lists can be freed
+        return finished(plan, [run_recursion(growing)])[0]
 
-
-def all_rows(data: Dataset[L]) -> Given:
-    """One node that holds every row."""
-    return Given(Entries.of((np.arange(len(data), dtype=np.uint32), data.weights)))
+    tree = packed_tree(
+        checked(grown, learner.criterion), data.schema, costs_for(learner.costs, data)
+    )
+    return pruned(learner, tree, data)
 
 
 def pruned(learner: TreeLearner, tree: Tree[L], data: Dataset[L]) -> Tree[L]:
@@ -102,14 +111,14 @@ def training_of(learner: TreeLearner, data: Dataset[L]) -> Training[L]:
     """What the learner would give a pruner of a tree grown on `data`."""
     data = weighted_rows(data)
     target = target_of(learner, data)
-    return Training(data, summaries=lambda *at: target.observe(Given(Entries(*at))).summaries)
+    return Training(data, summaries=lambda *at: target.summaries_at(Entries(*at)))
 
 
 def regrow(learner: TreeLearner, data: Dataset[L], depth: int) -> Node[L]:
     """A grown and pruned subtree for `data`, whose root stands at `depth` in a larger tree."""
     data = weighted_rows(data)
     with running() as run:
-        return _learned(learner, plan_for(learner, data, run.threads), data, depth).root
+        return _learned(learner, data, run.threads, depth=depth).root
 
 
 def best_split(
@@ -119,9 +128,7 @@ def best_split(
     data, only = weighted_rows(data), np.array([data.schema.position(feature)])
     stump = attrs.evolve(learner, stop=MaxDepth(1), require_gain=False, choose=None)
     stump = attrs.evolve(stump, prune=None, tidy=None)
-    with running(threads=1) as run:
-        plan = attrs.evolve(plan_for(stump, data, run.threads), features=only)
-        root = _learned(stump, plan, data).root
+    root = _learned(stump, data, Threads(), features=only).root
     return None if isinstance(root, Leaf) else root
 
 

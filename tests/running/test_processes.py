@@ -53,6 +53,7 @@ class Interrupting(Criterion):
 
     inner: Criterion
     calls: list
+    native = False
 
     @property
     def task(self):

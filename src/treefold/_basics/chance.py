@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treefold._basics.arrays import Floats, Ints
-from treefold._native.kernel import inline
+from treefold._native.kernel import inline, signed
 
 Keys = NDArray[np.uint64]
 K = TypeVar("K", Keys, np.uint64)
@@ -37,6 +37,12 @@ def scrambled(key: K, step: K) -> K:
     mixed = (mixed ^ mixed >> np.uint64(30)) * _FIRST
     mixed = (mixed ^ mixed >> np.uint64(27)) * _SECOND
     return mixed ^ mixed >> np.uint64(31)
+
+
+@inline
+def lot(key: np.uint64) -> float:
+    """`uniform`, in a kernel, for one key."""
+    return float(signed(key >> np.uint64(11)) * 2.0**-53)
 
 
 def uniform(keys: Keys) -> Floats:

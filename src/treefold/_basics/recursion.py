@@ -17,10 +17,10 @@ def run(call: Recursion[T]) -> T:
     result: Any = None
     while frames:
         try:
-            frames.append(frames[-1].send(result))
+            frames += [frames[-1].send(result)]
             result = None
         except StopIteration as returned:
-            frames.pop()
+            del frames[-1]
             result = returned.value
     final: T = result
     return final

@@ -105,6 +105,7 @@ def _teach_helper(helper: Callable[..., Any], is_inlined: bool) -> None:
             parameters = inspect.signature(helper)
             given, omitted = (lambda _, __, kind: kind), (lambda _, __, value: types.Omitted(value))
             args = fold_arguments(parameters, args, keywords, given, omitted, None)
+            args = tuple(map(types.unliteral, args))  # or each constant would get its own copy
             return _translated(helper, is_inlined, args).signature.replace(pysig=parameters)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -5,13 +5,14 @@ follows the ski-rental rule: it is interpreted until that has cost as much as co
 """
 
 import functools
+import operator
 import os
 import sys
 import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar, Generic, ParamSpec, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, ParamSpec, TypeVar, cast
 
 import numpy as np
 
@@ -55,8 +56,11 @@ class Kernel(Generic[P, R]):
         functools.update_wrapper(self, source)
         Kernel.every.add(self)
 
-    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        return self.run(*args, **kwargs)
+    if TYPE_CHECKING:
+
+        def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+    else:
+        __call__ = property(operator.attrgetter("run"))  # which costs no Python frame
 
     def interpreted(self, *args: P.args, **kwargs: P.kwargs) -> R:
         """Run as Python, whatever has been decided."""

@@ -1,129 +1,162 @@
 """Single instructions that numba would not find alone, each with its meaning in plain NumPy.
 
-The arrays that they take are C-contiguous, and those of the "four" functions have four columns.
+A `Four` is four neighbouring numbers of a C-contiguous matrix. Compiled, it is one register.
 """
 
 import functools
-import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from treefold._basics.arrays import Array, Floats, Ints
 from treefold._native.kernel import lowered
 
+Four: TypeAlias = Floats
 
-def aligned(*shape: int) -> Floats:
-    """An empty array that starts on a cache line, so that no row of four straddles two."""
-    room = np.empty(math.prod(shape) + 7)
-    start = -room.ctypes.data % 64 // 8
-    return room[start : start + len(room) - 7].reshape(shape)
+_ZEROS = np.zeros(4)
 
 
-def add_four(target: Floats, row: int, source: Floats, source_row: int) -> None:
-    target[row] += source[source_row]
+def aligned(rows: int, width: int) -> Floats:
+    """An empty matrix that starts on a cache line, so that no `Four` straddles two."""
+    room = np.empty(rows * width + 7)
+    return np.ndarray((rows, width), float, room, -room.__array_interface__["data"][0] % 64)
 
 
-def copy_four(target: Floats, row: int, source: Floats, source_row: int) -> None:
-    target[row] = source[source_row]
+def zeros() -> Four:
+    return _ZEROS
 
 
-def clear_four(target: Floats, row: int) -> None:
-    target[row] = 0.0
+def four(first: float, second: float, third: float, fourth: float) -> Four:
+    return np.array([first, second, third, fourth])
 
 
-def sum_fours(target: Floats, row: int, source: Floats, picks: Ints, mask: int) -> None:
-    """Set a row to the sum of the rows `picks & mask`, and the next to the sum of their sizes."""
-    picked = np.vstack([np.zeros(4), source[picks & mask]])
-    target[row], target[row + 1] = picked.cumsum(axis=0)[-1], abs(picked).cumsum(axis=0)[-1]
+def load(matrix: Floats, row: int, column: int) -> Four:
+    return matrix[row, column : column + 4].copy()
 
 
-def prefetch(matrix: Array, row: int) -> None:
-    """Start to bring a row into the cache."""
+def store(matrix: Floats, row: int, column: int, numbers: Four) -> None:
+    matrix[row, column : column + 4] = numbers
 
 
-def lowest_bit(word: int) -> int:
-    """The position of the lowest set bit."""
-    return (int(word) & -int(word)).bit_length() - 1
+def add_to(matrix: Floats, row: int, column: int, numbers: Four) -> None:
+    matrix[row, column : column + 4] += numbers
+
+
+def plus(first: Four, second: Four) -> Four:
+    return first + second
+
+
+def minus(first: Four, second: Four) -> Four:
+    return first - second
+
+
+def unless(flag: int, numbers: Four) -> Four:
+    """Zeros if `flag` is 1, and `numbers` if it is 0, with no jump to mispredict."""
+    return _ZEROS if flag else numbers
+
+
+def word_at(data: Ints, byte: int) -> int:
+    """The little-endian number in the four bytes from `byte` on."""
+    return int.from_bytes(data[byte : byte + 4].data, "little")
+
+
+def prefetch(matrix: Array, row: int, column: int) -> None:
+    """Start to bring a cell into the cache."""
+
+
+def call_formula(
+    address: int, below: Floats, above: Floats, shared: Floats, scores: Floats
+) -> None:
+    """Call the native code that `treefold.tracing` made, to fill `scores`."""
+    import ctypes
+
+    formula = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 4, ctypes.c_int64)(int(address))
+    formula(*(array.ctypes.data for array in (below, above, shared, scores)), len(scores))
 
 
 @functools.cache
 def _define() -> None:
+    """Teach numba each function above."""
     from llvmlite import ir
     from numba import types
     from numba.core import cgutils
-    from numba.extending import lower_builtin, type_callable
+    from numba.extending import lower_builtin, models, register_model, type_callable
 
-    four = ir.VectorType(ir.DoubleType(), 4)
+    vector, whole = ir.VectorType(ir.DoubleType(), 4), ir.IntType(64)
+    four_type = type("Four", (types.Type,), {})("Four")
+    register_model(type(four_type))(lambda m, kind: models.PrimitiveModel(m, kind, vector))
 
-    def pointer(
-        context: Any, builder: Any, kind: Any, array: Any, row: Any, whole: bool = False
-    ) -> Any:
-        """To a row of four, or with `whole` to a row of any width."""
-        array = context.make_array(kind)(context, builder, array)
-        rows, width = cgutils.unpack_tuple(builder, array.shape)
-        if context.enable_boundscheck:
-            cgutils.do_boundscheck(context, builder, row, rows)
-        cell = builder.mul(row, width if whole else row.type(4))
-        return builder.bitcast(builder.gep(array.data, [cell]), four.as_pointer())
-
-    def on_rows(function: Callable[..., None], typer: Any, emit: Callable[..., object]) -> None:
-        """`emit` takes a pointer for each (array, row) pair of arguments."""
+    def define(function: Any, result: Any, typer: Any, emit: Callable[..., Any]) -> None:
+        """`emit` takes the builder, then arrays as structures and integers widened to 64 bits."""
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            def each(first: int) -> Any:
-                row = context.cast(builder, args[first + 1], signature.args[first + 1], types.intp)
-                kind = signature.args[first]
-                return pointer(context, builder, kind, args[first], row, function is prefetch)
+            def plain(kind: Any, value: Any) -> Any:
+                if isinstance(kind, types.Array):
+                    return context.make_array(kind)(context, builder, value)
+                is_whole = isinstance(kind, types.Integer | types.Boolean)
+                return context.cast(builder, value, kind, types.int64) if is_whole else value
 
-            emit(builder, *map(each, range(0, len(args), 2)))
-            return context.get_dummy_value()
+            values = list(map(plain, signature.args, args))
+            if context.enable_boundscheck and function in (load, store, add_to, word_at):
+                for index, size in zip(
+                    values[1:3], cgutils.unpack_tuple(builder, values[0].shape), strict=False
+                ):
+                    cgutils.do_boundscheck(context, builder, index, size)
+            answer = emit(builder, *values)
+            return context.get_dummy_value() if result is types.none else answer
 
         type_callable(function)(lambda _: typer)
         lower_builtin(function, types.VarArg(types.Any))(generate)
 
-    def summed(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        (target, row, source, picks, mask), kinds = args, signature.args
-        picks = context.make_array(kinds[3])(context, builder, picks)
-        sums = [cgutils.alloca_once_value(builder, four(None)) for _ in range(2)]
-        size = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(four, [four]), "llvm.fabs.v4f64"
-        )
-        with cgutils.for_range(builder, picks.nitems) as loop:
-            pick = builder.zext(builder.load(builder.gep(picks.data, [loop.index])), mask.type)
-            own = pointer(context, builder, kinds[2], source, builder.and_(pick, mask))
-            own = builder.load(own, align=8)
-            for total, amount in zip(sums, (own, builder.call(size, [own])), strict=True):
-                builder.store(builder.fadd(builder.load(total), amount), total)
-        for step, total in enumerate(sums):
-            to = pointer(context, builder, kinds[0], target, builder.add(row, row.type(step)))
-            builder.store(builder.load(total), to, align=8)
-        return context.get_dummy_value()
+    def cell(b: Any, matrix: Any, row: Any, column: Any, kind: Any = vector) -> Any:
+        index = b.add(b.mul(row, b.extract_value(matrix.shape, 1)), column)
+        return b.bitcast(b.gep(matrix.data, [index]), kind.as_pointer())
 
-    def add(builder: Any, target: Any, source: Any) -> None:
-        total = builder.fadd(builder.load(target, align=8), builder.load(source, align=8))
-        builder.store(total, target, align=8)
+    def gathered(b: Any, *numbers: Any) -> Any:
+        made = ir.VectorType(numbers[0].type, 4)(None)
+        for lane, number in enumerate(numbers):
+            made = b.insert_element(made, number, cgutils.int32_t(lane))
+        return made
 
-    def fetch(builder: Any, row: Any) -> None:
+    def add(b: Any, matrix: Any, row: Any, column: Any, numbers: Any) -> None:
+        place = cell(b, matrix, row, column)
+        b.store(b.fadd(b.load(place, align=8), numbers), place, align=8)
+
+    def mask(b: Any, flag: Any, numbers: Any) -> Any:
+        bits = gathered(b, *[b.sub(flag, whole(1))] * 4)
+        return b.bitcast(b.and_(b.bitcast(numbers, bits.type), bits), vector)
+
+    def word(b: Any, data: Any, byte: Any) -> Any:
+        place = b.bitcast(b.gep(data.data, [byte]), cgutils.int32_t.as_pointer())
+        return b.zext(b.load(place, align=1), whole)
+
+    def fetch(b: Any, matrix: Any, row: Any, column: Any) -> None:
         flags = [cgutils.int32_t(flag) for flag in (0, 3, 1)]  # to read, to keep, as data
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(call, [builder.bitcast(row, cgutils.voidptr_t), *flags])
+        intrinsic = cgutils.get_or_insert_function(b.module, kind, "llvm.prefetch.p0")
+        b.call(intrinsic, [cell(b, matrix, row, column, cgutils.int8_t), *flags])
 
-    one, two = (lambda a, i: types.none), (lambda a, i, b, j: types.none)
-    on_rows(add_four, two, add)
-    on_rows(copy_four, two, lambda b, to, source: b.store(b.load(source, align=8), to, align=8))
-    on_rows(clear_four, one, lambda b, target: b.store(four(None), target, align=8))
-    on_rows(prefetch, one, fetch)
-    type_callable(sum_fours)(lambda _: lambda target, row, source, picks, mask: types.none)
-    lower_builtin(sum_fours, types.Array, types.int64, types.Array, types.Array, types.int64)(
-        summed
-    )
-    type_callable(lowest_bit)(lambda _: lambda word: types.int64)
-    lower_builtin(lowest_bit, types.int64)(
-        lambda context, builder, signature, args: builder.cttz(args[0], cgutils.true_bit)
-    )
+    def call(b: Any, address: Any, *arrays: Any) -> None:
+        values = [*(array.data for array in arrays), arrays[-1].nitems]
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        b.call(b.inttoptr(address, kind.as_pointer()), values)
+
+    def put(b: Any, matrix: Any, row: Any, column: Any, numbers: Any) -> None:
+        b.store(numbers, cell(b, matrix, row, column), align=8)
+
+    one, none = four_type, types.none
+    define(zeros, one, lambda: one, lambda b: vector(None))
+    define(four, one, lambda a, b, c, d: one, gathered)
+    define(load, one, lambda m, r, c: one, lambda b, *at: b.load(cell(b, *at), align=8))
+    define(store, none, lambda m, r, c, x: none, put)
+    define(add_to, none, lambda m, r, c, x: none, add)
+    define(plus, one, lambda x, y: one, lambda b, x, y: b.fadd(x, y))
+    define(minus, one, lambda x, y: one, lambda b, x, y: b.fsub(x, y))
+    define(unless, one, lambda flag, x: one, mask)
+    define(word_at, types.int64, lambda data, byte: types.int64, word)
+    define(prefetch, none, lambda m, r, c: none, fetch)
+    define(call_formula, none, lambda address, b, a, shared, scores: none, call)
 
 
 lowered(_define)

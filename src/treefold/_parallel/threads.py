@@ -83,7 +83,10 @@ class Threads:
 
     def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """`function` of each item, in order. After an error or Ctrl-C no further item starts."""
-        size = len(items)
+        if self.abandoned.is_set():
+            raise CancelledError
+        if (size := len(items)) == 1:
+            return [function(items[0])]
         waiting = enumerate(list(items))
         results: list[Any] = [None] * size
         errors: list[BaseException] = []
@@ -91,7 +94,7 @@ class Threads:
         def work() -> None:
             try:
                 for index, item in waiting:
-                    if self.abandoned.is_set():
+                    if index > 1 and self.abandoned.is_set():
                         raise CancelledError
                     results[index] = function(item)
             finally:
@@ -99,7 +102,7 @@ class Threads:
 
         locks: list[threading.Lock] = []
         if self.pool:
-            helpers = min(self.count, size) - 1
+            helpers = (self.count if self.count < size else size) - 1
             if self.pool.unstarted:
                 self.pool.start(helpers)
             for _ in range(helpers):

@@ -19,15 +19,19 @@ from treefold.data.schema import L
 from treefold.ensembles.bags import checksum, times_drawn, tree_seeds
 from treefold.errors import StrategyError
 from treefold.fitting import GrowsTree, Run, require_learner
-from treefold.growth.assembling import as_packed, separated
 from treefold.growth.entries import Entries
+from treefold.growth.finishing import finished
+from treefold.growth.formulas import checked
 from treefold.growth.grow import grow
-from treefold.growth.level import Given, roots
-from treefold.growth.plan import Plan, plan_for, weighted_rows
+from treefold.growth.level import roots
+from treefold.growth.plan import Plan
+from treefold.growth.planning import in_numpy, plan_for
 from treefold.growth.settings import FeatureCount, feature_count, is_feature_count
+from treefold.growth.suiting import weighted_rows
 from treefold.learner import TreeLearner, pruned
 from treefold.model.costs import costs_for
 from treefold.model.ensembles import Bag, Forest, Voting
+from treefold.model.flat import Flat
 from treefold.model.tree import Tree, packed_tree
 from treefold.preparing import prepared
 from treefold.recipes import require_known
@@ -133,19 +137,23 @@ class _Nursery(Generic[L]):
         if self.forest.max_features is not None:
             each_node = self.max_features if self.forest.per == "node" else None
             learner = attrs.evolve(learner, max_features=each_node)
-        plan = plan_for(learner, self.data, self.threads if self.threads.pool else Threads())
-        return attrs.evolve(plan, search=plan.search.shared(plan.threads))
+        threads = self.threads if self.threads.pool else Threads()
+        return plan_for(learner, self.data, threads, trees=self.forest.trees)
 
     def grown(self, seeds: Sequence[int], run: Run) -> list[Tree[L]]:
         learner, weights = self.forest.learner, list(map(self._weights, seeds))
         if not isinstance(learner, TreeLearner):
             return [self._by_any_learner(seeds[0], weights[0], run)]
-        plan = attrs.evolve(self.plan, threads=run.threads, features=self._features(seeds[0]))
-        given = Given(Entries.of(*((rows := w.nonzero()[0], w[rows]) for w in weights)))
+        plan = self.plan._replace(threads=run.threads, features=self._features(seeds[0]))
+        entries = Entries.of(*((rows := w.nonzero()[0], w[rows]) for w in weights))
         keys = np.concatenate(list(map(key_of, seeds)))
-        _, levels = run_recursion(grow(roots(plan, given, keys), as_packed))
-        costs = costs_for(learner.costs, self.data)
-        trees = (packed_tree(flat, self.data.schema, costs) for flat in separated(levels))
+
+        def flats(native: bool) -> list[Flat]:
+            own = plan if native else in_numpy(plan)
+            return finished(own, [run_recursion(grow(roots(own, entries, keys)))])
+
+        grown, costs = checked(flats, learner.criterion), costs_for(learner.costs, self.data)
+        trees = (packed_tree(flat, self.data.schema, costs) for flat in grown)
         return [
             pruned(learner, tree, attrs.evolve(self.data, weights=own))
             for tree, own in zip(trees, weights, strict=True)

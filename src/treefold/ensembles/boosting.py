@@ -13,15 +13,13 @@ from treefold.criteria import Criterion, NewtonGain
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L, Label
 from treefold.data.weighting import balanced_weights, has_small_weights, warn_of_scale
-from treefold.ensembles.rounds import Booster, Round
+from treefold.ensembles.rounds import Booster, Round, unfitted
 from treefold.ensembles.scores import Scored
 from treefold.ensembles.starting import continuing, divided, replayed, reweighted
 from treefold.ensembles.watching import Judge, Watch, history_name
 from treefold.errors import StrategyError
 from treefold.fitting import Run
-from treefold.growth.entries import NO_TERMS
-from treefold.growth.gradients import Gradients
-from treefold.growth.plan import Plan, search_for
+from treefold.growth.planning import plan_for
 from treefold.growth.settings import (
     FeatureCount,
     Growth,
@@ -36,7 +34,6 @@ from treefold.metrics import Metric
 from treefold.model.costs import Costs, cost_matrix, costs_for
 from treefold.model.ensembles import Boosted
 from treefold.recipes import ClassWeights, checked_weights, costs_from, require_known
-from treefold.stopping import MaxDepth
 
 _is_loss = must_be(
     "a loss from treefold.losses, or a function under @loss", lambda value: isinstance(value, Loss)
@@ -171,10 +168,9 @@ class Boosting:
     def __repr__(self) -> str:
         return settings_repr(self)
 
-    def _booster(self, data: Dataset[Label], threads: Threads) -> Booster:
+    def _booster(self, data: Dataset[Label], loss: Loss, threads: Threads) -> Booster:
         newton = NewtonGain(l2=self.l2, l1=self.l1)
         growth = Growth(
-            stop=MaxDepth(self.depth),
             min_leaf=self.min_leaf,
             min_weight=self.min_child_weight,
             require_gain=True,
@@ -184,26 +180,27 @@ class Boosting:
         )
         for feature in self.criterion.features if self.criterion else ():
             data.schema.position(feature)
-        unfitted = Gradients(self.criterion or newton, NO_TERMS, newton.step, self.l2)
-        search = search_for(growth, data, threads, subtract=True).shared(threads)
+        objective = unfitted(self.criterion or newton, newton, self.rate, loss.max_step)
+        trees = self.rounds * (len(data.classes) if loss.link == "softmax" else 1)
         return Booster(
-            Plan(growth, data, unfitted, search, threads),
-            newton,
+            plan_for(growth, data, threads, objective, trees, self.depth),
             self.rate,
             self.min_gain,
             rows=max(round(self.sample * len(data)), 1),
             features=feature_count(self.max_features if self.per == "tree" else None, len(data.x)),
             seed=self.seed,
+            watched=self.patience is not None,
         )
 
     def _rounds(
         self, start: Boosted[Label], data: Dataset[Label], scored: Scored, threads: Threads
     ) -> Iterator[Round]:
-        """The rounds of `start`, then new ones without end."""
+        """The rounds of `start`, then the new ones."""
         for earlier in replayed(start, scored, threads):
             scored = earlier.scored
             yield earlier
-        yield from self._booster(data, threads).rounds(scored, start.rounds)
+        numbers = range(start.rounds, start.rounds + self.rounds)
+        yield from self._booster(data, scored.loss, threads).rounds(scored, numbers)
 
     def _class_factors(self, data: Dataset[Label]) -> dict[Label, float] | None:
         if self.reweight is None:

@@ -1,35 +1,40 @@
-"""One round of boosting: a tree for each score, fitted to the loss's derivatives."""
+"""The rounds of boosting: in each, a tree for each score, fitted to the loss's derivatives."""
 
+import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from itertools import count, pairwise
-from typing import NamedTuple
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import NamedTuple, cast
 
 import attrs
 import numpy as np
+from toolz import concat, partition_all
 
-from treefold._basics.arrays import Floats, Ints, offsets
+from treefold._basics.arrays import Array, Floats, Ints, offsets
 from treefold._basics.chance import Keys, branched, drawn, key_of
 from treefold._basics.recursion import run as run_recursion
-from treefold._parallel.threads import Threads
-from treefold.criteria import NewtonGain
+from treefold._native.kernel import kernel, prepare
+from treefold.criteria import Criterion, NewtonGain
+from treefold.criteria.layout import layout_for
 from treefold.data.schema import Schema
-from treefold.ensembles.scores import Scored
-from treefold.growth.assembling import as_packed
-from treefold.growth.binned_leaves import binned_leaves
-from treefold.growth.entries import NO_LABELS, NO_WEIGHTS, Entries, Terms
-from treefold.growth.gradients import Gradients
+from treefold.ensembles.scores import Scored, weigh
+from treefold.growth.entries import NO_LABELS, NO_NUMBERS, Entries, Terms, add_terms
+from treefold.growth.finishing import finished
+from treefold.growth.formulas import checked
+from treefold.growth.gradients import GRADIENT, Gradients
 from treefold.growth.grow import grow
-from treefold.growth.histogram import HistogramSearch
-from treefold.growth.level import Given, roots
+from treefold.growth.level import Layer, roots
 from treefold.growth.plan import Plan
-from treefold.growth.tallying import node_tallies
+from treefold.growth.planning import in_numpy
 from treefold.model.flat import Flat
 from treefold.model.tree import Tree, flat_form, packed_tree
 from treefold.prediction.batch import leaf_indices
 from treefold.pruning.cutting import cut
 
 _ROW_LOTS, _FEATURE_LOTS = 2**41, 2**42  # branches of a key that no node uses
+_BATCH_SCORES = 2**17  # whose rows are held while a batch of rounds waits to be finished
+_LONGEST_BATCH = 25
+_SHARE = 100_000  # cells in each of several trees that are worth a thread each
 
 
 class Round(NamedTuple):
@@ -39,79 +44,110 @@ class Round(NamedTuple):
     scored: Scored
 
 
+def unfitted(criterion: Criterion, newton: NewtonGain, rate: float, most: float) -> Gradients:
+    """The objective of a boosted tree, still without its rows' gradients."""
+
+    def step(sums: Floats) -> Floats:
+        return np.asarray(rate * newton.step(sums).clip(-most, most))
+
+    no_terms = Terms(NO_NUMBERS, NO_LABELS)
+    return Gradients(criterion, layout_for(2), step, newton.l2, no_terms, NO_NUMBERS)
+
+
 @attrs.frozen(eq=False)
 class Booster:
     """What all the rounds share. Each tree's plan is `plan` with its own gradients and features."""
 
     plan: Plan
-    newton: NewtonGain
     rate: float
     min_gain: float
     rows: int  # drawn for each round
     features: int  # drawn for each tree
     seed: int
+    watched: bool  # whether the caller may stop after any round
 
-    def rounds(self, scored: Scored, first: int = 0) -> Iterator[Round]:
-        """Round after round, without end. A round's number, from `first`, decides its draws."""
-        for number in count(first):
-            trees, scored = self._round(scored, number)
-            yield Round(trees, scored)
-
-    def _round(self, scored: Scored, number: int) -> Round:
-        key, threads = branched(key_of(self.seed), number), self.plan.threads
-        terms, totals = scored.terms(threads)
-        rows = drawn(branched(key, _ROW_LOTS), self.rows, len(scored.weights)).astype(np.uint32)
-        entries = Entries(rows, NO_WEIGHTS, np.array([0, len(rows)]))
-        scores = np.empty_like(scored.scores)
-        spread = len(terms) > threads.count
-
-        def add_tree(score: int) -> Tree[float]:
-            own = Terms(terms[score], NO_LABELS, True, 4)
-            tallies = totals[score, None] if self._takes_all_rows else node_tallies(entries, own)
-            plan = self._plan(scored, own, branched(key, score), number == 0, spread)
-            tree = self._grown(plan, Given(entries, tallies), branched(key, score))
-            leaves = self._leaves(tree, plan.threads)
-            if scored.loss.best_shift is not None:
-                tree = self._renewed(tree, scored, rows, leaves[rows])
-            values = flat_form(tree).summaries.value
-            np.add(scored.scores[score], values.take(leaves), out=scores[score])
-            return tree
-
-        trees = (threads if spread else threads.alone()).map(add_tree, range(len(terms)))
-        return Round(trees, attrs.evolve(scored, scores=scores))
+    def rounds(self, scored: Scored, numbers: range) -> Iterator[Round]:
+        """A round's number decides its draws. Trees are finished for several rounds at once."""
+        if self.plan.is_compiled:
+            prepare(math.inf, weigh, _add_leaves)
+        most = min(max(_BATCH_SCORES // scored.scores.size, 1), _LONGEST_BATCH)
+        for batch in partition_all(1 if self.watched else most, numbers):
+            rounds = checked(partial(self._batch, scored, batch), self.plan.objective.criterion)
+            scored = rounds[-1].scored
+            yield from rounds
 
     @cached_property
     def schema(self) -> Schema[float]:
         return Schema(self.plan.data.schema.features, self.plan.data.schema.target)
 
-    @property
-    def _takes_all_rows(self) -> bool:
-        return self.rows == len(self.plan.data)
+    @cached_property
+    def _all_rows(self) -> Entries:
+        count = len(self.plan.data)
+        return Entries(np.arange(count, dtype=np.uint32), NO_NUMBERS, np.array([0, count]))
 
-    def _plan(self, scored: Scored, terms: Terms, key: Keys, probes: bool, alone: bool) -> Plan:
-        most = scored.loss.max_step
+    def _batch(self, scored: Scored, numbers: Sequence[int], native: bool) -> list[Round]:
+        plan = (self.plan if native else in_numpy(self.plan))._replace(checks_axes=False)
+        results, stages = [], []
+        for number in numbers:
+            own, scored = self._round(plan, scored, number)
+            results.append(own)
+            stages.append(scored)
+        growths = [each for each in concat(results) if not isinstance(each, Tree)]
+        flats = iter(finished(plan, growths) if growths else ())
 
-        def step(sums: Floats) -> Floats:
-            return np.asarray(self.rate * self.newton.step(sums).clip(-most, most))
+        def tree(result: Tree[float] | Sequence[Layer]) -> Tree[float]:
+            return result if isinstance(result, Tree) else packed_tree(next(flats), self.schema)
 
-        return attrs.evolve(
-            self.plan,
-            objective=Gradients(self.plan.objective.criterion, terms, step, self.newton.l2),
-            threads=self.plan.threads.alone() if alone else self.plan.threads,
-            features=drawn(branched(key, _FEATURE_LOTS), self.features, len(self.plan.data.x)),
-            probes=probes,
-        )
+        return [Round(list(map(tree, own)), at) for own, at in zip(results, stages, strict=True)]
 
-    def _grown(self, plan: Plan, given: Given, key: Keys) -> Tree[float]:
-        keys = key[: plan.settings.max_features is not None]  # with none, ties go by column
-        _, levels = run_recursion(grow(roots(plan, given, keys), as_packed))
-        tree = packed_tree(Flat.joined(levels), self.schema)
-        return _without_weak_splits(tree, self.min_gain) if self.min_gain else tree
+    def _round(
+        self, plan: Plan, scored: Scored, number: int
+    ) -> tuple[list[Tree[float] | Sequence[Layer]], Scored]:
+        """A tree is left as layers, unless it must be finished to learn what it adds to a row."""
+        terms, totals = scored.terms(plan.threads)
+        entries, scores, threads = self._all_rows, scored.scores.copy(), plan.threads
+        draws_rows, draws_features = self.rows < scores.shape[1], self.features < plan.features.size
+        is_random = draws_rows or draws_features or plan.settings.max_features is not None
+        key = branched(key_of(self.seed), number) if is_random else np.zeros(0, np.uint64)
+        if draws_rows:
+            rows = drawn(branched(key, _ROW_LOTS), self.rows, scores.shape[1]).astype(np.uint32)
+            entries, totals = Entries(rows, NO_NUMBERS, np.array([0, self.rows])), 0 * totals
+        spread = terms.shape[0] > threads.count and plan.data.x.size >= _SHARE
+        if spread or number == 0:
+            plan = plan._replace(
+                threads=threads.alone() if spread else threads, checks_axes=not number
+            )
 
-    def _leaves(self, tree: Tree[float], threads: Threads) -> Ints:
-        if isinstance(self.plan.search, HistogramSearch) and self._takes_all_rows:
-            return binned_leaves(self.plan.search, flat_form(tree), threads)
-        return leaf_indices(tree, self.plan.data.x, threads)
+        def add_tree(score: int) -> Tree[float] | Sequence[Layer]:
+            own, root = Terms(terms[score], NO_LABELS), totals[score, None]
+            if draws_rows:
+                add_terms(own, rows.astype(np.int64), np.zeros(self.rows, np.int64), root)
+            own_key: Keys = branched(key, score) if is_random else key
+            features = plan.features
+            if draws_features:
+                features = drawn(branched(own_key, _FEATURE_LOTS), self.features, features.size)
+            gradients = cast(Gradients, plan.objective).of(own, root)
+            own_plan = plan._replace(objective=gradients, features=features)
+            keys = own_key[: plan.settings.max_features is not None]  # with none, ties go by column
+            layers = run_recursion(grow(roots(own_plan, entries, keys)))
+            if draws_rows or self.min_gain or scored.loss.best_shift is not None:
+                return self._added_by_walking(own_plan, layers, scored, entries.rows, scores[score])
+            return _added_by_layers(gradients, layers, scores[score])
+
+        each = range(terms.shape[0])
+        trees = threads.map(add_tree, each) if spread else [*map(add_tree, each)]
+        return trees, scored.at(scores)
+
+    def _added_by_walking(
+        self, plan: Plan, layers: Sequence[Layer], scored: Scored, rows: Ints, scores: Floats
+    ) -> Tree[float]:
+        tree = packed_tree(finished(plan, [layers])[0], self.schema)
+        tree = _without_weak_splits(tree, self.min_gain) if self.min_gain else tree
+        leaves = leaf_indices(tree, plan.data.x, plan.threads)
+        if scored.loss.best_shift is not None:
+            tree = self._renewed(tree, scored, rows, leaves[rows])
+        scores += flat_form(tree).summaries.value.take(leaves)
+        return tree
 
     def _renewed(self, tree: Tree[float], scored: Scored, rows: Ints, leaves: Ints) -> Tree[float]:
         """Each leaf takes its rows' best shift, and each split its children's mean."""
@@ -140,3 +176,30 @@ def _without_weak_splits(tree: Tree[float], min_gain: float) -> Tree[float]:
     for _ in range(flat.depth):
         strong[parent[strong[1:]]] = True
     return cut(tree, ~strong)
+
+
+def _added_by_layers(
+    gradients: Gradients, layers: Sequence[Layer], scores: Floats
+) -> Sequence[Layer]:
+    """Add each leaf's value to its rows' scores."""
+    values, first = (
+        gradients.step(np.concatenate([layer.plain for layer in layers]).T[GRADIENT:]),
+        0,
+    )
+    for plain, _, _, found, entries in layers:
+        assert entries is not None
+        if found.splits.size < plain.shape[0]:
+            _add_leaves(entries, found.splits, values[first:], scores)
+        first += plain.shape[0]
+    return layers
+
+
+@kernel
+def _add_leaves(entries: Entries, splits: Array, values: Floats, scores: Floats) -> None:
+    passed = 0
+    for node in range(len(entries.starts) - 1):
+        if passed < len(splits) and splits[passed]["node"] == node:
+            passed += 1
+        else:
+            for row in entries.rows[entries.starts[node] : entries.starts[node + 1]]:
+                scores[row] += values[node]

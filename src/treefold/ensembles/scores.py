@@ -1,12 +1,13 @@
 """Rows as a loss sees them: their targets, and the scores that the trees so far give them."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Self
 
 import attrs
 import numpy as np
 
-from treefold._basics.arrays import Floats, Ints, plain, read_only
+from treefold._basics.arrays import Floats, Ints, read_only
 from treefold._checks.parts import blaming, shaped
 from treefold._checks.settings import is_number
 from treefold._native.kernel import kernel
@@ -19,7 +20,7 @@ from treefold.losses import Loss, gamma, intercept_beside, score_of_mean, usual_
 from treefold.model.tree import Tree
 from treefold.prediction.batch import add_outputs
 
-_PIECE = 32_768  # scores that stay in cache while a loss works on them
+_PIECE = 40_000  # scores that stay in cache while a loss works on them
 _LARGEST = 1e150  # of a target; gains hold its square
 
 
@@ -43,7 +44,10 @@ class Scored:
 
     def plus(self, trees: Sequence[Tree[float]], threads: Threads) -> Self:
         """With one round's trees added in."""
-        return attrs.evolve(self, scores=add_outputs(trees, self.x, self.scores, threads))
+        return self.at(add_outputs(trees, self.x, self.scores, threads))
+
+    def at(self, scores: Floats) -> Self:
+        return type(self)(self.loss, self.x, self.y, self.weights, scores)
 
     def intercept(self) -> tuple[float, ...]:
         """The constants to start from. The scores so far are the offsets, or else 0."""
@@ -66,16 +70,17 @@ class Scored:
 
     def terms(self, threads: Threads) -> tuple[Floats, Floats]:
         """Each (score, row)'s tally, and each score's total of them."""
-        terms = aligned(*self.y.shape, 4)
+        terms = aligned(self.y.size, 4).reshape(*self.y.shape, 4)
 
         def fill(rows: slice) -> Floats:
             gradient, hessian = self._derivatives(rows)
-            totals = np.zeros((len(terms), 4))
-            if not _weigh(gradient, hessian, self.weights, rows.start, terms, totals):
+            totals = np.empty((terms.shape[0], 4))
+            if not weigh(gradient, hessian, self.weights, rows.start, terms, totals):
                 raise self._unusable(rows, gradient, hessian)
             return totals
 
-        return terms, np.sum(threads.map(fill, self._pieces()), axis=0)
+        totals: Floats = np.add.reduce(threads.map(fill, self._pieces()))
+        return terms, totals
 
     def least_hessian(self) -> float:
         """The weighted sum of the hessians, for the score that has the least."""
@@ -100,29 +105,34 @@ class Scored:
         return mean
 
     def _pieces(self) -> list[slice]:
-        count = len(self.weights)
-        size = max(_PIECE // len(self.y), 256) if self.loss.rowwise else count
-        return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+        return _pieces(*self.y.shape, self.loss.rowwise)
 
     def _seen(self, rows: slice | Ints) -> tuple[Floats, Floats]:
         each = slice(None) if self.loss.link == "softmax" else 0
-        return self.y[each, rows], read_only(self.scores)[each, rows]
+        scores = self.scores[each, rows]
+        scores.flags.writeable = False
+        return self.y[each, rows], scores
 
-    def _derivatives(self, rows: slice) -> tuple[Floats, Floats]:
+    def _derivatives(self, rows: slice) -> list[Floats]:
+        """The (score, row) gradient and hessian, as the kernel takes them."""
         y, score = self._seen(rows)
         with np.errstate(all="ignore"):
             answer: object = blaming(self.loss, self.loss.derivatives, y, score)
-        if not isinstance(answer, tuple | list) or len(answer) != 2:
-            raise StrategyError(f"{self.loss!r} must return a pair: the gradient and the hessian.")
-        gradient, hessian = (
-            answer[0],
-            np.full(y.shape, answer[1]) if is_number(answer[1]) else answer[1],
-        )
-        first, second = (
-            plain(shaped(self.loss, part, y.shape, "a derivative for each score"))
-            for part in (gradient, hessian)
-        )
-        return np.atleast_2d(first), np.atleast_2d(second)
+        match answer:
+            case (gradient, float() | int() | np.number() as hessian):
+                parts = [gradient, np.full(y.shape, hessian)]
+            case (gradient, hessian):
+                parts = [gradient, hessian]
+            case _:
+                raise StrategyError(
+                    f"{self.loss!r} must return a pair: the gradient and the hessian."
+                )
+        for index, part in enumerate(parts):
+            is_plain = type(part) is np.ndarray and part.dtype == float and part.flags.carray
+            if not (is_plain and part.shape == y.shape):
+                part = shaped(self.loss, part, y.shape, "a derivative for each score").copy()
+            parts[index] = part if y.ndim == 2 else part[None]
+        return parts
 
     def _unusable(self, rows: slice, gradient: Floats, hessian: Floats) -> StrategyError:
         sound = (abs(gradient) < np.inf) & (hessian >= 0) & (hessian < np.inf)
@@ -132,6 +142,13 @@ class Scored:
             f"for y = {self.y[:, rows][where]} and score = {self.scores[:, rows][where]}. Both "
             "must be finite, and the hessian at least 0. If the score has run away, lower the rate."
         )
+
+
+@lru_cache(64)
+def _pieces(scores: int, count: int, rowwise: bool) -> list[slice]:
+    """An even number of equal runs of rows, or one. Threads do not decide them."""
+    parts = max(round(count / max(_PIECE // scores, 256) / 2) * 2, 1) if rowwise else 1
+    return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
 
 
 def _require_suitable(loss: Loss, data: Dataset[Label]) -> None:
@@ -168,7 +185,7 @@ def _require_suitable(loss: Loss, data: Dataset[Label]) -> None:
 
 
 @kernel
-def _weigh(
+def weigh(
     gradient: Floats, hessian: Floats, weights: Floats, start: int, terms: Floats, totals: Floats
 ) -> bool:
     """Also say whether every derivative is usable."""

@@ -17,7 +17,7 @@ from treefold.data.splitting import train_test_split
 from treefold.ensembles.rounds import Round
 from treefold.ensembles.scores import Scored
 from treefold.errors import DataError, StrategyError
-from treefold.growth.plan import weighted_rows
+from treefold.growth.suiting import weighted_rows
 from treefold.losses import Loss
 from treefold.model.ensembles import Boosted
 

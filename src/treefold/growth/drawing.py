@@ -5,22 +5,24 @@ import numpy as np
 from treefold._basics.arrays import Ints
 from treefold._basics.chance import Keys, branched, scrambled
 from treefold._native.kernel import at, kernel, signed
-from treefold.growth.search import Frontier
 
 _FEATURE_LOTS = 2**40  # a branch of a node's key that no child uses
 
 
-def first_drawn(frontier: Frontier, nodes: Ints, count: int) -> Ints:
-    """(node, rank) features: the first `count` of an order that does not depend on `count`."""
-    if not len(frontier.keys):
-        return frontier.features[None, :count].repeat(len(nodes), axis=0)
-    drawn, keys = np.empty((len(nodes), count), np.int64), frontier.keys[nodes]
-    _shuffle(branched(keys, _FEATURE_LOTS), frontier.features.astype(np.int64), drawn)
+def first_drawn(features: Ints, keys: Keys, nodes: Ints, count: int) -> Ints:
+    """(node, rank) features: the first `count` of an order that does not depend on `count`.
+
+    With no keys, one row serves all the nodes.
+    """
+    if not keys.size:
+        return features[None, :count]
+    drawn = np.empty((nodes.size, min(count, features.size)), np.int64)
+    shuffle(branched(keys[nodes], _FEATURE_LOTS), features.copy(), drawn)
     return drawn
 
 
 @kernel
-def _shuffle(keys: Keys, pack: Ints, drawn: Ints) -> None:
+def shuffle(keys: Keys, pack: Ints, drawn: Ints) -> None:
     """The start of a Fisher–Yates shuffle for each key, undone again to serve the next."""
     for node in range(len(keys)):
         own = drawn[node]

@@ -1,6 +1,7 @@
-"""The rows at each node, and the sums that the engine takes over them.
+"""The rows at each node, and what each adds to a tally.
 
-A *tally* is the vector (rows, weight, statistic 0, statistic 1, …) of some set of rows.
+A *tally* is the vector (rows, weight, statistic 0, statistic 1, …) of some rows, padded with zeros
+to a multiple of four.
 """
 
 from typing import NamedTuple
@@ -8,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from treefold._basics.arrays import Floats, Ints, offsets
+from treefold._native.kernel import at, kernel
+from treefold._native.vectors import add_to, load
+from treefold.criteria.layout import WEIGHT
 
-ROWS, WEIGHT = 0, 1
-
-NO_KEY = -1
 NO_LABELS: Ints = np.zeros(0, np.int32)
-NO_WEIGHTS: Floats = np.zeros(0)
+NO_NUMBERS: Floats = np.zeros(0)
 
 
 class Entries(NamedTuple):
@@ -39,70 +40,24 @@ class Entries(NamedTuple):
 
 
 class Terms(NamedTuple):
-    """What each entry adds to a tally.
+    """Each entry's own tally, and its class if the statistics are class weights.
 
-    With `labels`, an entry has one value, its weight, which goes to its own class. Without, its
-    values are a whole tally.
+    With more than two classes the values are just (1, weight, 0, 0), and the label says which
+    class gets the weight.
     """
 
-    values: Floats  # (entry, value), or (row, value) if `by_row`
+    values: Floats
     labels: Ints  # int32
-    by_row: bool
-    width: int  # of a tally
 
 
-NO_TERMS = Terms(np.zeros((0, 0)), NO_LABELS, False, 0)
-
-
-class Plane(NamedTuple):
-    """Where in a tally of four are the sums that tell a branch, if two are enough."""
-
-    mass: int  # what a branch weighs
-    rise: int  # with `run`, the two sums
-    run: int
-    prior: float = 0.0  # categories are ordered by rise / (mass + prior)
-
-
-class Slots(NamedTuple):
-    """(node, feature) pairs to search."""
-
-    node: Ints
-    feature: Ints
-
-    def take(self, slots: Ints | slice) -> "Slots":
-        return Slots(self.node[slots], self.feature[slots])
-
-
-class Groups(NamedTuple):
-    """Each slot's rows, tallied in groups that no candidate divides.
-
-    A group is a run of values, a bin or a category. Every kind of search ends in this form:
-
-        feature values   1  1  2  5  5  7  ?  ?
-        groups          [0   ][1][2   ][3] missing
-        cuts                  0  1     2
-    """
-
-    slots: Slots
-    first: Ints  # each slot's first group
-    sizes: Ints  # and how many it has
-    tallies: Floats  # (group, tally)
-    keys: Ints  # what the search needs to know each group again: entries, a bin, a code
-    known: Floats  # (slot, tally): its groups together
-    missing: Floats  # (slot, tally): its rows with no value
-
-    @classmethod
-    def room_for(cls, slots: Slots, tallies: Floats, keys: Ints) -> "Groups":
-        """Buffers for a kernel to fill."""
-        first, sizes = np.empty((2, len(slots.node)), np.int64)
-        known, missing = np.zeros((2, len(slots.node), tallies.shape[1]))
-        return cls(slots, first, sizes, tallies, keys, known, missing)
-
-    def take(self, slots: Ints | slice) -> "Groups":
-        return self._replace(
-            slots=self.slots.take(slots),
-            first=self.first[slots],
-            sizes=self.sizes[slots],
-            known=self.known[slots],
-            missing=self.missing[slots],
-        )
+@kernel
+def add_terms(terms: Terms, entries: Ints, owners: Ints, tallies: Floats) -> None:
+    """Add each of `entries` to the tally of its owner. One of -1 is left out."""
+    values, labels = terms
+    for position in range(len(entries)):
+        entry, owner = entries[position], owners[position]
+        if owner >= 0:
+            for part in range(0, values.shape[1], 4):
+                add_to(tallies, owner, part, load(values, entry, part))
+            if values.shape[1] < tallies.shape[1]:
+                tallies[owner, at(2 + labels[entry])] += values[entry, WEIGHT]

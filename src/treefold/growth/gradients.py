@@ -6,9 +6,12 @@ import attrs
 import numpy as np
 
 from treefold._basics.arrays import Floats
-from treefold.criteria import Candidates, divide
-from treefold.growth.entries import ROWS, Plane, Terms
-from treefold.growth.objectives import Arrivals, Objective, Observation, summaries_from
+from treefold.criteria.layout import ROWS
+from treefold.growth.entries import NO_NUMBERS, Entries, Terms
+from treefold.growth.objectives import Objective, Observation, summaries_from
+from treefold.growth.scan.arrays import Ratio
+from treefold.growth.splits import Found
+from treefold.model.flat import Summaries
 
 GRADIENT, HESSIAN = 2, 3
 
@@ -17,25 +20,34 @@ GRADIENT, HESSIAN = 2, 3
 class Gradients(Objective):
     """Each row's terms are (1, w, w × gradient, w × hessian), whatever node it is in."""
 
-    terms: Terms
     step: Callable[[Floats], Floats]
     """From (statistic, node) sums to each node's value."""
     l2: float
+    terms: Terms
+    root: Floats
+    """(1, tally)."""
+
+    by_row = True
+    mass = HESSIAN
+
+    def of(self, terms: Terms, root: Floats) -> "Gradients":
+        """The same objective, for another tree's gradients."""
+        return Gradients(self.criterion, self.layout, self.step, self.l2, terms, root)
 
     @property
-    def plane(self) -> Plane:
-        return Plane(HESSIAN, GRADIENT, HESSIAN, float(self.l2))
+    def category_order(self) -> Ratio:
+        return Ratio(GRADIENT, HESSIAN, float(self.l2))
 
-    def masses(self, candidates: Candidates) -> Floats:
-        return candidates.children[:, 1]
+    @property
+    def prefixes_suffice(self) -> bool:
+        return self.criterion.concave and not self.criterion.by_feature
 
-    def observe(self, arrivals: Arrivals) -> Observation:
-        tallies = arrivals.tallies
-        value = self.step(tallies.T[GRADIENT:])
-        moments = np.empty((len(value), 2))
-        moments[:, 0], moments[:, 1] = value, np.nan
-        summaries = summaries_from(tallies, value, moments)
-        return Observation(self.terms, tallies, summaries, tallies[:, ROWS] > 1)
+    def observe(self, entries: Entries, above: Found | None) -> Observation:
+        tallies = self.root if above is None else above.sums[:, :8].reshape(-1, 4)
+        mixed = tallies[:, ROWS] > 1
+        return Observation(self.terms, tallies, mixed, NO_NUMBERS, tallies, NO_NUMBERS)
 
-    def category_order(self, tallies: Floats, whole: Floats) -> Floats | None:
-        return divide(tallies[:, GRADIENT], tallies[:, HESSIAN] + self.l2)
+    def summaries(self, plain: Floats, impurity: Floats, values: Floats) -> Summaries:
+        moments = np.full((len(plain), 2), np.nan)
+        moments[:, 0] = self.step(plain.T[GRADIENT:])
+        return summaries_from(plain, moments[:, 0], impurity, moments)

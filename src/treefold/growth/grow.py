@@ -4,22 +4,18 @@ grow(rows) = a leaf, if no split is worth making;
              otherwise the best split, over grow(the rows of each branch)
 """
 
-from typing import TypeVar
-
 from treefold._basics.recursion import Recursion
-from treefold.growth.assembling import Assemble, Subtrees
 from treefold.growth.deciding import decide
-from treefold.growth.level import Level, descend
-
-N = TypeVar("N")
+from treefold.growth.level import Layer, Level, descend, layer_of
 
 
-def grow(level: Level | None, assemble: Assemble[N]) -> Recursion[Subtrees[N]]:
-    """The subtrees that hang from each node of a level."""
-    if level is None:
-        return Subtrees((), ())
-    decisions = decide(level)
-    deeper = grow(descend(level, decisions), assemble)
+def grow(level: Level) -> Recursion[tuple[Layer, ...]]:
+    """What becomes of a level, and of each level beneath it."""
+    found = decide(level)
+    layer = layer_of(level, found)
+    if not found.splits.size:
+        return (layer,)
+    deeper = grow(descend(level, found))
     del level  # or its arrays would be held all the way down
-    children = yield deeper  # a recursive call, made on the heap so that depth is no limit
-    return assemble(decisions, children)
+    below: tuple[Layer, ...] = yield deeper  # a recursive call, on the heap: depth is no limit
+    return layer, *below

@@ -3,84 +3,83 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple
 
 import attrs
 import numpy as np
 
-from treefold._basics.arrays import Bools, Floats, Ints, read_only
+from treefold._basics.arrays import Bools, Floats, Ints
 from treefold._checks.parts import blaming, name_of, shaped
 from treefold._checks.settings import is_number
 from treefold._native.kernel import at, kernel
-from treefold._native.vectors import aligned
-from treefold.criteria import Candidates, Criterion, Rows
-from treefold.criteria.candidates import Sums
+from treefold._native.vectors import aligned, four, plus, store, zeros
+from treefold.criteria import Criterion, Rows
+from treefold.criteria.layout import ROWS, WEIGHT, Layout, layout_for
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.errors import DataError, StrategyError
-from treefold.growth.entries import NO_LABELS, ROWS, WEIGHT, Entries, Plane, Terms
-from treefold.growth.tallying import node_tallies
+from treefold.growth.entries import NO_LABELS, NO_NUMBERS, Entries, Terms, add_terms
+from treefold.growth.scan.arrays import Ratio
+from treefold.growth.splits import Found
 from treefold.model.costs import Costs, cheapest, cost_matrix
 from treefold.model.flat import Summaries
-
-
-class Arrivals(Protocol):
-    """The rows that reach some nodes. Each form is worked out only if it is asked for."""
-
-    @property
-    def entries(self) -> Entries: ...
-    @property
-    def tallies(self) -> Floats: ...
 
 
 class Observation(NamedTuple):
     """All that is known of some nodes before any search."""
 
     terms: Terms
-    tallies: Floats  # (node, tally)
-    summaries: Summaries
+    tallies: Floats  # (node, tally), as the criterion sees them
     mixed: Bools  # whether its rows differ in target
+    impurity: Floats  # empty if the criterion has none
+    plain: Floats  # (node, number): rows, weight, and what else its summary is made of
+    values: Floats  # from a `leaf_value`; empty if there is none
 
 
 @attrs.frozen(eq=False)
 class Objective(ABC):
     criterion: Criterion
+    layout: Layout
+
+    by_row: ClassVar[bool] = False
+    """Whether a row's terms are the same in any node, and so are listed by row, not by entry."""
+    mass: ClassVar[int] = WEIGHT
+    """What `min_weight` measures."""
 
     @abstractmethod
-    def observe(self, arrivals: Arrivals) -> Observation: ...
+    def observe(self, entries: Entries, above: Found | None) -> Observation:
+        """Of the children of the splits `above`, or of roots."""
 
     @abstractmethod
-    def category_order(self, tallies: Floats, whole: Floats) -> Floats | None:
-        """A key for each category's tally, given its node's, whose prefixes are best subsets."""
+    def summaries(self, plain: Floats, impurity: Floats, values: Floats) -> Summaries: ...
 
     @property
     @abstractmethod
-    def plane(self) -> Plane | None:
-        """The two sums that tell a branch, if there are such."""
-
-    def masses(self, candidates: Candidates) -> Floats:
-        """(branch, candidate): what `min_weight` measures."""
-        return candidates.weights
+    def category_order(self) -> Ratio: ...
 
     @property
-    def first_statistic(self) -> int:
-        """Where in a tally the criterion's statistics start."""
-        return 2
+    @abstractmethod
+    def prefixes_suffice(self) -> bool:
+        """Whether the best subset of categories is a prefix of their order."""
 
-    def sums(self, tallies: Floats) -> Sums:
-        """Read-only views of (…, tally, set)."""
-        fixed = read_only(tallies)
-        statistics = fixed[..., self.first_statistic :, :]
-        return Sums(statistics, fixed[..., WEIGHT, :], fixed[..., ROWS, :])
+    @property
+    def counts_classes(self) -> int:
+        """How many classes there are, if the statistics are their weights."""
+        return 0
 
-    def impurities(self, tallies: Floats) -> Floats:
-        """NaN for an empty node, or if the criterion has no impurity."""
-        found, filled = np.full(len(tallies), np.nan), tallies[:, ROWS] > 0
-        with np.errstate(all="ignore"):
-            impurity = self.criterion.impurity(self.sums(tallies[filled].T.copy()).statistics)
-        if impurity is not None:
-            found[filled] = np.where(np.isfinite(impurity), impurity, np.nan)
-        return found
+    def category_keys(self, tallies: Floats) -> Floats | None:
+        """Where the order is no `Ratio`: the criterion's key for each category, if it has one."""
+        statistics = self.criterion.statistics
+        if statistics is None or statistics.order is None:
+            return None
+        key = blaming(statistics.order, statistics.order, self.layout.sums(tallies.T).statistics)
+        keys = shaped(statistics.order, key, (len(tallies),), "one key for each category")
+        if not np.isfinite(keys).all():
+            raise StrategyError(
+                f"{name_of(statistics.order)} gave {keys[~np.isfinite(keys)][0]} for a "
+                "category. Give a finite key: treefold.criteria.divide makes 0/0 equal 0."
+            )
+        return keys
 
 
 @attrs.frozen(eq=False)
@@ -92,78 +91,78 @@ class Target(Objective):
     leaf_value: Callable[[Rows], Label] | None
 
     @property
-    def first_statistic(self) -> int:
-        """In regression the weight doubles as the first of (Σw, Σwd, Σwd²)."""
-        return 2 if self.data.classes or self.criterion.statistics else WEIGHT
+    def counts_classes(self) -> int:
+        return 0 if self.criterion.statistics else len(self.data.classes)
 
     @property
-    def plane(self) -> Plane | None:
-        planes = {0: Plane(WEIGHT, 2, WEIGHT), 2: Plane(WEIGHT, 3, 2)}
-        return None if self.criterion.statistics else planes.get(len(self.data.classes))
+    def category_order(self) -> Ratio:
+        if self.criterion.statistics or len(self.data.classes) > 2:
+            return Ratio(-1, -1)
+        return Ratio(3, WEIGHT) if self.data.classes else Ratio(2, WEIGHT, squares=3)
 
-    def observe(self, arrivals: Arrivals) -> Observation:
-        entries, plainly = arrivals.entries, self._classes if self.data.classes else self._numbers
-        terms, tallies, plain, mixed = plainly(entries)
+    @property
+    def prefixes_suffice(self) -> bool:
+        criterion = self.criterion
+        if criterion.statistics:
+            return criterion.concave and criterion.statistics.order is not None
+        in_a_plane = len(self.data.classes) == 2 if self.data.classes else criterion.by_mean
+        return criterion.concave and in_a_plane and not criterion.by_feature
+
+    def observe(self, entries: Entries, above: Found | None) -> Observation:
+        plainly = self._classes if self.data.classes else self._numbers
+        terms, tallies, mixed, plain = plainly(entries)
+        values = NO_NUMBERS if self.leaf_value is None else self._custom_values(entries)
         if self.costs is not None:
             emphasis = self._emphasis[self.data.y.take(entries.rows)]
             entries = entries._replace(weights=entries.weights * emphasis)
-            terms = self._class_terms(entries)
+            terms, tallies, _, _ = self._classes(entries)
         if self.criterion.statistics is not None:
-            terms = self._custom_terms(entries)
-        if self.costs is not None or self.criterion.statistics is not None:
-            tallies = node_tallies(entries, terms)
-        value = plain.value if self.leaf_value is None else self._custom_values(arrivals.entries)
-        summaries = plain._replace(value=value, impurity=self.impurities(tallies))
-        return Observation(terms, tallies, summaries, mixed)
+            terms, tallies = self._custom_terms(entries), np.zeros((len(mixed), self.layout.width))
+            owners = np.arange(len(mixed)).repeat(entries.sizes)
+            add_terms(terms, np.arange(len(owners)), owners, tallies)
+        return Observation(terms, tallies, mixed, self._impurities(tallies), plain, values)
 
-    def category_order(self, tallies: Floats, whole: Floats) -> Floats | None:
-        if (statistics := self.criterion.statistics) is not None:
-            if statistics.order is None:
-                return None
-            key = blaming(statistics.order, statistics.order, self.sums(tallies.T).statistics)
-            keys = shaped(statistics.order, key, (len(tallies),), "one key for each category")
-            if not np.isfinite(keys).all():
-                raise StrategyError(
-                    f"{name_of(statistics.order)} gave {keys[~np.isfinite(keys)][0]} for a "
-                    "category. Give a finite key: treefold.criteria.divide makes 0/0 equal 0."
-                )
-            return keys
-        if len(self.data.classes) > 2:
-            return None
-        if self.data.classes:
-            return tallies[:, -1] / tallies[:, WEIGHT]
-        spread = np.sqrt(whole[:, 3] / whole[:, WEIGHT])
-        return np.round(tallies[:, 2] / tallies[:, WEIGHT] / spread, 9)
+    def summaries(self, plain: Floats, impurity: Floats, values: Floats) -> Summaries:
+        target = plain[:, 2 : 2 + (len(self.data.classes) or 2)].copy()
+        if not values.size and self.data.classes:
+            values = cheapest(target, None if self.costs is None else self._costs).astype(float)
+        return summaries_from(plain, values if values.size else target[:, 0], impurity, target)
 
-    def _classes(self, entries: Entries) -> Observation:
-        terms = self._class_terms(entries)
-        tallies = node_tallies(entries, terms)
-        weights = tallies[:, 2:].copy()
-        value = cheapest(weights, None if self.costs is None else self._costs).astype(np.float64)
-        return Observation(
-            terms, tallies, summaries_from(tallies, value, weights), (weights > 0).sum(axis=1) > 1
-        )
+    def summaries_at(self, entries: Entries) -> Summaries:
+        seen = self.observe(entries, None)
+        return self.summaries(seen.plain, seen.impurity, seen.values)
 
-    def _class_terms(self, entries: Entries) -> Terms:
-        if len(self.data.classes) != 2:
-            labels = self.data.y.take(entries.rows)
-            return Terms(entries.weights[:, None], labels, False, 2 + len(self.data.classes))
-        values = aligned(len(entries.rows), 4)
-        _two_classes(self.data.y, entries.rows, entries.weights, values)
-        return Terms(values, NO_LABELS, False, 4)
+    def _impurities(self, tallies: Floats) -> Floats:
+        """NaN for an empty node."""
+        filled = tallies[:, ROWS] > 0
+        own = (tallies if (complete := filled.all()) else tallies[filled]).T.copy()
+        with np.errstate(all="ignore"):
+            impurity = self.criterion.impurity(self.layout.sums(own).statistics)
+        if impurity is None:
+            return NO_NUMBERS
+        impurity = np.where(np.isfinite(impurity), impurity, np.nan)
+        if complete:
+            return impurity
+        found = np.full(len(tallies), np.nan)
+        found[filled] = impurity
+        return found
 
-    def _numbers(self, entries: Entries) -> Observation:
-        nodes = len(entries.starts) - 1
-        values, tallies = aligned(len(entries.rows), 4), np.zeros((nodes, 4))
-        moments, mixed = np.zeros((nodes, 2)), np.zeros(nodes, bool)
-        _centre(self.data.y, *entries, values, tallies, moments, mixed)
-        if not np.isfinite(tallies).all():
+    def _classes(self, entries: Entries) -> tuple[Terms, Floats, Bools, Floats]:
+        nodes, width = entries.starts.size - 1, layout_for(len(self.data.classes)).width
+        terms = Terms(aligned(entries.rows.size, 4), np.empty(entries.rows.size, np.int32))
+        tallies, mixed = np.zeros((nodes, width)), np.empty(nodes, bool)
+        count_classes(self.data.y, entries, terms, tallies, mixed)
+        return terms, tallies, mixed, tallies
+
+    def _numbers(self, entries: Entries) -> tuple[Terms, Floats, Bools, Floats]:
+        nodes, values = entries.starts.size - 1, aligned(entries.rows.size, 4)
+        tallies, plain, mixed = np.zeros((nodes, 4)), np.zeros((nodes, 4)), np.zeros(nodes, bool)
+        if not centre(self.data.y, entries, values, tallies, plain, mixed):
             raise DataError(
                 f"Target {self.data.schema.target!r} reaches {abs(self.data.y).max():g}, so its "
                 "weighted squares overflow. Divide it by a constant."
             )
-        summaries = summaries_from(tallies, moments[:, 0].copy(), moments)
-        return Observation(Terms(values, NO_LABELS, False, 4), tallies, summaries, mixed)
+        return Terms(values, NO_LABELS), tallies, mixed, plain
 
     @cached_property
     def _costs(self) -> Floats:
@@ -184,12 +183,14 @@ class Target(Objective):
         parts = filled if statistics.per_node else [(entries.rows, entries.weights)]
         with np.errstate(all="ignore"):
             found = [statistics(Rows(self.data, *part)) for part in parts]
-        if len(counts := {len(part) for part in found}) > 1:
+        if len(counts := {self.layout.count, *map(len, found)}) > 1:
             raise StrategyError(
                 f"{statistics!r} must always give as many statistics, not {counts}."
             )
-        values = np.vstack([np.ones(len(entries.rows)), entries.weights, np.hstack(found)])
-        return Terms(values.T.copy(), NO_LABELS, False, len(values))
+        values = np.zeros((len(entries.rows), self.layout.width))
+        values[:, ROWS], values[:, WEIGHT] = 1.0, entries.weights
+        values[:, 2 : 2 + self.layout.count] = np.hstack(found).T
+        return Terms(values, NO_LABELS)
 
     def _custom_values(self, entries: Entries) -> Floats:
         values = np.zeros(len(entries.starts) - 1)
@@ -209,45 +210,57 @@ class Target(Objective):
         )
 
 
-def summaries_from(tallies: Floats, value: Floats, target: Floats) -> Summaries:
-    """Summaries with no impurity yet."""
-    rows, weight = tallies[:, ROWS].astype(np.int64), tallies[:, WEIGHT].copy()
-    return Summaries(value, rows, weight, weight * np.nan, target)
+def summaries_from(plain: Floats, value: Floats, impurity: Floats, target: Floats) -> Summaries:
+    rows, weight = plain[:, ROWS].astype(np.int64), plain[:, WEIGHT].copy()
+    impurity = impurity if impurity.size else weight * np.nan
+    return Summaries(np.ascontiguousarray(value), rows, weight, impurity, target)
 
 
 @kernel
-def _two_classes(y: Ints, rows: Ints, weights: Floats, values: Floats) -> None:
-    for entry in range(len(rows)):
-        own = at(entry)
-        second = weights[own] * y[rows[own]]
-        values[own, 0], values[own, 1] = 1.0, weights[own]
-        values[own, 2], values[own, 3] = weights[own] - second, second
-
-
-@kernel
-def _centre(
-    y: Floats, rows: Ints, weights: Floats, starts: Ints,
-    values: Floats, tallies: Floats, moments: Floats, mixed: Bools,
-) -> None:  # fmt: skip
-    """Terms about each node's own mean, so that a large offset costs the variance no precision."""
+def count_classes(y: Ints, entries: Entries, terms: Terms, tallies: Floats, mixed: Bools) -> None:
+    (rows, weights, starts), (values, labels) = entries, terms
+    two = 1.0 if tallies.shape[1] == 4 else 0.0
     for node in range(len(tallies)):
-        if starts[node] == starts[node + 1]:
+        start, end, total, differs = starts[node], starts[node + 1], zeros(), False
+        for entry in range(start, end):
+            label, weight = y[rows[at(entry)]], weights[at(entry)]
+            second = weight * label * two
+            term = four(1.0, weight, weight * two - second, second)
+            store(values, entry, 0, term)
+            labels[at(entry)], total = label, plus(total, term)
+            differs |= label != labels[at(start)]
+        store(tallies, node, 0, total)
+        mixed[node] = differs
+        for entry in range(start, start if two else end):
+            tallies[node, at(2 + labels[at(entry)])] += weights[at(entry)]
+
+
+@kernel
+def centre(
+    y: Floats, entries: Entries, values: Floats, tallies: Floats, plain: Floats, mixed: Bools
+) -> bool:
+    """Terms about each node's own mean, so that a large offset costs the variance no precision.
+
+    `plain` gets rows, weight, mean and spread. Returns whether all the sums are finite.
+    """
+    (rows, weights, starts), finite = entries, True
+    for node in range(len(tallies)):
+        start, end = starts[node], starts[node + 1]
+        if start == end:
             continue
-        pivot, weight, offset, differs = y[rows[starts[node]]], 0.0, 0.0, False
-        for entry in range(starts[node], starts[node + 1]):
+        pivot, weight, offset, differs, total = y[rows[start]], 0.0, 0.0, False, zeros()
+        for entry in range(start, end):
             gap = y[rows[at(entry)]] - pivot
-            weight += weights[at(entry)]
-            offset += weights[at(entry)] * gap
+            weight, offset = weight + weights[at(entry)], offset + weights[at(entry)] * gap
             differs |= gap != 0
         offset /= weight
-        total = squares = 0.0
-        for entry in range(starts[node], starts[node + 1]):
-            gap, own = y[rows[at(entry)]] - pivot - offset, at(entry)
-            values[own, 0], values[own, 1] = 1.0, weights[own]
-            values[own, 2], values[own, 3] = weights[own] * gap, weights[own] * gap * gap
-            total += values[own, 2]
-            squares += values[own, 3]
-        tallies[node, 0], tallies[node, 1] = starts[node + 1] - starts[node], weight
-        tallies[node, 2], tallies[node, 3] = total, squares
-        moments[node, 0], moments[node, 1] = pivot + offset, np.sqrt(squares / weight)
-        mixed[node] = differs
+        for entry in range(start, end):
+            gap, own = y[rows[at(entry)]] - pivot - offset, weights[at(entry)]
+            term = four(1.0, own, own * gap, own * gap * gap)
+            store(values, entry, 0, term)
+            total = plus(total, term)
+        store(tallies, node, 0, total)
+        spread = np.sqrt(tallies[node, 3] / weight)
+        store(plain, node, 0, four(float(end - start), weight, pivot + offset, spread))
+        mixed[node], finite = differs, finite and tallies[node, 3] < np.inf
+    return bool(finite)

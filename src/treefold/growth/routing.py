@@ -1,212 +1,198 @@
 """Sending each entry of a level down its branch."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from treefold._basics.arrays import Array, Floats, Ints, offsets
+from treefold._basics.arrays import Array, Floats, Ints, offsets, spans
 from treefold._native.kernel import at, inline, kernel, signed
 from treefold._parallel.threads import Threads
-from treefold.growth.batches import joined, shares
-from treefold.growth.entries import Entries
-from treefold.model.flat import BLEND, Rules
+from treefold.criteria.layout import ROWS
+from treefold.growth.columns import ABSENT, FRESH, INDEX, Columns, code_at
+from treefold.growth.entries import NO_NUMBERS, Entries, Terms, add_terms
+from treefold.growth.plan import Plan
+from treefold.growth.splits import HEAVIEST, Found
 
-HEAVIEST = -2
-"""As `Rules.missing`: no row here was missing, so the branch is settled once weights are known."""
-
-_SHARE = 60_000  # entries worth another thread's while
-
-
-class Cells(NamedTuple):
-    """The features as a search holds them: the values themselves, or their bins."""
-
-    matrix: Array  # (feature, row)
-    widths: Ints  # the number of codes of each feature; 0 for plain numbers
-    missing: Floats  # each feature's mark for a missing cell: NaN, or its width
+_SHARE = 40_000  # entries, or items of lists, that are worth another thread's while
+_NO_TABLES = np.zeros((1, 0), np.int32)
 
 
-class Routing(NamedTuple):
-    """The entries of a level's children, and where each of the parents' entries went."""
-
-    entries: Entries
-    parents: Ints
-    branches: Ints
-    moved: Ints  # uint32 new entries, in the order of the parents' entries; empty if not tracked
-    copies: Ints  # where each old entry's new ones start in `moved`; empty if each has just one
-
-
-def branches_taken(cells: Cells, entries: Entries, nodes: Ints, rules: Rules) -> Ints:
-    """The branch of each entry of `nodes`, end to end; negative where it is to be blended."""
-    taken = np.empty(entries.sizes[nodes].sum(), np.int32)
-    _find_branches(*kernel_rules(cells, rules), entries.rows, entries.starts, nodes, taken)
+def branches_taken(columns: Columns, entries: Entries, found: Found) -> Ints:
+    """The branch of each entry of each split's node, end to end; -1 where it is to be blended."""
+    taken = np.empty(entries.sizes[found.splits["node"]].sum(), np.int32)
+    table = np.full(columns.info["width"][found.splits["feature"]].max(initial=0) + 1, -1, np.int32)
+    find_branches(columns, found.splits, found.listed, entries.rows, entries.starts, table, taken)
     return taken
 
 
-def route(
-    cells: Cells, entries: Entries, nodes: Ints, rules: Rules, threads: Threads, *, track: bool
-) -> Routing:
-    """Divide the entries of `nodes` by their `rules`, whose thresholds are in the cells' units."""
-    if (rules.branches == 2).all() and BLEND not in rules.missing:
-        return _route_pairs(cells, entries, nodes, rules, threads, track)
-    taken = branches_taken(cells, entries, nodes, rules)
-    first = offsets(rules.branches)
-    sizes, parts = np.zeros(first[-1], np.int64), np.zeros(first[-1])
-    source = (entries.weights, entries.starts, nodes, taken, first)
-    _count_branches(*source, sizes, parts)
-    starts = offsets(sizes)
-    rows, moved = np.empty((2, starts[-1]), np.uint32)
-    weights = np.empty(len(rows) if len(entries.weights) else 0)
-    copies = np.empty(len(taken) + 1, np.int64)
-    _deal(entries.rows, *source, parts, starts[:-1].copy(), rows, weights, moved, copies)
-    return Routing(Entries(rows, weights, starts), nodes, rules.branches, moved, copies)
+def branch_tallies(plan: Plan, entries: Entries, terms: Terms, found: Found) -> tuple[Floats, Ints]:
+    """(branch, tally) for the branches that have rows, end to end, and how many each split has."""
+    positions, owner, taken = _routed(plan.columns, entries, found)
+    first = offsets(found.splits["branches"])
+    tallies = np.zeros((first[-1], plan.objective.layout.width))
+    add_terms(terms, positions, np.where(taken < 0, -1, first[owner] + taken), tallies)
+    filled = tallies[:, ROWS] > 0
+    return tallies[filled], np.add.reduceat(filled, first[:-1], dtype=np.int64)
 
 
-def _route_pairs(
-    cells: Cells, entries: Entries, nodes: Ints, rules: Rules, threads: Threads, track: bool
-) -> Routing:
-    """The common case in one pass: a parent's two children share a stretch of its own length."""
+def dealt(columns: Columns, entries: Entries, found: Found) -> Entries:
+    """The children's entries, under any splits. A blended row goes to each child that has rows."""
+    positions, owner, taken = _routed(columns, entries, found)
+    first, known = offsets(found.splits["branches"]), taken >= 0
+    child, weights = first[owner] + taken, entries.weights[positions]
+    if not known.all():
+        placed = np.bincount(child[known], weights[known], first[-1])
+        filled = np.bincount(child[known], minlength=first[-1]).nonzero()[0]
+        own = filled.searchsorted(first)
+        copies = np.diff(own)[owner[~known]]
+        into, source = (
+            filled[spans(own[owner[~known]], copies)],
+            (~known).nonzero()[0].repeat(copies),
+        )
+        share = np.maximum(
+            placed[into] / np.add.reduceat(placed, first[:-1])[owner[source]], 1e-300
+        )
+        child = np.concatenate([child[known], into])
+        weights = np.concatenate([weights[known], weights[source] * share])
+        positions = np.concatenate([positions[known], positions[source]])
+    order = child.astype(np.min_scalar_type(first[-1])).argsort(kind="stable")
+    starts = offsets(np.bincount(child, minlength=first[-1]))
+    return Entries(entries.rows[positions[order]], weights[order], starts)
+
+
+def halved(plan: Plan, entries: Entries, found: Found) -> tuple[Entries, Ints]:
+    """`dealt`, in one pass, for found splits with two branches; and where each entry went."""
+    splits, width = found.splits, plan.objective.layout.width
+    starts = np.zeros(2 * splits.size + 1, np.int64)
+    starts[1:] = found.sums[:, ROWS : 2 * width : width].cumsum()
+    total, moved = int(starts[-1]), np.empty(entries.rows.size, np.int32)
+    weights = np.empty(total) if entries.weights.size else NO_NUMBERS
+    children = Entries(np.empty(total, np.uint32), weights, starts)
+    parts = min(plan.threads.count, splits.size, total // _SHARE) if total >= 2 * _SHARE else 1
+    tables = np.empty((parts, plan.most_categories), np.int32) if found.listed.size else _NO_TABLES
+    work = partial(
+        halve, plan.columns, splits, found.listed, entries, children, tables, moved, parts
+    )
+    plan.threads.map(work, range(parts)) if parts > 1 else work(0)
+    return children, moved
+
+
+def halved_lists(
+    lists: Ints, parents: Entries, found: Found, moved: Ints, children: Entries, threads: Threads
+) -> Ints:
+    """The children's sorted lists."""
+    halves = np.empty((len(lists), children.rows.size + 1), np.uint32)
+    step = -(-len(lists) // max(min(threads.count, halves.size // _SHARE), 1))
+
+    def some(first: int) -> None:
+        own = slice(first, first + step)
+        halve_lists(lists[own], found.splits, parents.starts, moved, children.starts, halves[own])
+
+    threads.map(some, range(0, len(lists), step))
+    return halves
+
+
+def _routed(columns: Columns, entries: Entries, found: Found) -> tuple[Ints, Ints, Ints]:
+    """For each entry of each split's node: its position, its split and its branch."""
+    nodes = found.splits["node"]
     sizes = entries.sizes[nodes]
-    starts = offsets(sizes).repeat(2)[1:]
-    total = starts[-1]
-    rows, moved = np.empty(total, np.uint32), np.empty(total if track else 0, np.uint32)
-    routed = Entries(rows, np.empty(total if len(entries.weights) else 0), starts)
-
-    def halve(part: slice) -> None:
-        splits, seconds = (nodes, part.start, part.stop), np.empty(512, np.uint8)
-        _halve(*kernel_rules(cells, rules), *entries, *splits, *routed, moved, seconds)
-
-    threads.map(halve, joined(shares(sizes, _SHARE), threads.count))
-    return Routing(routed, nodes, rules.branches, moved, nodes[:0])
-
-
-def kernel_rules(
-    cells: Cells, rules: Rules
-) -> tuple[Array, Floats, Ints, Floats, Ints, Ints, Ints, Ints, Ints]:
-    """The rules as the kernels take them, with a table from code to branch to work in."""
-    table = np.full(cells.widths.max() + 1 if np.isnan(rules.threshold).any() else 1, -1, np.int32)
-    missing = np.where(rules.missing == HEAVIEST, 0, rules.missing)
-    listed = (offsets(rules.listed), rules.codes, rules.code_branch)
-    return cells.matrix, cells.missing, rules.feature, rules.threshold, missing, *listed, table
+    owner = np.arange(len(nodes)).repeat(sizes)
+    return spans(entries.starts[nodes], sizes), owner, branches_taken(columns, entries, found)
 
 
 @inline
-def list_codes(table: Ints, codes: Ints, branch: Ints, start: int, end: int, on: bool) -> None:
-    for listed in range(start, end):
-        table[codes[listed]] = branch[listed] if on else -1
-
-
-@inline
-def branch_of(cell: float, mark: float, threshold: float, missing: int, table: Ints) -> int:
-    absent = (cell != cell) | (cell == mark)
-    if threshold == threshold:
-        return signed(cell > threshold) + absent * (missing - signed(cell > threshold))
-    branch = signed(table[at(0 if absent else cell)])
-    return missing if absent | (branch < 0) else branch
-
-
-@kernel
-def _find_branches(
-    matrix: Array, marks: Floats, feature: Ints, threshold: Floats, missing: Ints,
-    listed: Ints, codes: Ints, code_branch: Ints, table: Ints,
-    rows: Ints, starts: Ints, nodes: Ints, taken: Ints,
-) -> None:  # fmt: skip
-    position = 0
-    for split in range(len(nodes)):
-        column, mark = matrix[feature[split]], marks[feature[split]]
-        cut, otherwise = threshold[split], signed(missing[split])
-        list_codes(table, codes, code_branch, listed[split], listed[split + 1], True)
-        for entry in range(starts[nodes[split]], starts[nodes[split] + 1]):
-            taken[at(position)] = branch_of(column[rows[at(entry)]], mark, cut, otherwise, table)
-            position += 1
-        list_codes(table, codes, code_branch, listed[split], listed[split + 1], False)
-
-
-@kernel
-def _halve(
-    matrix: Array, marks: Floats, feature: Ints, threshold: Floats, missing: Ints,
-    listed: Ints, codes: Ints, code_branch: Ints, table: Ints,
-    rows: Ints, weights: Floats, starts: Ints, nodes: Ints, first_split: int, last_split: int,
-    new_rows: Ints, new_weights: Floats, new_starts: Ints, moved: Ints, seconds: Ints,
-) -> None:  # fmt: skip
-    """The first child fills the stretch from its front and the second from its back.
-
-    Branches are found a few hundred at a time first, so that slow loads overlap.
-    """
-    for split in range(first_split, last_split):
-        column, mark = matrix[feature[split]], marks[feature[split]]
-        cut, otherwise = threshold[split], signed(missing[split])
-        list_codes(table, codes, code_branch, listed[split], listed[split + 1], True)
-        front, back = new_starts[2 * split], new_starts[2 * split + 2] - 1
-        shift = front - starts[nodes[split]]
-        for first in range(starts[nodes[split]], starts[nodes[split] + 1], len(seconds)):
-            own = rows[first : min(first + len(seconds), starts[nodes[split] + 1])]
-            for step in range(len(own)):
-                seconds[at(step)] = branch_of(column[own[at(step)]], mark, cut, otherwise, table)
-            for step in range(len(own)):
-                second, entry = signed(seconds[at(step)]), first + step
-                place = at(front + second * (back - front))
-                new_rows[place] = own[at(step)]
-                if len(weights):
-                    new_weights[place] = weights[at(entry)]
-                if len(moved):
-                    moved[at(entry + shift)] = place
-                front += 1 - second
-                back -= second
-        new_starts[2 * split + 1] = front
-        list_codes(table, codes, code_branch, listed[split], listed[split + 1], False)
-
-
-@kernel
-def _count_branches(
-    weights: Floats,
-    starts: Ints,
-    nodes: Ints,
-    taken: Ints,
-    first: Ints,
-    sizes: Ints,
-    shares: Floats,
+def _route(
+    columns: Columns, split: Any, listed: Ints, rows: Ints, table: Ints, taken: Ints
 ) -> None:
-    """Each child's number of entries, and its share of the weight that took a branch."""
-    position = 0
-    for split in range(len(nodes)):
-        blended, total = 0, 0.0
-        for entry in range(starts[nodes[split]], starts[nodes[split] + 1]):
-            if taken[position] < 0:
-                blended += 1
-            else:
-                weight = weights[entry] if len(weights) else 1.0
-                sizes[first[split] + taken[position]] += 1
-                shares[first[split] + taken[position]] += weight
-                total += weight
-            position += 1
-        for child in range(first[split], first[split + 1]):
-            if sizes[child]:
-                sizes[child] += blended
-                shares[child] = max(shares[child] / total, 1e-300)
+    """A category that is not listed goes as a missing value does. `table` is -1, and left so."""
+    column, low, code = columns.info[split["feature"]], split["low"], split["code"]
+    start, shift, width = column["start"], column["shift"], column["width"]
+    missing = 0 if split["missing"] == HEAVIEST else split["missing"]
+    if low != low:
+        own = listed[split["start"] : split["start"] + split["listed"]]
+        for place in range(len(own)):
+            table[own[place, 0]] = own[place, 1]
+        table[width] = missing
+        for step in range(len(rows)):
+            branch = table[at(code_at(columns.codes, start, shift, rows[step]))]
+            taken[step] = missing if branch < 0 else branch
+        for place in range(len(own)):
+            table[own[place, 0]] = table[width] = -1
+    elif code >= 0:
+        for step in range(len(rows)):
+            cell = code_at(columns.codes, start, shift, rows[step])
+            taken[step] = (cell > code) + (cell == width) * (missing - 1)
+    else:
+        values = columns.x[split["feature"]]
+        for step in range(len(rows)):
+            value = values[rows[step]]
+            taken[step] = signed(value > low) + (value != value) * missing
 
 
 @kernel
-def _deal(
-    rows: Ints, weights: Floats, starts: Ints, nodes: Ints, taken: Ints, first: Ints,
-    shares: Floats, cursor: Ints, new_rows: Ints, new_weights: Floats, moved: Ints, copies: Ints,
+def find_branches(
+    columns: Columns,
+    splits: Array,
+    listed: Ints,
+    rows: Ints,
+    starts: Ints,
+    table: Ints,
+    taken: Ints,
+) -> None:
+    done = 0
+    for split in splits:
+        own = rows[starts[split["node"]] : starts[split["node"] + 1]]
+        _route(columns, split, listed, own, table, taken[done:])
+        done += len(own)
+
+
+@kernel
+def halve(
+    columns: Columns, splits: Array, listed: Ints, parents: Entries, children: Entries,
+    tables: Ints, moved: Ints, parts: int, part: int,
 ) -> None:  # fmt: skip
-    position = made = 0
-    for split in range(len(nodes)):
-        for entry in range(starts[nodes[split]], starts[nodes[split] + 1]):
-            copies[position] = made
-            blended = taken[position] < 0
-            own = first[split] + taken[position]
-            for child in range(
-                first[split] if blended else own, first[split + 1] if blended else own + 1
-            ):
-                if shares[child] > 0 or not blended:
-                    new_rows[cursor[child]] = rows[entry]
-                    if len(weights):
-                        new_weights[cursor[child]] = weights[entry] * (
-                            shares[child] if blended else 1.0
-                        )
-                    moved[made] = cursor[child]
-                    cursor[child] += 1
-                    made += 1
-            position += 1
-    copies[position] = made
+    """`moved` first holds each entry's branch, so that the slow loads of cells overlap."""
+    table, share = tables[min(part, len(tables) - 1)], len(children.rows) // parts + 1
+    for index in range(len(splits)):
+        middle = (children.starts[2 * index] + children.starts[2 * index + 2]) >> 1
+        if not part * share <= middle < (part + 1) * share:
+            continue
+        start, stop = (
+            parents.starts[splits[index]["node"]],
+            parents.starts[splits[index]["node"] + 1],
+        )
+        rows, places = parents.rows[start:stop], moved[start:stop]
+        _route(columns, splits[index], listed, rows, table, places)
+        lower, upper = children.starts[2 * index], children.starts[2 * index + 1]
+        for step in range(len(rows)):
+            second = signed(places[step])
+            place = places[step] = lower + ((upper - lower) & -second)
+            children.rows[at(place)] = rows[step]
+            lower, upper = lower + 1 - second, upper + second
+        weights = parents.weights[start:stop]
+        for step in range(len(weights)):
+            children.weights[at(places[step])] = weights[step]
+
+
+@kernel
+def halve_lists(
+    lists: Ints, splits: Array, starts: Ints, moved: Ints, new_starts: Ints, halves: Ints
+) -> None:
+    """An item's flags are owed to both children, until each gets its next item."""
+    for which in range(len(lists)):
+        new_items = halves[which]
+        new_items[-1] = FRESH
+        for index in range(len(splits)):
+            items = lists[which][starts[splits[index]["node"]] : starts[splits[index]["node"] + 1]]
+            lower, middle = new_starts[2 * index], new_starts[2 * index + 1]
+            upper, owed_lower, owed_upper = middle, 0, 0
+            for step in range(len(items)):
+                item = signed(items[step])
+                entry = signed(moved[at(item & INDEX)])
+                first = (entry - middle) >> 63  # all ones for the first child, or none
+                owed_lower, owed_upper = owed_lower | item, owed_upper | item
+                flags = (owed_lower & first | owed_upper & ~first) & (FRESH | ABSENT)
+                new_items[at(lower & first | upper & ~first)] = entry | flags
+                owed_lower, owed_upper = owed_lower & ~first, owed_upper & first
+                lower, upper = lower - first, upper + 1 + first

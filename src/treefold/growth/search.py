@@ -1,125 +1,112 @@
-"""The one interface behind exact, histogram and random search."""
+"""Running the scan over a level: sharing it among threads, and answering its calls for NumPy."""
 
-from abc import ABC, abstractmethod
-from functools import cached_property
-from typing import NamedTuple, Self
+from functools import lru_cache, partial
+from itertools import pairwise
 
-import attrs
 import numpy as np
 
-from treefold._basics.arrays import Array, Floats, Ints, read_only
-from treefold._basics.chance import Keys
-from treefold._parallel.threads import Threads
-from treefold.data.dataset import Dataset
-from treefold.data.schema import Categorical, Label
-from treefold.growth.entries import Entries, Groups, Slots, Terms
-from treefold.growth.gathering import Source, gathered
-from treefold.growth.routing import Cells, Routing, branches_taken
-from treefold.growth.tallying import branch_tallies
-from treefold.model.flat import Rules
+from treefold._basics.arrays import Ints
+from treefold.growth.blocks import described, order_categories, score_block
+from treefold.growth.formulas import Disagreement
+from treefold.growth.level import Level
+from treefold.growth.scan.arrays import NO_SKIP, Job, Task
+from treefold.growth.scan.driver import DONE, FAULT, ORDER, START, scan
+from treefold.growth.splits import NO_CATEGORIES, NO_SPLITS, SPLIT, Found
+
+_SHARE = 15_000  # entries × features that are worth another thread's while
+_LONGEST = 4_000_000  # and that one call may take, so that Ctrl-C is heard
+_MOST_LANES = 16
+_NO_STATE = np.zeros((0, 0))
 
 
-class Frontier(NamedTuple):
-    """The nodes of one level, as a search sees them."""
+def searched(
+    level: Level, nodes: Ints, drawn: Ints, each_feature: bool, first_wins: bool = False
+) -> tuple[Job, Found]:
+    """The best split in each (node, lane). With `each_feature`, a lane is one feature.
 
-    entries: Entries
-    terms: Terms
-    open: Ints  # the nodes that will be searched
-    keys: Keys  # each node's source of randomness; empty if nothing is random
-    features: Ints  # those that the tree may use, ascending
-
-
-class Guide(NamedTuple):
-    """Permission to skip the cuts that a running sum shows to be beaten."""
-
-    logs: bool  # whether a class's term is c log c, and not c²
-    totals: Floats  # (node, tally)
-    contest: bool  # whether a cut may be beaten by another feature's
-
-
-class Shortcut(NamedTuple):
-    """Permission to skip cuts inside a run of one class, but for those this near either end."""
-
-    rows: int
-    weight: float
-    guide: Guide | None = None
+    Lanes follow from the data alone, so that threads can change no result.
+    """
+    plan, starts, count = level.plan, level.entries.starts, drawn.shape[1]
+    work = level.histograms.shape[0] // 2 or starts[-1] * count * nodes.size // (starts.size - 1)
+    lanes, tasks = 1, [(0, nodes.size, 0, count)]
+    if work >= 2 * _SHARE:
+        parts = min(plan.threads.count, int(work) // _SHARE) * (1 + int(work) // _LONGEST)
+        sizes = starts[nodes + 1] - starts[nodes]
+        if level.histograms.size or 4 * sizes.max() > sizes.sum():
+            lanes, tasks = _by_lane(nodes.size, count, parts)
+        else:
+            tasks = _by_node(sizes.cumsum(), count, parts)
+    job, found = _job(level, nodes, drawn, count if each_feature else lanes, first_wins)
+    if True in plan.threads.map(partial(_scanned, level, job, found), tasks) and job.skip:
+        # The best candidate that is allowed may have been skipped for one that is vetoed.
+        plan.threads.map(partial(_scanned, level, job._replace(skip=NO_SKIP), found), tasks)
+    return job, found
 
 
-@attrs.frozen(eq=False)
-class Search(ABC):
-    """Tallies a level's rows in groups along each feature. A new one is made for each level."""
-
-    cells: Cells
-    codes: Array
-    """(feature, row) categories or bins, for the features that have a width."""
-
-    @abstractmethod
-    def gap(
-        self, frontier: Frontier, features: Ints, before: Ints, after: Ints
-    ) -> tuple[Floats, Floats]:
-        """The values either side of a cut, from the keys of the groups before and after it."""
-
-    def source(self, frontier: Frontier, slots: Slots) -> Source:
-        """What the kernels gather these slots' groups from."""
-        return Source(self.codes, self.cells.widths)
-
-    def category_groups(self, frontier: Frontier, slots: Slots) -> Groups:
-        """A group for each category present, with its code as its key."""
-        most = int(self.extent(frontier, slots)[0].sum())
-        return gathered(self.source(frontier, slots), frontier.entries, frontier.terms, slots, most)
-
-    def numeric_groups(self, frontier: Frontier, slots: Slots, skip: Shortcut | None) -> Groups:
-        """Groups in ascending order of value."""
-        return self.category_groups(frontier, slots)
-
-    def extent(self, frontier: Frontier, slots: Slots) -> tuple[Ints, Ints]:
-        """For each slot: a bound on its number of groups, and a measure of its work."""
-        sizes, widths = frontier.entries.sizes[slots.node], self.cells.widths[slots.feature]
-        most = np.where(widths > 0, np.minimum(sizes, widths), sizes)
-        return most, most + (sizes >> 1) + 10
-
-    @cached_property
-    def most_codes(self) -> int:
-        return int(self.cells.widths.max(initial=0))
-
-    def shared(self, threads: Threads) -> Self:
-        """With whatever many trees have in common worked out once."""
-        return self
-
-    def at_roots(self, frontier: Frontier, threads: Threads) -> Self:
-        """The search for a first level."""
-        return self
-
-    def below(
-        self, above: Frontier, routing: Routing, frontier: Frontier, threads: Threads
-    ) -> Self:
-        """The search for the next level."""
-        return self
-
-    @property
-    def tracks_entries(self) -> bool:
-        """Whether `below` needs to know where each entry went."""
-        return False
-
-    def in_cell_units(self, rules: Rules) -> Rules:
-        """The rules with thresholds that can be compared with `cells`."""
-        return rules
-
-    def branch_tallies(self, frontier: Frontier, nodes: Ints, rules: Rules) -> Floats:
-        """(branch, tally) for each rule at its node, end to end, without rows to be blended."""
-        taken = branches_taken(self.cells, frontier.entries, nodes, self.in_cell_units(rules))
-        return branch_tallies(frontier.entries, frontier.terms, nodes, taken, rules.branches)
+def every_candidate(level: Level, feature: int) -> Found:
+    """All the candidates of one feature at a level's one node. The plan scores in NumPy."""
+    plan, block = level.plan, level.plan.blocks.new()
+    job, room = _job(level, level.open, np.array([[feature]]), 1, False)
+    job, task = job._replace(skip=NO_SKIP), (0, level.open.size, 0, 1)
+    if scan(plan.columns, plan.options, job, task, block, room, START) == DONE:
+        return NO_SPLITS
+    score_block(level, job, block)
+    found = described(plan, job, block, np.arange(block.slots[0]["candidates"]))
+    too_close = found.splits["low"] + plan.options.min_gap >= found.splits["high"]
+    return found.where(~too_close)
 
 
-def plain_cells(data: Dataset[Label]) -> Cells:
-    """The data's own values."""
-    widths = [len(c.values) if isinstance(c, Categorical) else 0 for c in data.schema.features]
-    return Cells(read_only(data.x), np.array(widths, np.int64), np.full(len(widths), np.nan))
+def _job(level: Level, nodes: Ints, drawn: Ints, lanes: int, first_wins: bool) -> tuple[Job, Found]:
+    """A search, and room for its results."""
+    plan, (rows, _, starts), seen = level.plan, level.entries, level.seen
+    terms, labels = seen.terms
+    if plan.objective.by_row and not level.histograms.size:
+        terms = terms.take(rows, axis=0)
+    job = Job(
+        rows, starts, terms, labels, seen.tallies, seen.impurity, _NO_STATE, level.keys,
+        level.lists, level.histograms, plan.bins, nodes, drawn, _lanes(drawn.shape[1], lanes),
+        plan.most_categories, plan.skip, first_wins,
+    )  # fmt: skip
+    results, listed = nodes.size * lanes, NO_CATEGORIES
+    if categories := nodes.size * plan.most_categories:
+        listed = np.empty((lanes * (rows.size if rows.size < categories else categories), 2), "i4")
+    numbers = 4 * plan.objective.layout.width + job.state.shape[1]
+    return job, Found(np.empty(results, SPLIT), np.empty((results, numbers)), listed)
 
 
-def category_codes(data: Dataset[Label], widths: Ints, most: int = 0) -> Array:
-    """(feature, row) codes, in a type that also holds `most`. Numeric features' are left at 0."""
-    codes = np.zeros(data.x.shape, np.min_scalar_type(int(widths.max(initial=most))))
-    for feature in widths.nonzero()[0].tolist():
-        codes[feature] = np.fmin(data.x[feature], widths[feature])
-    return codes
+def _scanned(level: Level, job: Job, found: Found, task: Task) -> bool:
+    """Do a task, and say whether the criterion vetoed any candidate."""
+    plan, stage = level.plan, START
+    try:
+        block = plan.blocks.spare.pop()
+    except IndexError:
+        block = plan.blocks.new()
+    while (stage := scan(plan.columns, plan.options, job, task, block, found, stage)) != DONE:
+        if stage == FAULT:
+            raise Disagreement
+        if stage == ORDER:
+            order_categories(plan, block)
+        else:
+            score_block(level, job, block)
+    vetoed = bool(block.cursor[0]["vetoed"])
+    plan.blocks.spare.append(block)
+    return vetoed
+
+
+@lru_cache(1024)
+def _lanes(count: int, lanes: int) -> Ints:
+    return np.arange(count) * lanes // count
+
+
+@lru_cache(1024)
+def _by_lane(nodes: int, count: int, parts: int) -> tuple[int, list[Task]]:
+    """With few nodes, threads share the features instead."""
+    lanes = min(count, _MOST_LANES)
+    firsts = sorted({lanes * part // parts for part in range(parts + 1)})
+    ranks = _lanes(count, lanes).searchsorted(firsts).tolist()
+    return lanes, [(0, nodes, first, end) for first, end in pairwise(ranks)]
+
+
+def _by_node(ends: Ints, count: int, parts: int) -> list[Task]:
+    bounds = ends.searchsorted(np.arange(1, parts) * ends[-1] // parts).tolist()
+    return [(first, end, 0, count) for first, end in pairwise([0, *bounds, ends.size])]

@@ -75,11 +75,6 @@ class Growth:
     tolerance: float | None = attrs.field(default=None, validator=optional(number(0)))
 
 
-def only_scores_decide(settings: Growth) -> bool:
-    """If not, a candidate that cannot be best may still matter, and none may be skipped."""
-    return settings.allow is every_branch and (settings.choose, settings.tolerance) == (None, None)
-
-
 def feature_count(setting: FeatureCount, features: int) -> int:
     """How many of `features` a `max_features` setting draws."""
     match setting:

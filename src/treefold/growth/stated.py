@@ -6,32 +6,32 @@ import numpy as np
 
 from treefold._basics.arrays import Ints
 from treefold.criteria import Candidates, Rows
-from treefold.growth.entries import ROWS
+from treefold.criteria.layout import ROWS
+from treefold.growth.entries import add_terms
 from treefold.growth.level import Level
 from treefold.growth.routing import branches_taken
-from treefold.growth.search import plain_cells
-from treefold.growth.tallying import branch_tallies
+from treefold.growth.splits import Found
 from treefold.model.flat import Rules
 
 
 def stated_candidate(level: Level, rule: Rules) -> tuple[Candidates, Ints]:
     """The one candidate that a rule makes at a level's first node, and its non-empty branches."""
-    data, sums, node = level.plan.data, level.plan.objective.sums, np.zeros(1, np.int64)
-    entries, terms = level.frontier.entries, level.frontier.terms
-    taken = branches_taken(plain_cells(data), entries, node, rule)
-    count = rule.branches[0]  # rows to be blended are tallied as one more branch
-    tallies = branch_tallies(entries, terms, node, taken % (count + 1), rule.branches + 1)
+    plan, data, layout = level.plan, level.plan.data, level.plan.objective.layout
+    taken = branches_taken(plan.columns, level.entries, Found.stated(np.zeros(1, np.int64), rule))
+    count = int(rule.branches[0])  # rows to be blended are tallied as one more branch
+    tallies, owners = np.zeros((count + 1, layout.width)), taken.astype(np.int64) % (count + 1)
+    add_terms(level.seen.terms, np.arange(len(taken)), owners, tallies)
     filled = tallies[:count, ROWS].nonzero()[0]
 
     def partitions(positions: Ints) -> Iterator[tuple[Rows, ...]]:
-        rows, weights = entries.at(0)
+        rows, weights = level.entries.at(0)
         yield tuple(Rows(data, rows[taken == b], weights[taken == b]) for b in filled)
 
     candidates = Candidates(
-        sums(tallies[filled, :, None]),
+        layout.sums(tallies[filled, :, None]),
         np.ones(1, np.int64),
-        sums(tallies[filled].sum(axis=0)[:, None]),
-        sums(tallies[count, :, None]) if tallies[count, ROWS] else None,
+        layout.sums(tallies[filled].sum(axis=0)[:, None]),
+        layout.sums(tallies[count, :, None]) if tallies[count, ROWS] else None,
         data.schema.features[rule.feature[0]],
         partitions,
         not np.isnan(rule.threshold[0]),

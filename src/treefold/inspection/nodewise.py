@@ -12,14 +12,14 @@ from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform
 from treefold.data.schema import Label
 from treefold.errors import DataError, StrategyError
-from treefold.growth.choosing import merits
-from treefold.growth.deciding import without_specks
-from treefold.growth.entries import Entries, Slots
-from treefold.growth.level import Given, Level, roots
-from treefold.growth.plan import Plan, plan_for, weighted_rows
-from treefold.growth.proposals import Found
-from treefold.growth.rules import final_rules
-from treefold.growth.survey import survey
+from treefold.growth.choosing import every_best, merits
+from treefold.growth.entries import Entries
+from treefold.growth.finishing import rules_of
+from treefold.growth.level import Level, facts_of, roots
+from treefold.growth.plan import Plan
+from treefold.growth.planning import in_numpy, plan_for
+from treefold.growth.splits import Found
+from treefold.growth.suiting import weighted_rows
 from treefold.inspection.working_results import Gain
 from treefold.learner import TreeLearner
 from treefold.model.assembly import nodes_of
@@ -39,7 +39,8 @@ def replay_plan(tree: Tree[Label], learner: TreeLearner, data: Dataset[Label]) -
     if not isinstance(data, Dataset):
         raise DataError(f"Expected the tree's training Dataset, not a {type(data).__name__}.")
     rows = weighted_rows(conform(data, tree.schema))
-    return plan_for(attrs.evolve(learner, stop=None), rows, Threads())
+    plan = in_numpy(plan_for(attrs.evolve(learner, stop=None), rows, Threads()))
+    return plan._replace(options=plan.options._replace(require_gain=False))
 
 
 def level_at(tree: Tree[Label], plan: Plan, at: Sequence[int]) -> Level:
@@ -53,14 +54,18 @@ def level_at(tree: Tree[Label], plan: Plan, at: Sequence[int]) -> Level:
         node = children(node)[branch]
     if not len(rows):
         raise DataError(f"No row reaches the node at {tuple(at)}. Choose another.")
-    return roots(plan, Given(Entries.of((rows, weights))), depth=len(at))
+    return roots(plan, Entries.of((rows, weights)), depth=len(at))
 
 
-def every_best(level: Level) -> tuple[Found, Floats]:
+def offered(level: Level) -> tuple[Found, Floats]:
     """Each feature's best split at each open node, drawn there or not, and its merit."""
-    nodes, features = level.frontier.open, level.plan.features
-    found = survey(level, Slots(nodes.repeat(len(features)), np.tile(features, len(nodes))))
-    return without_specks(level, found), merits(level, found)
+    found = every_best(level)
+    return found, merits(level, found)
+
+
+def final_rules(level: Level, found: Found) -> Rules:
+    impurity = facts_of(level.plan, level.depth, level.seen, found.splits["node"]).impurity
+    return rules_of(level.plan, found, found.splits["score"], impurity)
 
 
 def worded(level: Level, found: Found, merit: Floats) -> Iterator[Gain]:
@@ -69,7 +74,9 @@ def worded(level: Level, found: Found, merit: Floats) -> Iterator[Gain]:
     numbers = (rules.feature, rules.gain, rules.threshold, merit)
     names = level.plan.data.schema.names
     for branches, feature, score, cut, own in zip(
-        conditions(level, found.node, rules), *(part.tolist() for part in numbers), strict=True
+        conditions(level, found.splits["node"], rules),
+        *(part.tolist() for part in numbers),
+        strict=True,
     ):
         threshold = None if math.isnan(cut) else cut
         yield Gain(names[feature], score, threshold, branches, own if has_hook else None)
@@ -77,8 +84,9 @@ def worded(level: Level, found: Found, merit: Floats) -> Iterator[Gain]:
 
 def conditions(level: Level, nodes: Ints, rules: Rules) -> Iterator[tuple[str, ...]]:
     """The wording of each rule's branches."""
-    schema = level.plan.data.schema
-    bare = Flat(rules._replace(missing=rules.missing.clip(-1)), level.seen.summaries.take(nodes))
+    schema, seen = level.plan.data.schema, level.seen
+    summaries = level.plan.objective.summaries(seen.plain, seen.impurity, seen.values)
+    bare = Flat(rules._replace(missing=rules.missing.clip(-1)), summaries.take(nodes))
     for split in nodes_of(bare, [Leaf[Label](0.0)] * int(rules.branches.sum()), schema):
         assert not isinstance(split, Leaf)
         yield tuple(branch_conditions(split, schema))

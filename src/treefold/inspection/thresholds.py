@@ -9,11 +9,8 @@ from treefold._display.table import Tabular, aligned
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Column, Label
 from treefold.errors import DataError
-from treefold.growth.entries import Slots
-from treefold.growth.rules import final_rules
-from treefold.growth.scoring import scores_of
-from treefold.growth.survey import proposals_for
-from treefold.inspection.nodewise import level_at, replay_plan
+from treefold.growth.search import every_candidate
+from treefold.inspection.nodewise import final_rules, level_at, replay_plan
 from treefold.learner import TreeLearner
 from treefold.model.tree import Tree
 from treefold.model.wording import value_text
@@ -72,15 +69,9 @@ def threshold_scores(
     level = level_at(tree, replay_plan(tree, learner, data), at)
     if isinstance(column := tree.schema[feature], Categorical):
         raise DataError(f"Feature {feature!r} has categories, not thresholds. Use `arithmetic`.")
-    slots = Slots(level.frontier.open, level.frontier.open + tree.schema.position(feature))
-    for proposal in proposals_for(level, slots) if len(slots.node) else ():
-        with np.errstate(all="ignore"):
-            scores = scores_of(level, proposal)
-        index = np.arange(len(scores))
-        rules = final_rules(level, proposal.described(0 * index, index, scores, index))
-        sides = rules.missing.tolist() if proposal.groups.missing.any() else []
-        missing = tuple(("below", "above", "blend")[side] for side in sides)
-        return ThresholdScores(
-            column, tuple(rules.threshold.tolist()), tuple(scores.tolist()), missing
-        )
-    return ThresholdScores(column, (), ())
+    found = every_candidate(level, tree.schema.position(feature))
+    rules, splits = final_rules(level, found), found.splits
+    scores = np.where(splits["cuts"], splits["score"], -np.inf)
+    absent = np.isnan(level.plan.data.x[tree.schema.position(feature), level.entries.rows]).any()
+    missing = tuple(("below", "above", "blend")[side] for side in rules.missing if absent)
+    return ThresholdScores(column, tuple(rules.threshold.tolist()), tuple(scores.tolist()), missing)

@@ -4,25 +4,26 @@ import math
 from collections.abc import Iterator
 from typing import TypeAlias
 
-import attrs
 import numpy as np
 
 from treefold._basics.arrays import Bools, Floats, Ints
 from treefold._parallel.threads import Threads
 from treefold.criteria import Criterion
 from treefold.criteria.criterion import TOLERANCE
+from treefold.criteria.layout import ROWS
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.errors import DataError
-from treefold.growth.choosing import best_splits, merit_tolerances
-from treefold.growth.deciding import stopped_by, without_specks
-from treefold.growth.level import Decisions, Level, descend, facts_of, roots
-from treefold.growth.plan import plan_for, weighted_rows
-from treefold.growth.proposals import Found
+from treefold.growth.choosing import best_splits
+from treefold.growth.deciding import stopped_by
+from treefold.growth.level import Level, descend, facts_of, roots
+from treefold.growth.planning import all_rows, in_numpy, plan_for
 from treefold.growth.settings import Categories, MissingRule
-from treefold.inspection.nodewise import conditions, every_best, replay_plan, worded
+from treefold.growth.splits import Found
+from treefold.growth.suiting import weighted_rows
+from treefold.inspection.nodewise import conditions, offered, replay_plan, worded
 from treefold.inspection.working_results import Gain, Gains, NodeGains
-from treefold.learner import TreeLearner, all_rows
+from treefold.learner import TreeLearner
 from treefold.model.flat import Rules
 from treefold.model.traversal import Address
 from treefold.model.tree import Tree, flat_form
@@ -52,10 +53,10 @@ def gain(
     if not isinstance(data, Dataset):
         raise DataError(f"gain needs a Dataset, not a {type(data).__name__}. Use dataset(table).")
     learner = TreeLearner(criterion=criterion, categories=categories, missing=missing)
-    plan = plan_for(learner, weighted_rows(data), Threads())
+    plan = in_numpy(plan_for(learner, weighted_rows(data), Threads()))
     only = np.array([data.schema.position(feature)])
-    level = roots(attrs.evolve(plan, features=only), all_rows(plan.data))
-    return next(worded(level, *every_best(level)), Gain(feature, 0.0))
+    level = roots(plan._replace(features=only), all_rows(plan.data))
+    return next(worded(level, *offered(level)), Gain(feature, 0.0))
 
 
 def gains(tree: Tree[Label], learner: TreeLearner, data: Dataset[Label]) -> Gains:
@@ -74,16 +75,15 @@ def gains(tree: Tree[Label], learner: TreeLearner, data: Dataset[Label]) -> Gain
       windy        0.0481          = FALSE | = TRUE
     """
     plan = replay_plan(tree, learner, data)
-    level: Level | None = roots(plan, all_rows(plan.data))
+    level = roots(plan, all_rows(plan.data))
     places: list[_Place] = [((), ())]
     found: list[NodeGains] = []
     for layer in flat_form(tree).levels():
-        assert level is not None
         found += _described(level, learner.stop, layer.rules, places)
         nodes = layer.rules.branches.nonzero()[0]
         rules = layer.rules.take(nodes)
         places = list(_places_below(level, nodes, rules, places))
-        level = descend(level, Decisions(level.seen.summaries, nodes, rules), stated=True)
+        level = descend(level, Found.stated(nodes, rules)) if len(nodes) else level
     return Gains(tuple(sorted(found, key=lambda node: node.address)))
 
 
@@ -100,53 +100,58 @@ def _places_below(level: Level, nodes: Ints, rules: Rules, above: list[_Place]) 
 def _described(
     level: Level, stop: StoppingRule | None, rules: Rules, places: list[_Place]
 ) -> Iterator[NodeGains]:
-    names, (_, rows, weight, impurity, _) = level.plan.data.schema.names, level.seen.summaries
-    found, merit = every_best(level)
+    names, everyone = level.plan.data.schema.names, np.arange(len(places))
+    facts = facts_of(level.plan, level.depth, level.seen, everyone)
+    rows, weight, impurity = facts.rows, facts.weight, facts.impurity
+    found, merit = offered(level)
     offers = {
         (n, gain.feature): gain
-        for n, gain in zip(found.node, worded(level, found, merit), strict=True)
+        for n, gain in zip(found.splits["node"], worded(level, found, merit), strict=True)
     }
     leading = _leading(level, found, merit)
-    best = set(zip(found.node[leading], found.rules.feature[leading], strict=True))
+    best = set(zip(found.splits["node"][leading], found.splits["feature"][leading], strict=True))
     reasons = _reasons(level, stop)
     for node, (address, path) in enumerate(places):
-        offered = names if level.seen.mixed[node] else ()
+        searched = names if level.seen.mixed[node] else ()
         yield NodeGains(
             address,
             path,
             int(rows[node]),
             float(weight[node]),
             None if math.isnan(impurity[node]) else float(impurity[node]),
-            tuple(offers.get((node, name), Gain(name, 0.0)) for name in offered),
+            tuple(offers.get((node, name), Gain(name, 0.0)) for name in searched),
             names[rules.feature[node]] if rules.branches[node] else None,
-            tuple(name for feature, name in enumerate(offered) if (node, feature) in best),
+            tuple(name for feature, name in enumerate(searched) if (node, feature) in best),
             None if rules.branches[node] else reasons[node],
         )
 
 
 def _leading(level: Level, found: Found, merit: Floats) -> Bools:
     top = np.full(len(level.seen.mixed), -np.inf)
-    np.maximum.at(top, found.node, merit)
-    slack = merit_tolerances(level, found.node)
-    slack = np.where(np.isnan(slack), TOLERANCE * abs(np.nan_to_num(top[found.node])), slack)
-    leading: Bools = (merit > -np.inf) & (merit >= top[found.node] - slack)
+    np.maximum.at(top, found.splits["node"], merit)
+    settings, nodes = level.plan.settings, found.splits["node"]
+    scale = np.nan_to_num(top[nodes])
+    if settings.choose is None and level.seen.impurity.size:  # merits have a scale of their own
+        scale = np.where(np.isnan(level.seen.impurity[nodes]), scale, level.seen.impurity[nodes])
+    slack = TOLERANCE * abs(scale) if settings.tolerance is None else settings.tolerance
+    leading: Bools = (merit > -np.inf) & (merit >= top[nodes] - slack)
     return leading
 
 
 def _reasons(level: Level, stop: StoppingRule | None) -> list[str]:
     """Why each node would be a leaf. The reasons that growth meets first are written last."""
     reasons = np.full(len(level.seen.mixed), "no split is allowed", object)
-    best, nodes = without_specks(level, best_splits(level)), level.frontier.open
-    reasons[best.node] = "pruned or edited"
-    for rule in reversed(alternatives(stop) if len(best.node) else ()):
+    best, nodes = best_splits(level), level.open
+    reasons[best.splits["node"]] = "pruned or edited"
+    for rule in reversed(alternatives(stop) if len(best.splits["node"]) else ()):
         if rule.uses_split:
-            reasons[best.node[stopped_by(rule, level, best)]] = repr(rule)
+            reasons[best.splits["node"][stopped_by(rule, level, best)]] = repr(rule)
     if level.plan.settings.require_gain:
-        reasons[best.node[best.rules.gain <= 0]] = "no gain"
+        reasons[best.splits["node"][best.splits["score"] <= 0]] = "no gain"
     for rule in reversed(alternatives(stop) if len(nodes) else ()):
         if not rule.uses_split:
             facts = facts_of(level.plan, level.depth, level.seen, nodes)
             reasons[nodes[verdicts(rule, facts)]] = repr(rule)
     reasons[~level.seen.mixed] = "pure"
-    reasons[level.seen.summaries.rows == 0] = "no rows"
+    reasons[level.seen.plain[:, ROWS] == 0] = "no rows"
     return list(reasons)

@@ -85,11 +85,15 @@ class Flat:
 
     def levels(self) -> Iterator["Flat"]:
         """The nodes of each depth, from the root down."""
+        return self.parts(self.level_starts)
+
+    def parts(self, bounds: Sequence[int]) -> Iterator["Flat"]:
+        """Views of the nodes from each bound to the next."""
         listed = offsets(self.rules.listed)
-        for start, end in pairwise(self.level_starts):
+        for start, end in pairwise(bounds):
             nodes, codes = slice(start, end), slice(listed[start], listed[end])
             parts = [part[nodes] for part in self.rules[:6]] + [p[codes] for p in self.rules[6:]]
-            yield Flat(Rules._make(parts), Summaries._make(p[nodes] for p in self.summaries))
+            yield Flat(Rules._make(parts), Summaries._make([p[nodes] for p in self.summaries]))
 
     def take(self, nodes: Ints) -> "Flat":
         return Flat(self.rules.take(nodes), self.summaries.take(nodes))

@@ -20,8 +20,8 @@ from treefold.ensembles.boosting import Boosting, gradient_boosting
 from treefold.ensembles.starting import conformed, in_terms_of
 from treefold.errors import DataError, StrategyError
 from treefold.fitting import fit
-from treefold.growth.plan import weighted_rows
 from treefold.growth.settings import FeatureCount
+from treefold.growth.suiting import weighted_rows
 from treefold.losses import Loss, Quantile, Tweedie, absolute, gamma, poisson, squared
 from treefold.model.ensembles import Boosted
 from treefold.prediction.predict import predict_by_round, predict_scores

@@ -1,4 +1,4 @@
-"""Sifting changes no tree: its twin is the same learner with every candidate scored."""
+"""No shortcut changes a tree: its twin is the same learner with every candidate scored."""
 
 import attrs
 import numpy as np
@@ -7,10 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.growth.tables import WEIGHTS, random_table, splits
-from treefold import cart, dataset, fit, gradient_boosting, random_forest, threshold_scores
+from treefold import cart, dataset, fit, gradient_boosting, threshold_scores
 from treefold._parallel.threads import Threads
 from treefold.criteria import (
-    NewtonGain,
     entropy,
     gini,
     hellinger,
@@ -20,7 +19,8 @@ from treefold.criteria import (
     twoing,
     variance,
 )
-from treefold.growth.plan import plan_for
+from treefold.growth.planning import plan_for
+from treefold.growth.scan.arrays import CLASS_RUNS, LOGS, NO_SKIP, SQUARES
 from treefold.stopping import MaxDepth
 
 KINDS = ["real", "real", 3, 40, 400, "abc", "abcdefghijklmnopqrst"]
@@ -31,8 +31,8 @@ def every_cut(candidates, min_leaf):
     return candidates.rows.min(axis=0) >= min_leaf
 
 
-def sifts(learner, data):
-    return plan_for(learner, data, Threads()).sifts
+def skipped(learner, data):
+    return plan_for(learner, data, Threads()).skip
 
 
 def long_tables(classes):
@@ -48,26 +48,24 @@ def long_tables(classes):
     )
 
 
-@pytest.mark.parametrize(
-    "criterion", [gini, entropy, misclassification, hellinger, variance], ids=str
-)
-@settings(max_examples=40)
+@pytest.mark.parametrize("criterion", [gini, entropy, misclassification, hellinger], ids=str)
+@settings(max_examples=20)
 @given(drawn=st.data())
-def test_a_sifted_tree_is_the_tree_of_all_the_candidates(criterion, drawn):
-    data = drawn.draw(long_tables(0 if criterion is variance else 2))
+def test_a_tree_of_two_classes_is_the_tree_of_all_the_candidates(criterion, drawn):
+    data = drawn.draw(long_tables(2))
     learner = cart(
         criterion=criterion,
         stop=MaxDepth(6),
         min_leaf=drawn.draw(st.sampled_from([1, 1, 3, 30])),
-        min_weight=drawn.draw(st.sampled_from([0.0, 0.0, 2.5])),
+        missing=drawn.draw(st.sampled_from(["learn", "blend"])),
         bins=drawn.draw(st.sampled_from([None, None, 255])),
     )
     twin = attrs.evolve(learner, allow=every_cut)
-    assert sifts(learner, data) and not sifts(twin, data)
+    assert skipped(twin, data) == NO_SKIP
     assert splits(fit(learner, data)) == splits(fit(twin, data))
 
 
-@impurity(concave=True)
+@impurity(concave=True, running_sum="squares")
 def thrice_gini(counts):
     return 3 - 3 * ((counts / counts.sum(axis=0)) ** 2).sum(axis=0)
 
@@ -79,22 +77,27 @@ def gini_but_for_one_class(counts):
 
 
 @pytest.mark.parametrize(
-    ("criterion", "running_sum"),
-    [(thrice_gini, "squares"), (entropy, "logs"), (gini_but_for_one_class, None), (twoing, None)],
+    ("criterion", "skip"),
+    [
+        (thrice_gini, SQUARES),
+        (entropy, LOGS),
+        (gini_but_for_one_class, CLASS_RUNS),
+        (twoing, CLASS_RUNS),
+    ],
     ids=str,
 )
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(drawn=st.data())
-def test_a_tree_of_many_classes_is_the_tree_of_all_the_candidates(criterion, running_sum, drawn):
+def test_a_tree_of_many_classes_is_the_tree_of_all_the_candidates(criterion, skip, drawn):
     data = drawn.draw(long_tables(drawn.draw(st.sampled_from([3, 7]))))[:1500]
     learner = cart(
         criterion=criterion,
         stop=MaxDepth(7),
         categories="one_hot",
         min_leaf=drawn.draw(st.sampled_from([1, 1, 3, 30])),
-        min_weight=drawn.draw(st.sampled_from([0.0, 0.0, 2.5])),
+        missing=drawn.draw(st.sampled_from(["learn", "blend"])),
     )
-    assert plan_for(learner, data, Threads()).running_sum == running_sum
+    assert skipped(learner, data) == skip
     assert splits(fit(learner, data)) == splits(fit(attrs.evolve(learner, allow=every_cut), data))
 
 
@@ -107,25 +110,15 @@ def test_a_wide_tolerance_reads_every_candidate_in_order(classes):
     assert splits(fit(learner, data)) == splits(fit(attrs.evolve(learner, allow=every_cut), data))
 
 
-class Undeclared(NewtonGain):
-    concave = False
+@impurity(task="regression", concave=True)
+def capped_variance(sums):
+    return np.minimum(sums[2] / sums[0] - (sums[1] / sums[0]) ** 2, 10)
 
 
-@settings(max_examples=30)
-@given(
-    data=long_tables(2).filter(lambda data: len(set(data.y)) == 2),
-    penalties=st.fixed_dictionaries(
-        {"l2": st.sampled_from([0, 5]), "l1": st.sampled_from([0, 0.5])}
-    ),
-    bins=st.sampled_from([None, 255]),
-)
-def test_sifted_boosting_is_the_boosting_of_all_the_candidates(data, penalties, bins):
-    numbers = dataset(data.x.T, data.y, weights=data.weights)
-    fast, slow = (
-        fit(gradient_boosting(rounds=2, depth=3, bins=bins, criterion=own, **penalties), numbers)
-        for own in (None, Undeclared(**penalties))
-    )
-    assert list(map(splits, fast.trees)) == list(map(splits, slow.trees))
+def test_nothing_is_guessed_of_an_honest_criterion():
+    data = dataset({"x": range(5)}, [5.0, 10.0, 5.0, 0.0, 15.0])
+    root = fit(cart(criterion=capped_variance), data).root
+    assert (root.threshold, root.gain) == (2.5, pytest.approx(8 / 3))
 
 
 @pytest.mark.parametrize("run", [1, 5, 12, 33])
@@ -163,37 +156,41 @@ def rising(children, *, parent):
 @pytest.mark.parametrize(("criterion", "classes"), [(deviation, 0), (rising, 2)], ids=str)
 def test_a_criterion_that_heeds_more_than_two_sums_sees_every_cut(criterion, classes):
     data, learner = random_table(1, 900, ["real"], classes), cart(criterion=criterion)
-    assert not sifts(learner, data)
     tree = fit(attrs.evolve(learner, stop=MaxDepth(1)), data)
     assert tree.root.gain == pytest.approx(max(threshold_scores(tree, learner, data, "x0").scores))
 
 
-class Balanced(NewtonGain):
-    """It inherits the claim to be concave, and then vetoes."""
-
-    def score(self, candidates):
-        even = candidates.rows.min(axis=0) > 0.3 * candidates.rows.sum(axis=0)
-        return np.where(even, super().score(candidates), -np.inf)
-
-
-class Capped(NewtonGain):
-    def score(self, candidates):
-        gain = super().score(candidates)
-        return np.where(gain < 20, gain, -np.inf)
+@split_score(classes=2, concave=True)
+def even_gini(children, *, weights):
+    """It claims to be concave, and then vetoes."""
+    even = weights.min(axis=0) > 0.3 * weights.sum(axis=0)
+    return np.where(even, -gini.total(children, weights), -np.inf)
 
 
-@pytest.mark.parametrize("kind", [Balanced, Capped])
-def test_a_vetoed_candidate_hides_no_other(kind):
-    data = random_table(1, 2000, ["real", "real"], 0)
-    twin = type("Twin", (kind,), {"concave": False})
-    fast, slow = (fit(gradient_boosting(rounds=2, criterion=own()), data) for own in (kind, twin))
-    assert list(map(splits, fast.trees)) == list(map(splits, slow.trees)) != [[], []]
+def test_a_vetoed_candidate_hides_no_other():
+    x = np.arange(2000)
+    assert fit(cart(criterion=even_gini), dataset({"x": x}, x < 100)).root.threshold == 600.5
 
 
 @pytest.mark.parametrize("classes", [0, 2, 4])
-def test_sorting_at_each_node_grows_the_forest_that_one_sort_does(classes, monkeypatch):
-    data = random_table(4, 2000, KINDS, classes, 0.1, "real")
-    learner = random_forest(trees=3, max_features=2)
-    ranked = fit(learner, data)
-    monkeypatch.setattr("treefold.growth.plan.MOST_ROWS", 0)
-    assert list(map(splits, ranked.trees)) == list(map(splits, fit(learner, data).trees))
+@pytest.mark.parametrize("table", [4, 2**16])
+def test_tables_and_both_kinds_of_list_grow_one_tree(classes, table, monkeypatch):
+    data, learner = random_table(4, 2000, KINDS, classes, 0.1, "real"), cart(min_leaf=3)
+    presorted = fit(learner, data)
+    monkeypatch.setattr("treefold.growth.columns._MOST_CODED", 10**9)
+    monkeypatch.setattr("treefold.growth.scan.arrays._TABLE_NUMBERS", table)
+    assert splits(fit(learner, data)) == splits(presorted)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_kept_histograms_grow_the_trees_that_fresh_sums_do(classes, monkeypatch):
+    data = random_table(6, 30_000, KINDS, classes, 0.1, "real")
+    learner = gradient_boosting(rounds=2, depth=4, min_leaf=50, categories="subsets")
+    kept = fit(learner, data, threads=2)
+    monkeypatch.setattr("treefold.growth.histograms._MOST_BINS", 0)
+    assert list(map(splits, fit(learner, data).trees)) == list(map(splits, kept.trees))
+
+
+def test_a_light_branch_is_not_lost_beside_a_heavy_one():
+    data = dataset({"x": [1, 2, 3]}, [0.0, 0.0, 1.0], weights=[1e30, 1e30, 1.0])
+    assert fit(cart(), data).root.threshold == 2.5

@@ -1,0 +1,120 @@
+"""NumPy's part in the scan: ordering a block's categories, and scoring its candidates."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from treefold._basics.arrays import Array, Floats, Ints, offsets, spans
+from treefold.criteria import Rows
+from treefold.criteria.layout import WEIGHT
+from treefold.growth.level import Level
+from treefold.growth.plan import Plan
+from treefold.growth.routing import branches_taken
+from treefold.growth.scan.arrays import CUTS, MULTIWAY, PREFIXES, Block, Job
+from treefold.growth.scan.driver import describe_candidates
+from treefold.growth.splits import SPLIT, Found
+
+_MOST_ENTRIES = 1_000_000  # routed at a time, for a criterion of raw rows
+
+
+def slots_in(block: Block) -> Array:
+    return block.slots[: block.cursor[0]["slots"]]
+
+
+def order_categories(plan: Plan, block: Block) -> None:
+    slots = slots_in(block)
+    slots = slots.compress(slots["kind"] == PREFIXES)
+    groups = spans(slots["group"], slots["groups"])
+    with np.errstate(all="ignore"):
+        keys = plan.objective.category_keys(block.groups[groups])
+        if keys is None:
+            keys = _main_direction(block.groups[groups], slots["groups"])
+    block.order[groups] = keys
+
+
+def score_block(level: Level, job: Job, block: Block) -> None:
+    """Score the slots that have no native code, those of one kind together."""
+    plan, slots = level.plan, slots_in(block)
+    kinds = plan.scorer.kinds(slots["feature"], slots["kind"] != CUTS)
+    kinds = kinds + (slots["groups"] * (slots["kind"] == MULTIWAY) << 32)
+    kinds[plan.options.formulas[slots["feature"]] != 0] = -1
+    with np.errstate(all="ignore"):
+        for kind in np.unique(kinds) if kinds.min() < kinds.max() else kinds[:1]:
+            if kind >= 0:
+                _score_alike(level, job, block, (kinds == kind).nonzero()[0])
+
+
+def described(plan: Plan, job: Job, block: Block, candidates: Ints) -> Found:
+    """Some of a block's candidates as splits. `cuts` is 1 for those within the size limits."""
+    slots = slots_in(block)
+    owners = slots["candidate"].searchsorted(candidates, side="right") - 1
+    starts = offsets(slots["groups"][owners] * (slots["kind"][owners] != CUTS))
+    splits, sums = np.zeros(len(owners), SPLIT), np.empty((len(owners), _numbers(block)))
+    splits["start"] = starts[:-1]
+    found = Found(splits, sums, np.empty((starts[-1], 2), np.int32))
+    indices = candidates - slots["candidate"][owners]
+    describe_candidates(plan.columns, plan.options, job, block, owners, indices, found)
+    return found
+
+
+def _numbers(block: Block) -> int:
+    return int(2 * block.below.shape[1] + block.shared.shape[1])
+
+
+def _score_alike(level: Level, job: Job, block: Block, chosen: Ints) -> None:
+    """A block can overflow by a long slot, so it is scored in pieces that stay in the cache."""
+    plan, slots = level.plan, block.slots.take(chosen)
+    bounds, first, feature = offsets(slots["candidates"]), slots["candidate"], slots[0]["feature"]
+    total, is_run = int(bounds[-1]), chosen[-1] - chosen[0] == len(chosen) - 1
+    places = np.arange(first[0], first[0] + total) if is_run else spans(first, slots["candidates"])
+    shared = block.shared.take(chosen, axis=0)
+    checks = level.depth == 0 and plan.checks_axes and not plan.traced[feature]
+    step = -(-total // max(total // block.target, 1))
+    for start in range(0, total, step):
+        own = places[start : start + step]
+        piece = slice(own[0], own[-1] + 1) if is_run else own
+        if slots[0]["kind"] == MULTIWAY:
+            members = np.arange(slots[0]["groups"])[:, None] + slots["group"][start : start + step]
+            branches = block.groups[members].swapaxes(1, 2).copy()
+        else:
+            branches = np.empty((2, block.below.shape[1], len(own)))
+            branches[0], branches[1] = block.below[piece].T, block.above[piece].T
+        runs = np.diff(bounds.clip(start, start + step))
+        rows = partial(_partitions, level, job, block, own)
+        candidates = plan.scorer.candidates(branches, runs, shared, feature, rows)
+        block.scores[piece] = plan.scorer.scores(candidates, checks)
+
+
+def _partitions(
+    level: Level, job: Job, block: Block, places: Ints, positions: Ints
+) -> Iterator[tuple[Rows, ...]]:
+    """The raw rows of each branch of some candidates."""
+    plan, entries = level.plan, level.entries
+    step = max(_MOST_ENTRIES // int(entries.sizes.max()), 1)
+    for first in range(0, len(positions), step):
+        found = described(plan, job, block, places[positions[first : first + step]])
+        nodes, taken = found.splits["node"], branches_taken(plan.columns, entries, found)
+        for node, branch in zip(
+            nodes, np.split(taken, entries.sizes[nodes].cumsum()), strict=False
+        ):
+            rows, weights = entries.at(node)
+            masks = (branch == each for each in np.bincount(branch + 1)[1:].nonzero()[0])
+            yield tuple(Rows(plan.data, rows[mask], weights[mask]) for mask in masks)
+
+
+def _main_direction(tallies: Floats, sizes: Ints) -> Floats:
+    """Each category's place along the first principal component of its slot's class shares.
+
+    This is the ordering of Coppersmith, Hong and Hosking (1999), found by power iteration.
+    """
+    first, weight = offsets(sizes)[:-1], tallies[:, WEIGHT, None]
+    whole = np.add.reduceat(tallies, first)
+    centre = whole[:, 2:] / whole[:, WEIGHT, None]
+    profiles = np.round(tallies[:, 2:] / weight - centre.repeat(sizes, axis=0), 12)
+    place: Floats = (profiles * np.sin(1.0 + np.arange(profiles.shape[1]))).sum(axis=1)
+    for _ in range(10):
+        direction = np.add.reduceat(profiles * (weight * place[:, None]), first)
+        direction /= np.maximum(abs(direction).max(axis=1, keepdims=True), 1e-300)
+        place = (profiles * direction.repeat(sizes, axis=0)).sum(axis=1)
+    return place

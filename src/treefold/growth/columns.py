@@ -1,0 +1,198 @@
+"""The features as the search holds them, worked out once for a fit.
+
+Most are *coded*: each row has the number of its category, its bin or its rank among the distinct
+values, in one, two or four bytes. A missing value's code is the feature's *width*.
+
+A lone tree holds a feature of many values as a *sorted list* instead, which it keeps sorted from
+level to level. An item of a list is an entry's position with two flags on top:
+
+    values   1    1    2    5    ?            ?
+    items    7|F  3    0|F  4|F  2|F|ABSENT   6|ABSENT       F: FRESH, unlike the value before
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from treefold._basics.arrays import Array, Floats, Ints, offsets
+from treefold._native.kernel import at, inline, kernel, signed
+from treefold._native.vectors import word_at
+from treefold._parallel.threads import Threads
+from treefold.data.dataset import Dataset
+from treefold.data.schema import Categorical, Label
+
+FRESH, ABSENT, INDEX = 1 << 31, 1 << 30, (1 << 30) - 1
+NO_LISTS: Ints = np.zeros((0, 0), np.uint32)
+
+COLUMN = np.dtype(
+    [
+        ("start", "i8"),  # of its codes, in bytes; -1 if it has none
+        ("shift", "i8"),  # a code takes 1 << shift bytes
+        ("width", "i8"),
+        ("first", "i8"),  # of its codes in `low` and `high`
+        ("list", "i8"),  # which sorted list is its own; -1 if none is
+        ("categorical", "i8"),
+    ],
+    align=True,
+)
+
+_PIECE = 50_000  # cells that a thread sorts at a time
+_MOST_CODED = 256  # distinct values, where a sorted list may be kept instead
+
+
+class Columns(NamedTuple):
+    """`low` and `high` hold the least and greatest training value of each numeric code."""
+
+    x: Floats
+    info: Array  # a COLUMN for each feature
+    codes: Ints  # bytes
+    low: Floats
+    high: Floats
+
+
+class _Ranked(NamedTuple):
+    """Some numeric features, each coded or listed."""
+
+    widths: Ints  # -1 for one that is listed
+    codes: list[Array]
+    low: list[Floats]
+    high: list[Floats]
+    lists: Ints
+
+
+@inline
+def code_at(codes: Ints, start: int, shift: int, row: int) -> int:
+    return word_at(codes, start + (signed(row) << shift)) & ((1 << (8 << shift)) - 1)
+
+
+def columns_of(
+    data: Dataset[Label], threads: Threads, *, bins: int | None, ranked: bool, listed: bool
+) -> tuple[Columns, Ints]:
+    """The columns, and the root's sorted lists. Numbers that are not `ranked` are left raw."""
+    features, x = data.schema.features, data.x
+    info = np.zeros(len(features), COLUMN)
+    info["categorical"] = [type(column) is Categorical for column in features]
+    info["start"] = info["list"] = -1
+    categorical = info["categorical"].nonzero()[0]
+    numeric = (info["categorical"] == 0).nonzero()[0] if ranked else categorical[:0]
+    step = max(_PIECE // len(data), 1)
+    parts = threads.map(
+        lambda first: _ranked(data, numeric[first : first + step], bins, listed),
+        range(0, len(numeric), step),
+    )
+    info["width"][categorical] = [len(c.values) for c in features if type(c) is Categorical]
+    info["width"][numeric] = np.concatenate([numeric[:0], *(part.widths for part in parts)])
+    in_lists, in_codes = numeric[info["width"][numeric] < 0], numeric[info["width"][numeric] >= 0]
+    info["list"][in_lists], info["width"][in_lists] = np.arange(len(in_lists)), 0
+    info["first"][in_codes] = offsets(info["width"][in_codes])[:-1]
+
+    codes = [own for part in parts for own in part.codes]
+    for feature, width in zip(categorical, info["width"][categorical].tolist(), strict=True):
+        codes.append(np.fmin(x[feature], width).astype(np.min_scalar_type(width)))
+    coded, sizes = np.concatenate([in_codes, categorical]), np.array([c.itemsize for c in codes])
+    info["shift"][coded], info["start"][coded] = sizes // 2, offsets(sizes * len(data))[:-1]
+    packed = np.concatenate([*(own.view(np.uint8) for own in codes), np.zeros(3, np.uint8)])
+    low = np.concatenate([[], *(own for part in parts for own in part.low)])
+    high = np.concatenate([[], *(own for part in parts for own in part.high)]) if bins else low
+    lists = np.concatenate([part.lists for part in parts]) if len(in_lists) else NO_LISTS
+    return Columns(x, info, packed, low, high), lists
+
+
+def codes_of(columns: Columns, feature: int) -> Array:
+    """One coded feature's codes."""
+    start, shift = (int(columns.info[feature][name]) for name in ("start", "shift"))
+    return columns.codes[start : start + (columns.x.shape[1] << shift)].view(f"u{1 << shift}")
+
+
+def _ranked(data: Dataset[Label], features: Ints, bins: int | None, listed: bool) -> _Ranked:
+    values = data.x[features]
+    lists = np.empty((len(features), len(data) + 1), np.uint32)
+    widths = np.empty(len(features), np.int64)
+    weights = data.weights if bins and np.ptp(data.weights) else data.weights[:0]
+    flag_values(values, _ascending(values), weights, bins or len(data), lists, widths)
+    if listed:
+        widths[widths > _MOST_CODED] = -1
+    found = _Ranked(widths, [], [], [], lists[widths < 0])
+    for index in (widths >= 0).nonzero()[0].tolist():
+        width = int(widths[index])
+        codes, (low, high) = np.empty(len(data), np.uint32), np.empty((2, width + 1))
+        encode_values(values[index], lists[index], codes, low, high)
+        found.codes.append(codes.astype(np.min_scalar_type(width), copy=False))
+        found.low.append(low[:-1])
+        found.high.append(high[:-1])
+    return found
+
+
+def _ascending(values: Floats) -> Ints:
+    """Each feature's rows in order, the missing last. NaN would put NumPy's sort on a slow path."""
+    absent = np.isnan(values)
+    if not absent.any():
+        return values.argsort(axis=1)
+    order = np.empty(values.shape, np.intp)
+    for own, column, missing in zip(order, values, absent, strict=True):
+        known = (~missing).nonzero()[0]
+        np.concatenate([known[column[known].argsort()], missing.nonzero()[0]], out=own)
+    return order
+
+
+@kernel
+def flag_values(
+    values: Floats, order: Ints, weights: Floats, most: int, lists: Ints, widths: Ints
+) -> None:
+    """Make each feature's sorted list, with at most `most` groups of known values."""
+    for feature in range(len(values)):
+        column, items = values[feature], lists[feature]
+        previous, distinct, known = np.nan, 0, 0
+        for position in range(len(column)):
+            row = order[feature, position]
+            value = column[at(row)]
+            present = value == value
+            fresh = (value != previous) & (present | (position == known))
+            items[position] = row | FRESH * fresh | ABSENT * (not present)
+            previous, distinct, known = value, distinct + (fresh & present), known + present
+        items[len(column)] = FRESH
+        widths[feature] = (
+            distinct if distinct <= most else _close_bins(items, known, distinct, weights, most)
+        )
+
+
+@inline
+def _close_bins(items: Ints, known: int, distinct: int, weights: Floats, most: int) -> int:
+    """Leave FRESH only on the first item of each bin, and return how many there are.
+
+    A bin closes once it has its share of the weight still unplaced, so that a very common value
+    costs one bin only. `weights` is empty if they are equal.
+    """
+    total = 0.0 if len(weights) else float(known)
+    for position in range(known if len(weights) else 0):
+        total += weights[at(items[position] & INDEX)]
+    spare, start, placed, before, reached = most, 0, 0.0, 0.0, 0.0
+    for end in range(1, known + 1):
+        reached += weights[at(items[end - 1] & INDEX)] if len(weights) else 1.0
+        if not items[end] & FRESH:
+            continue
+        distinct -= 1
+        if before > placed and spare > 1 and (reached - before) * spare >= total - placed:
+            items[start] |= FRESH  # this value deserves a bin of its own
+            placed, spare = before, spare - 1
+        full = (reached - placed) * spare >= total - placed
+        if end == known or (spare > 1 and (full or distinct < spare)):
+            placed, spare = reached, spare - 1
+        else:
+            items[end] &= INDEX
+        start, before = end, reached
+    return most - spare
+
+
+@kernel
+def encode_values(column: Floats, items: Ints, codes: Ints, low: Floats, high: Floats) -> None:
+    """Number the groups of a sorted list."""
+    code = -1
+    for position in range(len(column)):
+        item = signed(items[position])
+        code += item >> 31
+        codes[at(item & INDEX)] = code
+        if item & FRESH:
+            low[at(code)] = column[at(item & INDEX)]
+        if items[position + 1] & FRESH:
+            high[at(code)] = column[at(item & INDEX)]

@@ -1,0 +1,145 @@
+"""A criterion as the engine calls it: natively where it can be traced, and otherwise in NumPy."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TypeVar
+
+import attrs
+import numpy as np
+
+from treefold._basics.arrays import Bools, Floats, Ints
+from treefold._checks.parts import blaming, decided, shaped
+from treefold.criteria import Candidates, Criterion, Rows
+from treefold.criteria.candidates import some_of
+from treefold.criteria.layout import ROWS, Layout
+from treefold.criteria.native import traced
+from treefold.data.advice import warn
+from treefold.data.schema import Categorical, Column
+from treefold.errors import StrategyError
+from treefold.growth.settings import Growth
+from treefold.hooks import every_branch
+from treefold.tracing import Record, Untraceable
+
+R = TypeVar("R")
+Partitions = Callable[[Ints], Iterator[tuple[Rows, ...]]]
+
+
+class Disagreement(Exception):
+    """Native code gave a score that is none, or that NumPy does not give."""
+
+
+def checked(work: Callable[[bool], R], criterion: object) -> R:
+    """`work(native=True)`; or if NumPy does not bear that out, `work(native=False)`."""
+    try:
+        return work(True)
+    except Disagreement:
+        pass  # if the criterion is at fault, NumPy will now say how
+    result = work(False)
+    warn(
+        f"The native code made from {criterion!r} gave other scores than NumPy does, so the trees "
+        "were grown again in NumPy. If its scores depend on more than its arguments, declare it "
+        "native=False."
+    )
+    return result
+
+
+@attrs.frozen(eq=False)
+class Scorer:
+    """A criterion and the `allow` hook together, over the features of one table."""
+
+    criterion: Criterion
+    settings: Growth
+    layout: Layout
+    features: tuple[Column, ...]
+    blend: bool  # whether any row is ever left out of the branches
+
+    def records(self) -> list[Record | None]:
+        """Each feature's arithmetic, or None where NumPy must do it."""
+        known: dict[tuple[object, bool], Record | None] = {}
+        by_feature, found = self.criterion.by_feature, []
+        for column in self.features:
+            own, numeric = column if by_feature else None, type(column) is not Categorical
+            if (key := (own and own.name, numeric)) not in known:
+                known[key] = self._record(own, numeric)
+            found.append(known[key])
+        return found
+
+    def kinds(self, features: Ints, categorical: Bools) -> Ints:
+        """A number for each slot, equal for those that the criterion may score together."""
+        return features if self.criterion.by_feature else categorical.astype(np.int64)
+
+    def candidates(
+        self, branches: Floats, runs: Ints, shared: Floats, feature: int, partitions: Partitions
+    ) -> Candidates:
+        """From (branch, tally, candidate), and the (run, number) that each run of them shares."""
+        sums, width, column = self.layout.sums, self.layout.width, self.features[feature]
+        leaves_out = self.blend and shared[:, width + ROWS].any()
+        return Candidates(
+            sums(branches),
+            runs,
+            sums(shared[:, :width].T.copy()),
+            sums(shared[:, width : 2 * width].T.copy()) if leaves_out else None,
+            column if self.criterion.by_feature else None,
+            partitions,
+            type(column) is not Categorical,
+        )
+
+    def scores(self, candidates: Candidates, checks_axes: bool = False) -> Floats:
+        """In NumPy; `-inf` for a candidate that the hook does not allow."""
+        scores = scored(self.criterion, candidates)
+        if checks_axes:
+            _check_axes(self.criterion, candidates, scores)
+        return self._allowed(candidates, scores)
+
+    def _record(self, column: Column | None, numeric: bool) -> Record | None:
+        if not numeric and self.settings.categories == "multiway":
+            return None
+        trace = partial(traced, layout=self.layout, column=column, numeric=numeric)
+        try:
+            return trace(lambda c: self._allowed(c, self.criterion.score(c)), blend=self.blend)
+        except Untraceable:
+            return None
+
+    def _allowed(self, candidates: Candidates, scores: Floats) -> Floats:
+        """The scan itself applies the default hook. NaN is kept, so that it is reported."""
+        allow = self.settings.allow
+        if allow is every_branch:
+            return scores
+        answer = blaming(allow, allow, candidates, self.settings.min_leaf)
+        allowed = decided(allow, answer, scores.shape, "True or False for each candidate")
+        return np.where(allowed | ~(scores < np.inf), scores, -np.inf)
+
+
+def scored(criterion: Criterion, candidates: Candidates) -> Floats:
+    """The criterion's scores, once they are found to be scores."""
+    scores = _scored(criterion, candidates)
+    if not scores.max() < np.inf:
+        culprit = int(np.argmin(scores < np.inf))
+        raise StrategyError(
+            f"{criterion!r} gave {scores[culprit]} for a split whose branches have the statistics "
+            f"{candidates.children[..., culprit].tolist()}. A score is a finite number, or -inf to "
+            "veto a split. A class may weigh 0 in a branch: use treefold.criteria.divide for 0/0 "
+            "and xlog2 for 0 log 0."
+        )
+    return scores
+
+
+def _scored(criterion: Criterion, candidates: Candidates) -> Floats:
+    scores = blaming(criterion, criterion.score, candidates)
+    return shaped(criterion, scores, (len(candidates),), "one number for each candidate")
+
+
+def _check_axes(criterion: Criterion, candidates: Candidates, scores: Floats) -> None:
+    """A sum with no `axis=` may still have the right shape, but it makes company matter."""
+    for chosen in (np.array([0, 0]), np.array([len(scores) // 2]), np.array([len(scores) - 1])):
+        few, together = some_of(candidates, chosen), scores[chosen[0]]
+        alone = _scored(criterion, few)[0]
+        scale = 1e-6 * abs(np.nan_to_num(scores, neginf=0.0)).max() + 1e-12
+        agrees = alone == together or abs(alone - together) <= scale
+        if not agrees and np.array_equal(_scored(criterion, few)[0], alone, equal_nan=True):
+            raise StrategyError(
+                f"{criterion!r} gave {together:.6g} for the statistics "
+                f"{few.children[..., 0].tolist()} in one batch and {alone:.6g} in another. "
+                "Candidates lie along the last axis and must not mix: check that every sum, mean "
+                "and max has its axis=."
+            )

@@ -1,0 +1,63 @@
+"""Checking that settings suit the data, before anything is grown."""
+
+import numpy as np
+
+from treefold.criteria import Criterion, gini, variance
+from treefold.criteria.decorators import misdeclared
+from treefold.criteria.layout import layout_of
+from treefold.data.dataset import Dataset
+from treefold.data.schema import L, Label
+from treefold.errors import DataError, StrategyError
+from treefold.growth.objectives import Target
+from treefold.growth.settings import Growth
+from treefold.model.costs import cost_matrix, costs_for
+
+
+def target_of(settings: Growth, data: Dataset[Label]) -> Target:
+    """The objective that these settings give, once they are found to suit the data."""
+    criterion = settings.criterion or (gini if data.classes else variance)
+    require_suitable(criterion, data)
+    if (costs := costs_for(settings.costs, data)) is not None:
+        cost_matrix(costs, data.classes)
+    leaf_value = settings.leaf_value or criterion.leaf_value
+    return Target(criterion, layout_of(criterion, data), data, costs, leaf_value)
+
+
+def require_suitable(criterion: Criterion, data: Dataset[Label]) -> None:
+    if contradiction := misdeclared(criterion):
+        raise StrategyError(contradiction)
+    schema = data.schema
+    task = criterion.task or ("classification" if criterion.classes else schema.task)
+    if task == "boosting":
+        raise StrategyError(f"{criterion!r} scores gradients. Give it to gradient_boosting.")
+    if task != schema.task:
+        usual = "gini or entropy" if data.classes else "variance"
+        raise StrategyError(
+            f"{criterion!r} is for {task}, but target {schema.target!r} was read for "
+            f"{schema.task}. Use criterion={usual}, or read the data with task={task!r}."
+        )
+    if criterion.classes not in (None, len(data.classes)):
+        raise StrategyError(
+            f"{criterion!r} is for {criterion.classes} classes, but target {schema.target!r} has "
+            f"{len(data.classes)}. Use another criterion, such as gini."
+        )
+    for feature in criterion.features:
+        schema.position(feature)
+
+
+def weighted_rows(data: Dataset[L]) -> Dataset[L]:
+    """The data without its rows of weight 0, which must shape nothing, not even a threshold."""
+    if not len(data):
+        raise DataError("The data has no rows to learn from. Give at least one.")
+    lightest, total = data.weights.min(), data.weights.sum()
+    if not (lightest >= 0 and 0 < total < np.inf):
+        raise DataError(
+            f"The least weight is {lightest} and their sum is {total}. "
+            "Give weights of 0 or more, not all 0, with a finite sum."
+        )
+    low, high = (0, len(data.classes) - 1) if data.classes else (-1e308, 1e308)
+    if not low <= data.y.min() <= data.y.max() <= high:
+        raise DataError(
+            f"Target {data.schema.target!r} is out of range. Make the data with `dataset`."
+        )
+    return data if lightest > 0 else data[data.weights > 0]
