@@ -108,3 +108,11 @@ def test_equal_leaves_are_shared_and_nearly_equal_ones_are_not():
     leaves = treefold.children(packed_tree(flat, schema).root)
     assert [repr(leaf.value) for leaf in leaves] == list(map(repr, values))
     assert leaves[0] is leaves[2]
+
+
+def test_nodes_are_built_from_arrays_that_are_not_aligned():
+    tree = fit(cart(), table("iris"))
+    flat = flat_form(tree)
+    shifted = np.frombuffer(b"." + flat.rules.gain.tobytes(), offset=1)
+    moved = attrs.evolve(flat, rules=flat.rules._replace(gain=shifted))
+    assert packed_tree(moved, tree.schema).root == tree.root

@@ -129,7 +129,8 @@ def _sets_from_last(rules: Rules, schema: Schema[Label]) -> Iterator[frozenset[L
 
 def _rows(*columns: Array | list[Any]) -> Iterator[tuple[Any, ...]]:
     """Arrays side by side, as built-in values that are made only as they are needed."""
-    return zip(*(c if isinstance(c, list) else c.data for c in columns), strict=True)
+    each = (c if isinstance(c, list) else np.require(c, requirements="A").data for c in columns)
+    return zip(*each, strict=True)
 
 
 def _optional(numbers: Floats) -> Floats | list[Any]:
