@@ -1,6 +1,6 @@
 """Decision trees as immutable, typed values."""
 
-from treefold import criteria, hooks, losses, metrics, pruning, stopping
+from treefold import constraints, criteria, hooks, losses, metrics, pruning, stopping
 from treefold.data.building import dataset
 from treefold.data.csv import read_columns, read_csv
 from treefold.data.dataset import Dataset
@@ -161,6 +161,7 @@ __all__ = [
     "children",
     "collapse",
     "compare",
+    "constraints",
     "criteria",
     "cross_validate",
     "dataset",

@@ -16,12 +16,13 @@ from treefold.growth.finishing import finished
 from treefold.growth.formulas import checked, scored
 from treefold.growth.grow import grow
 from treefold.growth.level import roots
+from treefold.growth.plan import Plan
 from treefold.growth.planning import all_rows, in_numpy, lone_root, plan_for
 from treefold.growth.settings import Growth
 from treefold.growth.stated import stated_candidate
 from treefold.growth.suiting import target_of, weighted_rows
+from treefold.limiting import constrained, within_leaves
 from treefold.model.costs import costs_for
-from treefold.model.flat import Flat
 from treefold.model.flattening import flatten
 from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit
 from treefold.model.tree import Tree, packed_tree
@@ -59,6 +60,8 @@ class TreeLearner(Growth):
         choose: Decides among the features' best splits; by default, by score.
         min_gap: Values no farther apart than this are not cut between, in exact search.
         tolerance: A fixed margin by which a score must beat an earlier one.
+        max_leaves: Grow best first, to so many leaves at most.
+        constraints: From `treefold.constraints`; they hold of the whole tree.
 
     >>> from treefold import cart
     >>> attrs.evolve(cart(min_leaf=5), categories="one_hot")
@@ -87,24 +90,25 @@ def _learned(
     features: Ints | None = None,
     advance: Advance = ignore,
 ) -> Tree[L]:
-    def grown(native: bool) -> Flat:
+    def grown(native: bool) -> Tree[L]:
         level = lone_root(learner, data, threads, depth)
         plan = (level.plan if native else in_numpy(level.plan))._replace(advance=advance)
         plan = plan if features is None else plan._replace(features=features)
         growing = grow(level._replace(plan=plan))
         del level  # so that the root's sorted lists can be freed
-        return finished(plan, [run_recursion(growing)])[0]
+        (flat,) = finished(plan, [run_recursion(growing)])
+        return completed(learner, plan, packed_tree(flat, data.schema, costs), data)
 
-    tree = packed_tree(
-        checked(grown, learner.criterion), data.schema, costs_for(learner.costs, data)
-    )
-    return pruned(learner, tree, data)
+    costs = costs_for(learner.costs, data)
+    return checked(grown, learner.criterion)
 
 
-def pruned(learner: TreeLearner, tree: Tree[L], data: Dataset[L]) -> Tree[L]:
-    if not learner.tidy and not learner.prune:
-        return tree
-    return apply_pruners([learner.tidy, learner.prune], tree, training_of(learner, data))
+def completed(learner: TreeLearner, plan: Plan, tree: Tree[L], data: Dataset[L]) -> Tree[L]:
+    """A tree as it was grown on `data`, then limited, pruned and constrained."""
+    tree = within_leaves(tree, plan)
+    if learner.tidy or learner.prune:
+        tree = apply_pruners([learner.tidy, learner.prune], tree, training_of(learner, data))
+    return constrained(tree, plan.heritage)
 
 
 def training_of(learner: TreeLearner, data: Dataset[L]) -> Training[L]:
@@ -127,6 +131,7 @@ def best_split(
     """The best split of one feature, over leaves, whether or not the learner would make it."""
     data, only = weighted_rows(data), np.array([data.schema.position(feature)])
     stump = attrs.evolve(learner, stop=MaxDepth(1), require_gain=False, choose=None)
+    stump = attrs.evolve(stump, max_leaves=None, constraints=())
     stump = attrs.evolve(stump, prune=None, tidy=None)
     root = _learned(stump, data, Threads(), features=only).root
     return None if isinstance(root, Leaf) else root

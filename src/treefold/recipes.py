@@ -1,12 +1,13 @@
 """The textbook algorithms, each a few settings of `TreeLearner`. Copy one and vary it."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any, Literal, TypedDict, Unpack
 
 import attrs
 
 from treefold._basics.arrays import Bools, Floats
+from treefold.constraints import Constraint, constraints_from
 from treefold.criteria import Candidates, Criterion, Rows, entropy
 from treefold.data.schema import Label
 from treefold.errors import StrategyError
@@ -28,7 +29,7 @@ ClassWeights = (
 
 
 class Settings(TypedDict, total=False):
-    """The fields of `TreeLearner`, and `class_weights` as a short way to write `costs`."""
+    """The fields of `TreeLearner`, and short ways to write `costs` and `constraints`."""
 
     criterion: Criterion | None
     stop: StoppingRule | None
@@ -52,12 +53,16 @@ class Settings(TypedDict, total=False):
     choose: Callable[[Offers], Floats] | None
     min_gap: float
     tolerance: float | None
+    max_leaves: int | None
+    constraints: Iterable[Constraint]
+    monotone: Mapping[str, int] | None
+    interactions: Iterable[Iterable[str]] | None
 
 
 def cart(**settings: Unpack[Settings]) -> TreeLearner:
     """CART (Breiman et al., 1984): Gini or variance, binary splits, grown until pure.
 
-    The keywords are the fields of `TreeLearner`, and `class_weights`.
+    The keywords are the fields of `TreeLearner`, `class_weights`, `monotone` and `interactions`.
 
     >>> from treefold import fit, leaves, load_sample
     >>> len(leaves(fit(cart(), load_sample("iris"))))
@@ -134,7 +139,9 @@ _OURS = {
     "min_samples_split": "stop=MinRows(n)",
     "min_impurity_decrease": "stop=MinGain(gain)",
     "min_samples_leaf": "min_leaf",
-    "max_leaf_nodes": "prune=MaxLeaves(n)",
+    "max_leaf_nodes": "max_leaves",
+    "monotonic_cst": "monotone",
+    "interaction_cst": "interactions",
     "ccp_alpha": "prune=CostComplexity(alpha)",
     "n_estimators": "trees in a forest, or rounds in boosting",
     "learning_rate": "rate",
@@ -151,8 +158,15 @@ def require_known(settings: Mapping[str, object], known: Collection[str]) -> Non
         )
 
 
+def fields_from(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A recipe's keywords, with the short ways of writing a field written out."""
+    fields = dict(settings)
+    fields["costs"] = costs_from(fields.get("costs"), fields.pop("class_weights", None))
+    short = fields.pop("monotone", None), fields.pop("interactions", None)
+    fields["constraints"] = constraints_from(fields.get("constraints", ()), *short)
+    return fields
+
+
 def _varied(recipe: TreeLearner, settings: Settings) -> TreeLearner:
     require_known(settings, Settings.__annotations__)
-    changes: dict[str, Any] = dict(settings)
-    changes["costs"] = costs_from(settings.get("costs"), changes.pop("class_weights", None))
-    return attrs.evolve(recipe, **changes)
+    return attrs.evolve(recipe, **fields_from(settings))

@@ -23,7 +23,17 @@ CHANGED_DEFAULTS = {
         "Searching the subsets of many categories fits noise, and can be worse than a constant."
     ),
 }
-PARTS = ("criteria", "hooks", "losses", "metrics", "pruning", "sklearn", "stopping", "testing")
+PARTS = (
+    "constraints",
+    "criteria",
+    "hooks",
+    "losses",
+    "metrics",
+    "pruning",
+    "sklearn",
+    "stopping",
+    "testing",
+)
 
 
 def public_names():

@@ -39,21 +39,27 @@ def traced(
     column: Column | None,
     numeric: bool,
     blend: bool,
+    then: Callable[[Floats, Candidates, Floats, Floats], Floats] | None = None,
+    inherited: int = 0,
 ) -> Record:
     """The arithmetic of `score` on splits with two branches, or else `Untraceable`.
 
-    The shared numbers are the tally of the known rows, and then that of the rows left out.
+    `then` may change the scores. It is also given the candidates, their (branch, tally, candidate),
+    and the numbers that their node has `inherited`. The shared numbers are the tally of the known
+    rows, that of the rows left out, and then those.
     """
     width = layout.width
     unused: Any = None
 
     def formula(branches: Floats, shared: Floats) -> Floats:
         known = layout.views(shared[:width])
-        left_out = layout.views(shared[width:]) if blend else None
+        left_out = layout.views(shared[width : 2 * width]) if blend else None
         sums = layout.views(branches)
-        return score(_StandIns(sums, unused, known, left_out, column, unused, numeric))
+        candidates = _StandIns(sums, unused, known, left_out, column, unused, numeric)
+        scores, state = score(candidates), shared[2 * width :] if inherited else unused
+        return then(scores, candidates, branches, state) if then else scores
 
-    first, second = (trace(formula, width, 2 * width) for _ in range(2))
+    first, second = (trace(formula, width, 2 * width + inherited) for _ in range(2))
     if first != second:
         raise Untraceable("arithmetic that differs from one call to the next")
     return first

@@ -28,7 +28,7 @@ from treefold.growth.plan import Plan
 from treefold.growth.planning import in_numpy, plan_for
 from treefold.growth.settings import FeatureCount, feature_count, is_feature_count
 from treefold.growth.suiting import weighted_rows
-from treefold.learner import TreeLearner, pruned
+from treefold.learner import TreeLearner, completed
 from treefold.model.costs import costs_for
 from treefold.model.ensembles import Bag, Forest, Voting
 from treefold.model.flat import Flat
@@ -127,6 +127,8 @@ class _Nursery(Generic[L]):
     def batch_size(self) -> int:
         if self.forest.per == "tree" or not isinstance(self.forest.learner, TreeLearner):
             return 1
+        if self.forest.learner.max_leaves is not None:  # which counts one tree's leaves
+            return 1
         cells = len(self.data) * (len(self.data.x) + len(self.data.classes) + 4)
         return max(min(-(-self.forest.trees // 4), _BATCH_CELLS // cells), 1)
 
@@ -154,8 +156,11 @@ class _Nursery(Generic[L]):
 
         grown, costs = checked(flats, learner.criterion), costs_for(learner.costs, self.data)
         trees = (packed_tree(flat, self.data.schema, costs) for flat in grown)
+        prunes = learner.tidy or learner.prune
         return [
-            pruned(learner, tree, attrs.evolve(self.data, weights=own))
+            completed(
+                learner, plan, tree, attrs.evolve(self.data, weights=own) if prunes else self.data
+            )
             for tree, own in zip(trees, weights, strict=True)
         ]
 

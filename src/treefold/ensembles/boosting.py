@@ -1,7 +1,8 @@
 """Gradient boosting: small trees, each correcting the sum of those before it."""
 
-from collections.abc import Iterator
-from typing import Any, Literal, TypeAlias, TypedDict, Unpack, cast
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal, TypeAlias, TypedDict, Unpack, cast
 
 import attrs
 from attrs.validators import optional
@@ -9,6 +10,7 @@ from attrs.validators import optional
 from treefold._checks.parts import settings_repr
 from treefold._checks.settings import is_number, must_be, number, one_of, positive, share, whole
 from treefold._parallel.threads import Threads
+from treefold.constraints import Constraint, Monotone, as_constraints
 from treefold.criteria import Criterion, NewtonGain
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L, Label
@@ -33,7 +35,7 @@ from treefold.losses import Loss, logistic, softmax, squared, usual_loss
 from treefold.metrics import Metric
 from treefold.model.costs import Costs, cost_matrix, costs_for
 from treefold.model.ensembles import Boosted
-from treefold.recipes import ClassWeights, checked_weights, costs_from, require_known
+from treefold.recipes import ClassWeights, checked_weights, fields_from, require_known
 
 _is_loss = must_be(
     "a loss from treefold.losses, or a function under @loss", lambda value: isinstance(value, Loss)
@@ -62,7 +64,7 @@ class Boosting:
     Attributes:
         rounds: The most new rounds. Each adds a tree, or one per class under the softmax link.
         rate: The share of each step that is taken.
-        depth: Of each tree.
+        depth: Of each tree, or None for no limit.
         loss: By default `squared`, `logistic` or `softmax`, to suit the target.
         l2: Added to a node's hessian (XGBoost's lambda).
         l1: Taken off the size of its gradient (alpha).
@@ -84,6 +86,8 @@ class Boosting:
         costs: What mistakes cost. They change decisions, never the probabilities.
         reweight: A factor for each class's weights, or "balanced". It changes the fit.
         seed: Decides the draws.
+        max_leaves: Of each tree, which then grows best first.
+        constraints: From `treefold.constraints`. They hold of each tree, and so of their sum.
 
     >>> attrs.evolve(gradient_boosting(), depth=3)
     Boosting(depth=3)
@@ -91,7 +95,7 @@ class Boosting:
 
     rounds: int = attrs.field(default=100, validator=whole(1))
     rate: float = attrs.field(default=0.1, validator=positive)
-    depth: int = attrs.field(default=6, validator=whole(0))
+    depth: int | None = attrs.field(default=cast(int | None, 6), validator=optional(whole(0)))
     loss: Loss | None = attrs.field(default=None, validator=optional(_is_loss))
     l2: float = attrs.field(default=1.0, validator=number(0))
     l1: float = attrs.field(default=0.0, validator=number(0))
@@ -117,6 +121,8 @@ class Boosting:
     costs: Costs | Literal["balanced"] | None = attrs.field(default=None, validator=is_costs)
     reweight: _Factors = attrs.field(default=None, converter=_frozen_factors)
     seed: int = attrs.field(default=0, validator=whole(0))
+    max_leaves: int | None = attrs.field(default=None, validator=optional(whole(1)))
+    constraints: tuple[Constraint, ...] = attrs.field(default=(), converter=as_constraints)
 
     def __attrs_post_init__(self) -> None:
         if self.patience is not None and self.validation is None:
@@ -177,19 +183,27 @@ class Boosting:
             categories=self.categories,
             bins=self.bins,
             max_features=self.max_features if self.per == "node" else None,
+            max_leaves=self.max_leaves,
+            constraints=self.constraints,
         )
+        if loss.link == "softmax" and any(isinstance(c, Monotone) for c in self.constraints):
+            raise StrategyError(
+                f"{loss!r} has a score for each class, so no one score can be monotone. With two "
+                "classes, use the logistic loss; with more, learn one class against the rest."
+            )
+        depth = math.inf if self.depth is None else self.depth
         for feature in self.criterion.features if self.criterion else ():
             data.schema.position(feature)
         objective = unfitted(self.criterion or newton, newton, self.rate, loss.max_step)
         trees = self.rounds * (len(data.classes) if loss.link == "softmax" else 1)
         return Booster(
-            plan_for(growth, data, threads, objective, trees, self.depth),
+            plan_for(growth, data, threads, objective, trees, depth),
             self.rate,
             self.min_gain,
             rows=max(round(self.sample * len(data)), 1),
             features=feature_count(self.max_features if self.per == "tree" else None, len(data.x)),
             seed=self.seed,
-            watched=self.patience is not None,
+            watched=self.history or self.validation is not None,
         )
 
     def _rounds(
@@ -197,7 +211,7 @@ class Boosting:
     ) -> Iterator[Round]:
         """The rounds of `start`, then the new ones."""
         for earlier in replayed(start, scored, threads):
-            scored = earlier.scored
+            scored = earlier.scored or scored
             yield earlier
         numbers = range(start.rounds, start.rounds + self.rounds)
         yield from self._booster(data, scored.loss, threads).rounds(scored, numbers)
@@ -215,11 +229,11 @@ class Boosting:
 
 
 class Settings(TypedDict, total=False):
-    """The fields of `Boosting`, and `class_weights` as a short way to write `costs`."""
+    """The fields of `Boosting`, and short ways to write `costs` and `constraints`."""
 
     rounds: int
     rate: float
-    depth: int
+    depth: int | None
     loss: Loss | None
     l2: float
     l1: float
@@ -242,12 +256,16 @@ class Settings(TypedDict, total=False):
     class_weights: ClassWeights | None
     reweight: ClassWeights | None
     seed: int
+    max_leaves: int | None
+    constraints: Iterable[Constraint]
+    monotone: Mapping[str, int] | None
+    interactions: Iterable[Iterable[str]] | None
 
 
 def gradient_boosting(**settings: Unpack[Settings]) -> Boosting:
     """Second-order gradient boosting (Friedman, 2001; Chen and Guestrin, 2016).
 
-    The keywords are the fields of `Boosting`, and `class_weights`.
+    The keywords are the fields of `Boosting`, `class_weights`, `monotone` and `interactions`.
 
     >>> from treefold import fit, load_sample, predict_one
     >>> model = fit(gradient_boosting(rounds=10, depth=2), load_sample("iris"))
@@ -255,6 +273,4 @@ def gradient_boosting(**settings: Unpack[Settings]) -> Boosting:
     'Iris-setosa'
     """
     require_known(settings, Settings.__annotations__)
-    fields: dict[str, Any] = dict(settings)
-    fields["costs"] = costs_from(settings.get("costs"), fields.pop("class_weights", None))
-    return Boosting(**fields)
+    return Boosting(**fields_from(settings))

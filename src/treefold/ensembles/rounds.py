@@ -26,29 +26,30 @@ from treefold.growth.grow import grow
 from treefold.growth.level import Layer, roots
 from treefold.growth.plan import Plan
 from treefold.growth.planning import in_numpy
+from treefold.limiting import constrained, within_leaves
 from treefold.model.flat import Flat
 from treefold.model.tree import Tree, flat_form, packed_tree
 from treefold.prediction.batch import leaf_indices
 from treefold.pruning.cutting import cut
 
 _ROW_LOTS, _FEATURE_LOTS = 2**41, 2**42  # branches of a key that no node uses
-_BATCH_SCORES = 2**17  # whose rows are held while a batch of rounds waits to be finished
-_LONGEST_BATCH = 25
+_BATCH_TREES, _BATCH_SCORES = 25, 2**18  # that may wait to be finished
 _SHARE = 100_000  # cells in each of several trees that are worth a thread each
 
 
 class Round(NamedTuple):
-    """A round's trees, and the training rows with those trees added in."""
+    """A round's trees, and if they are watched, the training rows with those trees added in."""
 
     trees: Sequence[Tree[float]]
-    scored: Scored
+    scored: Scored | None
 
 
 def unfitted(criterion: Criterion, newton: NewtonGain, rate: float, most: float) -> Gradients:
     """The objective of a boosted tree, still without its rows' gradients."""
 
     def step(sums: Floats) -> Floats:
-        return np.asarray(rate * newton.step(sums).clip(-most, most))
+        steps = newton.step(sums)
+        return rate * (steps if most == math.inf else steps.clip(-most, most))
 
     no_terms = Terms(NO_NUMBERS, NO_LABELS)
     return Gradients(criterion, layout_for(2), step, newton.l2, no_terms, NO_NUMBERS)
@@ -64,16 +65,17 @@ class Booster:
     rows: int  # drawn for each round
     features: int  # drawn for each tree
     seed: int
-    watched: bool  # whether the caller may stop after any round
+    watched: bool  # whether each round's scores are wanted, and any round may be the last
 
     def rounds(self, scored: Scored, numbers: range) -> Iterator[Round]:
         """A round's number decides its draws. Trees are finished for several rounds at once."""
         if self.plan.is_compiled:
             prepare(math.inf, weigh, _add_leaves)
-        most = min(max(_BATCH_SCORES // scored.scores.size, 1), _LONGEST_BATCH)
-        for batch in partition_all(1 if self.watched else most, numbers):
+        size = _BATCH_TREES // len(scored.scores)
+        size = min(size, _BATCH_SCORES // scored.scores.size) if self.watched else size
+        for batch in partition_all(max(size, 1), numbers):
             rounds = checked(partial(self._batch, scored, batch), self.plan.objective.criterion)
-            scored = rounds[-1].scored
+            scored = rounds[-1].scored or scored
             yield from rounds
 
     @cached_property
@@ -91,7 +93,7 @@ class Booster:
         for number in numbers:
             own, scored = self._round(plan, scored, number)
             results.append(own)
-            stages.append(scored)
+            stages.append(scored if self.watched or number == numbers[-1] else None)
         growths = [each for each in concat(results) if not isinstance(each, Tree)]
         flats = iter(finished(plan, growths) if growths else ())
 
@@ -130,7 +132,8 @@ class Booster:
             own_plan = plan._replace(objective=gradients, features=features)
             keys = own_key[: plan.settings.max_features is not None]  # with none, ties go by column
             layers = run_recursion(grow(roots(own_plan, entries, keys)))
-            if draws_rows or self.min_gain or scored.loss.best_shift is not None:
+            limited = plan.heritage or plan.settings.max_leaves or self.min_gain
+            if draws_rows or limited or scored.loss.best_shift is not None:
                 return self._added_by_walking(own_plan, layers, scored, entries.rows, scores[score])
             return _added_by_layers(gradients, layers, scores[score])
 
@@ -141,11 +144,12 @@ class Booster:
     def _added_by_walking(
         self, plan: Plan, layers: Sequence[Layer], scored: Scored, rows: Ints, scores: Floats
     ) -> Tree[float]:
-        tree = packed_tree(finished(plan, [layers])[0], self.schema)
+        tree = within_leaves(packed_tree(finished(plan, [layers])[0], self.schema), plan)
         tree = _without_weak_splits(tree, self.min_gain) if self.min_gain else tree
         leaves = leaf_indices(tree, plan.data.x, plan.threads)
         if scored.loss.best_shift is not None:
             tree = self._renewed(tree, scored, rows, leaves[rows])
+        tree = constrained(tree, plan.heritage)
         scores += flat_form(tree).summaries.value.take(leaves)
         return tree
 
@@ -181,17 +185,15 @@ def _without_weak_splits(tree: Tree[float], min_gain: float) -> Tree[float]:
 def _added_by_layers(
     gradients: Gradients, layers: Sequence[Layer], scores: Floats
 ) -> Sequence[Layer]:
-    """Add each leaf's value to its rows' scores."""
-    values, first = (
-        gradients.step(np.concatenate([layer.plain for layer in layers]).T[GRADIENT:]),
-        0,
-    )
+    """Add each leaf's value to its rows' scores. The layers are returned without those rows."""
+    sums = np.concatenate([layer.plain for layer in layers]).T[GRADIENT:]
+    values, first = gradients.step(sums), 0
     for plain, _, _, found, entries in layers:
         assert entries is not None
         if found.splits.size < plain.shape[0]:
             _add_leaves(entries, found.splits, values[first:], scores)
         first += plain.shape[0]
-    return layers
+    return [Layer(*layer[:-1], None) for layer in layers]
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Self
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -118,6 +118,7 @@ class Scored:
         y, score = self._seen(rows)
         with np.errstate(all="ignore"):
             answer: object = blaming(self.loss, self.loss.derivatives, y, score)
+        parts: list[Any]
         match answer:
             case (gradient, float() | int() | np.number() as hessian):
                 parts = [gradient, np.full(y.shape, hessian)]

@@ -86,7 +86,7 @@ class Watch:
             for last, (trees, scored) in zip(range(most), rounds, strict=False):
                 kept.append(trees)
                 advance(1)
-                if self.training:
+                if self.training and scored:
                     training.append(self.training(scored, run.threads))
                 if judge and held_out:
                     held_out = held_out.plus(trees, run.threads)

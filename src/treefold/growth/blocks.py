@@ -83,7 +83,8 @@ def _score_alike(level: Level, job: Job, block: Block, chosen: Ints) -> None:
         runs = np.diff(bounds.clip(start, start + step))
         rows = partial(_partitions, level, job, block, own)
         candidates = plan.scorer.candidates(branches, runs, shared, feature, rows)
-        block.scores[piece] = plan.scorer.scores(candidates, checks)
+        state = shared[:, 2 * block.below.shape[1] :].T.repeat(runs, axis=1)
+        block.scores[piece] = plan.scorer.scores(candidates, branches, state, checks)
 
 
 def _partitions(

@@ -16,7 +16,7 @@ from treefold.growth.splits import NO_CATEGORIES, NO_SPLITS, Found
 from treefold.hooks import Offers
 
 _MOST_NUMBERS = 2**22  # in the padded arrays of one `Offers`
-_MOST_WASTED = 512  # results that lost
+_MOST_WASTED = 64  # results that lost
 _UNWATCHED: Bools = np.zeros(0, bool)
 
 
@@ -25,13 +25,13 @@ def best_splits(level: Level) -> Found:
     plan, nodes = level.plan, level.open
     if not nodes.size or not plan.features.size:
         return NO_SPLITS
-    drawn = first_drawn(plan.features, level.keys, nodes, plan.draws)
+    drawn = _drawn(level, nodes, plan.draws)
     unsplit = np.empty(nodes.size, bool) if plan.draws < plan.features.size else _UNWATCHED
     best = _winners(level, nodes, drawn, False, unsplit)
     if not (unsplit.size and unsplit.any()):
         return best
     # A node that none of its drawn features can split draws on until one can.
-    rest = first_drawn(plan.features, level.keys, nodes[unsplit], plan.features.size)
+    rest = _drawn(level, nodes[unsplit], plan.features.size)
     late = _winners(level, nodes[unsplit], rest[:, plan.draws :].copy(), True, _UNWATCHED)
     if plan.settings.choose is not None:
         late = late.where(merits(level, late) > -np.inf)
@@ -69,6 +69,17 @@ def merits(level: Level, found: Found) -> Floats:
             f"{name_of(choose)} gave {merit.max()}. Give a number, or -inf to veto."
         )
     return merit
+
+
+def _drawn(level: Level, nodes: Ints, count: int) -> Ints:
+    """(node, rank) features, from among those that any constraints allow; then -1."""
+    plan = level.plan
+    if not plan.heritage:
+        return first_drawn(plan.features, level.keys, nodes, count)
+    drawn = first_drawn(plan.features, level.keys, nodes, plan.features.size)
+    allowed = np.take_along_axis(plan.heritage.features(level.state[nodes]), drawn, axis=1)
+    order = (~allowed).argsort(axis=1, kind="stable")[:, :count]
+    return np.ascontiguousarray(np.take_along_axis(np.where(allowed, drawn, -1), order, axis=1))
 
 
 def _winners(level: Level, nodes: Ints, drawn: Ints, first_wins: bool, unsplit: Bools) -> Found:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from treefold._basics.arrays import Bools, Floats, offsets
+from treefold.growth.best_first import best_first
 from treefold.growth.choosing import best_splits
-from treefold.growth.level import Level, facts_of
+from treefold.growth.level import Level, facts_of, known_with
 from treefold.growth.routing import branch_tallies
 from treefold.growth.splits import Found
 from treefold.stopping import SplitFacts, Splits, StoppingRule, verdicts
@@ -18,6 +19,9 @@ def decide(level: Level) -> Found:
     for rule in level.plan.split_rules:
         if best.splits.size:
             best = best.where(~stopped_by(rule, level, best))
+    if (most := level.plan.settings.max_leaves) and best.splits.size:
+        made = best_first(known_with(level, best), most)
+        best = best.where(made[len(level.known.worth) + best.splits["node"]])
     return best
 
 

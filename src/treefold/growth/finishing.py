@@ -78,7 +78,7 @@ def _rescored(plan: Plan, found: Found, impurity: Floats) -> Floats:
             runs, shared = np.ones(own.size, np.int64), sums[:, 2 * width :]
             candidates = scorer.candidates(branches, runs, shared, feature[own[0]], _no_rows)
             with np.errstate(all="ignore"):
-                gains[own] = scored(scorer.criterion, candidates)
+                gains[own] = scored(plan.objective.criterion, candidates)
     scale = np.fmax(abs(impurity), abs(splits["score"]).max(initial=0.0))
     slack = _AGREEMENT * scale + (plan.settings.tolerance or 0.0)
     if plan.native and not (abs(gains - splits["score"]) <= slack).all():

@@ -1,7 +1,6 @@
 """A criterion as the engine calls it: natively where it can be traced, and otherwise in NumPy."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import TypeVar
 
 import attrs
@@ -11,11 +10,13 @@ from treefold._basics.arrays import Bools, Floats, Ints
 from treefold._checks.parts import blaming, decided, shaped
 from treefold.criteria import Candidates, Criterion, Rows
 from treefold.criteria.candidates import some_of
-from treefold.criteria.layout import ROWS, Layout
+from treefold.criteria.layout import ROWS
 from treefold.criteria.native import traced
 from treefold.data.advice import warn
 from treefold.data.schema import Categorical, Column
 from treefold.errors import StrategyError
+from treefold.growth.inheriting import Heritage
+from treefold.growth.objectives import Objective
 from treefold.growth.settings import Growth
 from treefold.hooks import every_branch
 from treefold.tracing import Record, Untraceable
@@ -45,69 +46,88 @@ def checked(work: Callable[[bool], R], criterion: object) -> R:
 
 @attrs.frozen(eq=False)
 class Scorer:
-    """A criterion and the `allow` hook together, over the features of one table."""
+    """A criterion with the `allow` hook and any constraints, over the features of one table."""
 
-    criterion: Criterion
+    objective: Objective
     settings: Growth
-    layout: Layout
     features: tuple[Column, ...]
     blend: bool  # whether any row is ever left out of the branches
+    judge: Heritage | None  # constraints that look at candidates
+
+    @property
+    def by_feature(self) -> bool:
+        return self.objective.criterion.by_feature or self.judge is not None
+
+    @property
+    def inherited(self) -> int:
+        """How many numbers the candidates of a node share beside its tallies: see `Job.state`."""
+        return 1 + self.judge.judged if self.judge else 0
 
     def records(self) -> list[Record | None]:
         """Each feature's arithmetic, or None where NumPy must do it."""
-        known: dict[tuple[object, bool], Record | None] = {}
-        by_feature, found = self.criterion.by_feature, []
-        for column in self.features:
-            own, numeric = column if by_feature else None, type(column) is not Categorical
-            if (key := (own and own.name, numeric)) not in known:
-                known[key] = self._record(own, numeric)
-            found.append(known[key])
-        return found
+        keys = self.features if self.by_feature else list(map(type, self.features))
+        alike = dict(zip(keys, self.features, strict=True))
+        known = {key: self._record(column) for key, column in alike.items()}
+        return [known[key] for key in keys]
 
     def kinds(self, features: Ints, categorical: Bools) -> Ints:
-        """A number for each slot, equal for those that the criterion may score together."""
-        return features if self.criterion.by_feature else categorical.astype(np.int64)
+        """A number for each slot, equal for those that may be scored together."""
+        return features if self.by_feature else categorical.astype(np.int64)
 
     def candidates(
         self, branches: Floats, runs: Ints, shared: Floats, feature: int, partitions: Partitions
     ) -> Candidates:
         """From (branch, tally, candidate), and the (run, number) that each run of them shares."""
-        sums, width, column = self.layout.sums, self.layout.width, self.features[feature]
-        leaves_out = self.blend and shared[:, width + ROWS].any()
+        layout, column = self.objective.layout, self.features[feature]
+        leaves_out = self.blend and shared[:, layout.width + ROWS].any()
         return Candidates(
-            sums(branches),
+            layout.sums(branches),
             runs,
-            sums(shared[:, :width].T.copy()),
-            sums(shared[:, width : 2 * width].T.copy()) if leaves_out else None,
-            column if self.criterion.by_feature else None,
+            layout.sums(shared[:, : layout.width].T.copy()),
+            layout.sums(shared[:, layout.width : 2 * layout.width].T.copy())
+            if leaves_out
+            else None,
+            column if self.by_feature else None,
             partitions,
             type(column) is not Categorical,
         )
 
-    def scores(self, candidates: Candidates, checks_axes: bool = False) -> Floats:
-        """In NumPy; `-inf` for a candidate that the hook does not allow."""
-        scores = scored(self.criterion, candidates)
+    def scores(
+        self, candidates: Candidates, branches: Floats, state: Floats, checks_axes: bool
+    ) -> Floats:
+        """In NumPy; `-inf` for a candidate that is not allowed."""
+        scores = scored(self.objective.criterion, candidates)
         if checks_axes:
-            _check_axes(self.criterion, candidates, scores)
-        return self._allowed(candidates, scores)
+            _check_axes(self.objective.criterion, candidates, scores)
+        return self._allowed(scores, candidates, branches, state)
 
-    def _record(self, column: Column | None, numeric: bool) -> Record | None:
+    def _record(self, column: Column) -> Record | None:
+        numeric = type(column) is not Categorical
         if not numeric and self.settings.categories == "multiway":
             return None
-        trace = partial(traced, layout=self.layout, column=column, numeric=numeric)
         try:
-            return trace(lambda c: self._allowed(c, self.criterion.score(c)), blend=self.blend)
+            return traced(
+                self.objective.criterion.score, self.objective.layout,
+                column=column if self.by_feature else None, numeric=numeric, blend=self.blend,
+                then=self._allowed, inherited=self.inherited,
+            )  # fmt: skip
         except Untraceable:
             return None
 
-    def _allowed(self, candidates: Candidates, scores: Floats) -> Floats:
+    def _allowed(
+        self, scores: Floats, candidates: Candidates, branches: Floats, state: Floats
+    ) -> Floats:
         """The scan itself applies the default hook. NaN is kept, so that it is reported."""
-        allow = self.settings.allow
-        if allow is every_branch:
-            return scores
-        answer = blaming(allow, allow, candidates, self.settings.min_leaf)
-        allowed = decided(allow, answer, scores.shape, "True or False for each candidate")
-        return np.where(allowed | ~(scores < np.inf), scores, -np.inf)
+        allow, verdicts = self.settings.allow, []
+        if allow is not every_branch:
+            answer = blaming(allow, allow, candidates, self.settings.min_leaf)
+            verdicts = [decided(allow, answer, scores.shape, "True or False for each candidate")]
+        if self.judge:
+            values = self.objective.values(branches, state[0])
+            verdicts += self.judge.verdicts(state[1:], candidates.column, values)
+        for allowed in verdicts:
+            scores = np.where(allowed | ~(scores < np.inf), scores, -np.inf)
+        return scores
 
 
 def scored(criterion: Criterion, candidates: Candidates) -> Floats:

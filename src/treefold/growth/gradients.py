@@ -47,6 +47,12 @@ class Gradients(Objective):
         mixed = tallies[:, ROWS] > 1
         return Observation(self.terms, tallies, mixed, NO_NUMBERS, tallies, NO_NUMBERS)
 
+    def values(self, tallies: Floats, centre: Floats) -> Floats:
+        return self.step(np.moveaxis(tallies[..., GRADIENT:, :], -2, 0))
+
+    def worth(self, gains: Floats, weights: Floats) -> Floats:
+        return gains
+
     def summaries(self, plain: Floats, impurity: Floats, values: Floats) -> Summaries:
         moments = np.full((len(plain), 2), np.nan)
         moments[:, 0] = self.step(plain.T[GRADIENT:])

@@ -8,9 +8,11 @@ from treefold._basics.arrays import Floats, Ints, spans
 from treefold._basics.chance import Keys, branched, key_of
 from treefold._parallel.progress import ignore
 from treefold.criteria.layout import ROWS, WEIGHT
+from treefold.growth.best_first import NOTHING_KNOWN, Known
 from treefold.growth.columns import NO_LISTS
 from treefold.growth.entries import Entries
 from treefold.growth.histograms import NO_HISTOGRAMS, histograms_for
+from treefold.growth.inheriting import NO_STATE
 from treefold.growth.objectives import Observation
 from treefold.growth.plan import Plan
 from treefold.growth.routing import dealt, halved, halved_lists
@@ -32,6 +34,8 @@ class Level(NamedTuple):
     keys: Keys  # each node's source of randomness; empty if nothing is random
     lists: Ints  # (list, item): each node's stretch is that of its entries
     histograms: Floats
+    state: Floats  # (node, number) inherited under constraints
+    known: Known  # the levels above, if there is a limit on leaves
 
 
 class Layer(NamedTuple):
@@ -56,7 +60,8 @@ def roots(
     nodes, histograms = _open(plan, depth, seen), NO_HISTOGRAMS
     if nodes.size and plan.binned:
         histograms = histograms_for(plan, entries, seen.terms.values, NO_SPLITS, histograms)
-    return Level(plan, depth, entries, seen, nodes, keys, lists, histograms)
+    state = plan.heritage.root.repeat(len(seen.mixed), axis=0) if plan.heritage else NO_STATE
+    return Level(plan, depth, entries, seen, nodes, keys, lists, histograms, state, NOTHING_KNOWN)
 
 
 def descend(level: Level, found: Found) -> Level:
@@ -75,7 +80,23 @@ def descend(level: Level, found: Found) -> Level:
         lists = halved_lists(level.lists, level.entries, found, moved, entries, plan.threads)
     if nodes.size and level.histograms.size:
         histograms = histograms_for(plan, entries, seen.terms.values, found, level.histograms)
-    return Level(plan, level.depth + 1, entries, seen, nodes, keys, lists, histograms)
+    state, known = level.state, level.known
+    if plan.heritage:
+        splits, centres = found.splits, plan.objective.centres(seen.plain)
+        with np.errstate(all="ignore"):
+            values = plan.objective.values(seen.tallies.T, centres)
+        above = state[splits["node"]], splits["feature"].copy(), splits["branches"]
+        state = plan.heritage.below(*above, values)
+    if plan.settings.max_leaves:
+        known = known_with(level, found)
+    return Level(plan, level.depth + 1, entries, seen, nodes, keys, lists, histograms, state, known)
+
+
+def known_with(level: Level, found: Found) -> Known:
+    """The tree so far, if these splits are made."""
+    splits, plain = found.splits, level.seen.plain
+    worth = level.plan.objective.worth(splits["score"], plain[splits["node"], WEIGHT])
+    return level.known.plus(len(plain), splits["node"], worth, splits["branches"])
 
 
 def layer_of(level: Level, found: Found) -> Layer:

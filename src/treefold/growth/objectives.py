@@ -13,7 +13,7 @@ from treefold._checks.parts import blaming, name_of, shaped
 from treefold._checks.settings import is_number
 from treefold._native.kernel import at, kernel
 from treefold._native.vectors import aligned, four, plus, store, zeros
-from treefold.criteria import Criterion, Rows
+from treefold.criteria import Criterion, Rows, divide
 from treefold.criteria.layout import ROWS, WEIGHT, Layout, layout_for
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
@@ -53,6 +53,18 @@ class Objective(ABC):
     @abstractmethod
     def summaries(self, plain: Floats, impurity: Floats, values: Floats) -> Summaries: ...
 
+    @abstractmethod
+    def values(self, tallies: Floats, centre: Floats) -> Floats:
+        """What constraints see of (…, tally, set), real or stand-in. `centre` is from `centres`."""
+
+    def centres(self, plain: Floats) -> Floats:
+        """What the terms of each node were measured from."""
+        return np.zeros(len(plain))
+
+    def worth(self, gains: Floats, weights: Floats) -> Floats:
+        """What splits gain the whole tree."""
+        return gains * weights
+
     @property
     @abstractmethod
     def category_order(self) -> Ratio: ...
@@ -89,6 +101,7 @@ class Target(Objective):
     data: Dataset[Label]
     costs: Costs | None
     leaf_value: Callable[[Rows], Label] | None
+    is_constrained: bool
 
     @property
     def counts_classes(self) -> int:
@@ -112,12 +125,16 @@ class Target(Objective):
         plainly = self._classes if self.data.classes else self._numbers
         terms, tallies, mixed, plain = plainly(entries)
         values = NO_NUMBERS if self.leaf_value is None else self._custom_values(entries)
+        weights = entries.weights
         if self.costs is not None:
             emphasis = self._emphasis[self.data.y.take(entries.rows)]
             entries = entries._replace(weights=entries.weights * emphasis)
             terms, tallies, _, _ = self._classes(entries)
         if self.criterion.statistics is not None:
-            terms, tallies = self._custom_terms(entries), np.zeros((len(mixed), self.layout.width))
+            terms, tallies = (
+                self._custom_terms(entries, weights),
+                np.zeros((len(mixed), self.layout.width)),
+            )
             owners = np.arange(len(mixed)).repeat(entries.sizes)
             add_terms(terms, np.arange(len(owners)), owners, tallies)
         return Observation(terms, tallies, mixed, self._impurities(tallies), plain, values)
@@ -127,6 +144,22 @@ class Target(Objective):
         if not values.size and self.data.classes:
             values = cheapest(target, None if self.costs is None else self._costs).astype(float)
         return summaries_from(plain, values if values.size else target[:, 0], impurity, target)
+
+    def values(self, tallies: Floats, centre: Floats) -> Floats:
+        weight, classes = tallies[..., WEIGHT, :], len(self.data.classes)
+        if classes not in (0, 2):
+            return weight * np.nan
+        if self.criterion.statistics is not None:  # the plain sums follow the criterion's own
+            own = 2 + self.layout.count
+            return divide(tallies[..., own + 1, :], tallies[..., own, :])
+        if not classes:
+            return centre + divide(tallies[..., 2, :], weight)
+        first, second = (1.0, 1.0) if self.costs is None else self._emphasis.tolist()
+        second = tallies[..., 3, :] / second
+        return divide(second, tallies[..., 2, :] / first + second)
+
+    def centres(self, plain: Floats) -> Floats:
+        return super().centres(plain) if self.data.classes else plain[:, 2]
 
     def summaries_at(self, entries: Entries) -> Summaries:
         seen = self.observe(entries, None)
@@ -176,7 +209,7 @@ class Target(Objective):
         scaled: Floats = regret / np.average(regret[self.data.y], weights=self.data.weights)
         return scaled
 
-    def _custom_terms(self, entries: Entries) -> Terms:
+    def _custom_terms(self, entries: Entries, plain_weights: Floats) -> Terms:
         statistics = self.criterion.statistics
         assert statistics is not None
         filled = map(entries.at, entries.sizes.nonzero()[0].tolist())
@@ -190,6 +223,9 @@ class Target(Objective):
         values = np.zeros((len(entries.rows), self.layout.width))
         values[:, ROWS], values[:, WEIGHT] = 1.0, entries.weights
         values[:, 2 : 2 + self.layout.count] = np.hstack(found).T
+        if self.is_constrained:
+            own, y = 2 + self.layout.count, self.data.y[entries.rows]
+            values[:, own], values[:, own + 1] = plain_weights, plain_weights * y
         return Terms(values, NO_LABELS)
 
     def _custom_values(self, entries: Entries) -> Floats:

@@ -9,6 +9,7 @@ from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.growth.columns import Columns
 from treefold.growth.formulas import Scorer
+from treefold.growth.inheriting import Heritage
 from treefold.growth.objectives import Objective
 from treefold.growth.scan.arrays import Blocks, Options
 from treefold.growth.settings import Growth
@@ -27,6 +28,7 @@ class Plan(NamedTuple):
     depth: float  # at which nodes are no longer searched
     node_rules: tuple[StoppingRule, ...]  # that stop a node before the search
     split_rules: tuple[StoppingRule, ...]  # and after it
+    heritage: Heritage | None  # if there are constraints
 
     columns: Columns
     most_categories: int

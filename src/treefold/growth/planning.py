@@ -17,6 +17,7 @@ from treefold.growth.drawing import shuffle
 from treefold.growth.entries import Entries, add_terms
 from treefold.growth.formulas import Scorer
 from treefold.growth.histograms import fill
+from treefold.growth.inheriting import Heritage
 from treefold.growth.level import Level, roots
 from treefold.growth.objectives import Objective
 from treefold.growth.plan import Plan
@@ -90,7 +91,9 @@ def _planned(
     )
     widths, binned = columns.info["width"], objective.by_row and settings.bins is not None
 
-    scorer = Scorer(objective.criterion, settings, objective.layout, data.schema.features, blend)
+    heritage = Heritage.of(settings.constraints, data.schema) if settings.constraints else None
+    judge = heritage if heritage and heritage.judges else None
+    scorer = Scorer(objective, settings, data.schema.features, blend, judge)
     records = scorer.records() if objective.criterion.native else [None] * count
     distinct = {id(record): record for record in records if record}
     repays = max(steps * objective.layout.width * _SAVED / _COMPILING, _ALWAYS) * is_compiled
@@ -106,6 +109,7 @@ def _planned(
         depth=depth,
         node_rules=tuple(r for r in rules if not r.uses_split),
         split_rules=tuple(rule for rule in rules if rule.uses_split),
+        heritage=heritage,
         columns=columns,
         most_categories=int((widths * columns.info["categorical"]).max(initial=-1) + 1) * has_sets,
         halves=not blend and not multiway,
@@ -117,9 +121,9 @@ def _planned(
         traced=traced,
         native=tuple(code.values()),
         options=options,
-        skip=_skip(settings, objective),
+        skip=arrays.NO_SKIP if judge else _skip(settings, objective),
         each_feature=(settings.choose, settings.tolerance) != (None, None),
-        blocks=Blocks(_target(width, uses_numpy), width, 0, len(data), int(widths.max(initial=0))),
+        blocks=Blocks(_target(width, uses_numpy), width, scorer.inherited, len(data), int(widths.max(initial=0))),
     )  # fmt: skip
     return plan, lists
 

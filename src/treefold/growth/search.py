@@ -8,6 +8,7 @@ import numpy as np
 from treefold._basics.arrays import Ints
 from treefold.growth.blocks import described, order_categories, score_block
 from treefold.growth.formulas import Disagreement
+from treefold.growth.inheriting import NO_STATE
 from treefold.growth.level import Level
 from treefold.growth.scan.arrays import NO_SKIP, Job, Task
 from treefold.growth.scan.driver import DONE, FAULT, ORDER, START, scan
@@ -16,7 +17,6 @@ from treefold.growth.splits import NO_CATEGORIES, NO_SPLITS, SPLIT, Found
 _SHARE = 15_000  # entries × features that are worth another thread's while
 _LONGEST = 4_000_000  # and that one call may take, so that Ctrl-C is heard
 _MOST_LANES = 16
-_NO_STATE = np.zeros((0, 0))
 
 
 def searched(
@@ -62,8 +62,12 @@ def _job(level: Level, nodes: Ints, drawn: Ints, lanes: int, first_wins: bool) -
     terms, labels = seen.terms
     if plan.objective.by_row and not level.histograms.size:
         terms = terms.take(rows, axis=0)
+    state = NO_STATE
+    if judge := plan.scorer.judge:
+        centres = plan.objective.centres(seen.plain)
+        state = np.hstack([centres[:, None], level.state[:, : judge.judged]])
     job = Job(
-        rows, starts, terms, labels, seen.tallies, seen.impurity, _NO_STATE, level.keys,
+        rows, starts, terms, labels, seen.tallies, seen.impurity, state, level.keys,
         level.lists, level.histograms, plan.bins, nodes, drawn, _lanes(drawn.shape[1], lanes),
         plan.most_categories, plan.skip, first_wins,
     )  # fmt: skip

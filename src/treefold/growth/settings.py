@@ -9,6 +9,7 @@ from attrs.validators import optional
 
 from treefold._basics.arrays import Bools, Floats
 from treefold._checks.settings import is_number, is_whole, must_be, number, one_of, whole
+from treefold.constraints import Constraint, as_constraints
 from treefold.criteria import Candidates, Criterion, Rows
 from treefold.data.schema import Label
 from treefold.hooks import Offers, every_branch, midpoint
@@ -73,6 +74,8 @@ class Growth:
     )
     min_gap: float = attrs.field(default=0.0, validator=number(0))
     tolerance: float | None = attrs.field(default=None, validator=optional(number(0)))
+    max_leaves: int | None = attrs.field(default=None, validator=optional(whole(1)))
+    constraints: tuple[Constraint, ...] = attrs.field(default=(), converter=as_constraints)
 
 
 def feature_count(setting: FeatureCount, features: int) -> int:

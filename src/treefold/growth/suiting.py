@@ -1,10 +1,11 @@
 """Checking that settings suit the data, before anything is grown."""
 
+import attrs
 import numpy as np
 
 from treefold.criteria import Criterion, gini, variance
 from treefold.criteria.decorators import misdeclared
-from treefold.criteria.layout import layout_of
+from treefold.criteria.layout import layout_for, layout_of
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L, Label
 from treefold.errors import DataError, StrategyError
@@ -20,7 +21,10 @@ def target_of(settings: Growth, data: Dataset[Label]) -> Target:
     if (costs := costs_for(settings.costs, data)) is not None:
         cost_matrix(costs, data.classes)
     leaf_value = settings.leaf_value or criterion.leaf_value
-    return Target(criterion, layout_of(criterion, data), data, costs, leaf_value)
+    layout = layout_of(criterion, data)
+    if settings.constraints and criterion.statistics:  # with room for the plain sums too
+        layout = attrs.evolve(layout, width=layout_for(layout.count + 2).width)
+    return Target(criterion, layout, data, costs, leaf_value, bool(settings.constraints))
 
 
 def require_suitable(criterion: Criterion, data: Dataset[Label]) -> None:
