@@ -38,12 +38,14 @@ class Times:
 class Coded:
     """Each row's position in `values`, or -1 for missing. Work is done per value, not per row.
 
-    Values may repeat or go unused. `declared` says that the user chose them and their order.
+    Values may repeat or go unused. `declared` says that the user chose them and their order, and
+    `ordered` that they run from least to greatest.
     """
 
     codes: Ints
     values: Sequence[Plain]
     declared: bool = False
+    ordered: bool = False
 
     def counts(self) -> Ints:
         """How many rows have each value."""

@@ -33,7 +33,7 @@ _KINDS = {str: "text", Instant: "times", int: "numbers", float: "numbers", bool:
 def inferred_column(cells: Cells, origin: Origin) -> Column:
     """The column that cells make when the user says nothing about them."""
     if isinstance(cells, Coded) and cells.declared:
-        return Categorical(origin.name, categories(cells))
+        return Categorical(origin.name, categories(cells), ordered=cells.ordered)
     match kind_of(cells, origin):
         case "numbers":
             _require_apart(cells, origin)
@@ -47,13 +47,14 @@ def inferred_column(cells: Cells, origin: Origin) -> Column:
 
 def declared_column(cells: Cells, origin: Origin, order: Sequence[Label] | None) -> Categorical:
     """The column that cells make when the user calls them categorical, perhaps in an order."""
+    ordered = isinstance(cells, Coded) and cells.ordered
     if order is not None:
-        return Categorical(origin.name, order)
+        return Categorical(origin.name, order, ordered=ordered)
     # A missing value makes a column of integers float, which must not change its categories.
     values = categories(as_coded(cells))
     if all(isinstance(value, float) and value.is_integer() for value in values):
-        return Categorical(origin.name, map(int, values))
-    return Categorical(origin.name, values)
+        return Categorical(origin.name, map(int, values), ordered=ordered)
+    return Categorical(origin.name, values, ordered=ordered)
 
 
 def encode_training(cells: Cells, column: Column, origin: Origin) -> Array:

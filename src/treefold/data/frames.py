@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import attrs
 import numpy as np
 
 from treefold._basics.arrays import Ints
@@ -29,7 +30,9 @@ def from_pandas(series: Any, origin: Origin) -> Cells:
         return from_array(series.to_numpy(), origin)
     array = getattr(series, "array", series)
     if dtype.name == "category":
-        return _declared(array.codes, array.categories.to_numpy(object).tolist())
+        return _declared(
+            array.codes, array.categories.to_numpy(object).tolist(), ordered=dtype.ordered
+        )
     if dtype.kind == "M" and getattr(dtype, "tz", None):
         return from_array(array.tz_convert(None).to_numpy(), origin)
     if dtype.kind == "f":
@@ -60,7 +63,7 @@ def from_narwhals(series: "nw.Series[Any]", origin: Origin) -> Cells:
         return Coded(series.cast(nw.Int8).fill_null(-1).to_numpy(), [False, True])
     elif dtype in (nw.Categorical, nw.Enum):
         values = _categories(series)
-        return _declared(_codes(series, values), values)
+        return _declared(_codes(series, values), values, ordered=nw.is_ordered_categorical(series))
     elif dtype == nw.String:
         values = series.unique().drop_nulls().to_list()
         codes = _codes(series, values)
@@ -88,8 +91,9 @@ def _codes(series: "nw.Series[Any]", values: list[Any]) -> Ints:
     return codes.fill_null(-1).to_numpy()
 
 
-def _declared(codes: Ints, categories: Sequence[object]) -> Coded:
-    return coded(codes, [_category(value) for value in categories], declared=True)
+def _declared(codes: Ints, categories: Sequence[object], *, ordered: bool) -> Coded:
+    cells = coded(codes, [_category(value) for value in categories], declared=True)
+    return attrs.evolve(cells, ordered=bool(ordered))
 
 
 def _category(value: object) -> Plain | None:

@@ -57,12 +57,16 @@ def _labels(values: Iterable[Label]) -> tuple[Label, ...]:
 class Categorical:
     """A column of text, booleans or other values with no arithmetic, in a fixed order.
 
+    `ordered` says that the order means something, so that `categories="auto"` keeps to it. Only
+    growth asks: a model neither saves it nor compares by it.
+
     >>> Categorical("size", ["small", "large"]).codes["large"]
     1
     """
 
     name: str
     values: tuple[Label, ...] = attrs.field(converter=_labels)
+    ordered: bool = attrs.field(default=False, kw_only=True, eq=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
         _require_distinct(f"Column {self.name!r}", "categories", self.values, MAX_CATEGORIES)

@@ -8,6 +8,8 @@ from treefold._display.text import exact_number, exact_time, one_line
 from treefold.data.schema import Categorical, Column, Label, Schema, Time
 from treefold.model.nodes import Split, ThresholdSplit
 
+READABLE_SET = 64  # categories; a split of more may leave those of one branch unlisted
+
 
 def label_text(label: Label) -> str:
     """A class, category or name, on one line."""
@@ -41,6 +43,15 @@ def is_presence_test(node: ThresholdSplit[Label] | Split[Label], schema: Schema[
             assert_never(node)
 
 
+def takes_the_rest(node: Split[Label], branch: int, column: Column) -> bool:
+    """Whether a branch lists nothing, but takes many categories along with missing values."""
+    assert isinstance(column, Categorical)
+    if node.branches[branch].values or node.missing != branch:
+        return False
+    listed = sum(len(other.values) for other in node.branches)
+    return READABLE_SET < len(column.values) > listed
+
+
 def branch_conditions(
     node: ThresholdSplit[Label] | Split[Label], schema: Schema[Label]
 ) -> list[str]:
@@ -53,7 +64,12 @@ def branch_conditions(
             threshold = value_text(column, node.threshold)
             return [f"≤ {threshold}", f"> {threshold}"]
         case Split():
-            return [category_condition(in_order(column, branch.values)) for branch in node.branches]
+            return [
+                "is anything else"
+                if takes_the_rest(node, position, column)
+                else category_condition(in_order(column, branch.values))
+                for position, branch in enumerate(node.branches)
+            ]
         case _:
             assert_never(node)
 

@@ -50,7 +50,8 @@ def document_of(model: Model[Label]) -> dict[str, object]:
 
 
 def _column_record(column: Column) -> dict[str, object]:
-    return {"name": column.name, "type": _TYPE_NAMES[type(column)]} | attrs.asdict(column)
+    values = {"values": column.values} if isinstance(column, Categorical) else {}
+    return {"name": column.name, "type": _TYPE_NAMES[type(column)], **values}
 
 
 def _costs_record(model: Model[Label]) -> dict[str, object]:

@@ -1,0 +1,1 @@
+"""`categories="auto"`: categories become numbers for growth, and cuts become sets again."""

@@ -1,0 +1,142 @@
+"""A data set in which ordered columns, and those of many categories, have become numbers."""
+
+from collections.abc import Mapping, Sequence
+from typing import Generic, Self
+
+import attrs
+import numpy as np
+
+from treefold._basics.arrays import Floats, Ints
+from treefold._basics.chance import branched, key_of, uniform
+from treefold.categories.orders import FOLDS, NO_LEVEL, Levels, Order, class_scores, target_order
+from treefold.data.advice import warn
+from treefold.data.dataset import Dataset
+from treefold.data.schema import Categorical, L, Label, Numeric, Schema
+
+FEW = 16  # categories; among no more than these, the best subset is worth searching for
+_ROWS_EACH = 100  # with fewer to a category, the best of many subsets is mostly chance
+_FOLD_LOTS, _CLASS_LOTS = 2**43, 2**44  # branches of a key that no node uses
+_AS_NUMBER = np.append(np.arange(NO_LEVEL), np.nan)
+
+
+@attrs.frozen(eq=False)
+class Encoding:
+    """The numbers that stand for categories while a tree grows.
+
+    Attributes:
+        numbers: For each encoded feature, each category's number, or NaN if it counts as missing.
+        levels: For each feature that is ordered by the target, each training row's level.
+    """
+
+    numbers: Mapping[int, Floats]
+    levels: Mapping[int, Levels]
+
+    def training(self, data: Dataset[L]) -> Dataset[L]:
+        """The rows that this was made from, to grow on."""
+        return self._with(data, {at: _AS_NUMBER[own] for at, own in self.levels.items()})
+
+    def held_out(self, data: Dataset[L]) -> Dataset[L]:
+        """Other rows. A tree treats these as it will the originals once its cuts are sets."""
+        columns = {
+            at: np.append(self.numbers[at], np.nan)[np.nan_to_num(data.x[at], nan=-1).astype(int)]
+            for at in self.levels
+        }
+        return self._with(data, columns)
+
+    def _with(self, data: Dataset[L], columns: Mapping[int, Floats]) -> Dataset[L]:
+        if not self.numbers:
+            return data
+        x = data.x.copy() if columns else data.x
+        for at, column in columns.items():
+            x[at] = column
+        features = (
+            Numeric(column.name) if at in self.numbers else column
+            for at, column in enumerate(data.schema.features)
+        )
+        return attrs.evolve(data, schema=Schema(features, data.schema.target, data.classes), x=x)
+
+
+@attrs.frozen(eq=False)
+class Encoder(Generic[L]):
+    """The columns of some training rows that are to be encoded. All of a model's trees share it.
+
+    Attributes:
+        data: The rows, none of weight 0.
+        ordered: The features that have an order of their own. Their codes are their numbers.
+        codes: For each other feature of many categories, its rows' codes, with -1 for missing.
+    """
+
+    data: Dataset[L]
+    ordered: Sequence[int]
+    codes: Mapping[int, Ints]
+
+    @classmethod
+    def of(cls, data: Dataset[L], categories: str | None) -> Self:
+        """Nothing is encoded unless the setting `categories` is "auto"."""
+        columns = _categorical(data) if categories == "auto" else {}
+        ordered = [at for at, column in columns.items() if column.ordered]
+        wide = (at for at, c in columns.items() if not c.ordered and len(c.values) > FEW)
+        codes = {at: np.nan_to_num(data.x[at], nan=-1).astype(np.int32) for at in wide}
+        return cls(data, ordered, {at: own for at, own in codes.items() if _in_use(own) > FEW})
+
+    def encoding(
+        self, seed: int, weights: Floats | None = None, of_class: int | None = None
+    ) -> Encoding:
+        """The encoding for one tree, or for several that learn the same target from the same rows.
+
+        Args:
+            seed: Deals the rows into folds.
+            weights: The tree's own, if it has a sample. Rows of weight 0 have no say and no level.
+            of_class: Order by this class's share alone, for trees that learn only its score.
+        """
+        numbers = {at: np.arange(self._count(at), dtype=np.float64) for at in self.ordered}
+        weights = self.data.weights if weights is None else weights
+        orders = {at: self._order(at, seed, weights, of_class) for at in self.codes}
+        return Encoding(
+            numbers | {at: _AS_NUMBER[order.of_categories] for at, order in orders.items()},
+            {at: order.of_rows for at, order in orders.items()},
+        )
+
+    def _order(self, at: int, seed: int, weights: Floats, of_class: int | None) -> Order:
+        key, count, classes = branched(key_of(seed), at), self._count(at), len(self.data.classes)
+        rows = ((weights > 0) & (self.codes[at] >= 0)).nonzero()[0]
+        of_rows = np.full(len(weights), NO_LEVEL, np.uint8)
+        if not len(rows):
+            return Order(np.full(count, NO_LEVEL, np.uint8), of_rows)
+        codes, y, weights = self.codes[at][rows].astype(np.intp), self.data.y[rows], weights[rows]
+        if of_class is not None:
+            y = y == of_class
+        elif classes > 2:
+            start = uniform(branched(branched(key, _CLASS_LOTS), np.arange(classes)))
+            y = class_scores(codes, y, weights, start)[y]
+        folds = (uniform(branched(branched(key, _FOLD_LOTS), rows)) * FOLDS).astype(np.intp)
+        order = target_order(codes, count, y.astype(np.float64), weights, folds)
+        of_rows[rows] = order.of_rows
+        return Order(order.of_categories, of_rows)
+
+    def _count(self, at: int) -> int:
+        column = self.data.schema.features[at]
+        assert isinstance(column, Categorical)
+        return len(column.values)
+
+
+def warn_of_many_categories(data: Dataset[Label]) -> None:
+    """Speak up about a column among whose subsets a tree would find one that fits by chance."""
+    for at, column in _categorical(data).items():
+        if len(column.values) <= 2 * FEW:
+            continue
+        used = _in_use(np.nan_to_num(data.x[at], nan=-1).astype(np.int32))
+        if used > 2 * FEW and len(data) < _ROWS_EACH * used:
+            warn(
+                f"Column {column.name!r} has {used:,} categories in {len(data):,} rows, so a tree "
+                "will find subsets of them that fit only by chance. Pass categories='auto' to cut "
+                "them in order, or categories='subsets' to confirm."
+            )
+
+
+def _categorical(data: Dataset[Label]) -> dict[int, Categorical]:
+    return {at: c for at, c in enumerate(data.schema.features) if isinstance(c, Categorical)}
+
+
+def _in_use(codes: Ints) -> int:
+    return int(np.count_nonzero(np.bincount(codes + 1)[1:]))
