@@ -13,8 +13,8 @@ from treefold.data.advice import warn
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, L, Label, Numeric, Schema
 
-FEW = 16  # categories; among no more than these, the best subset is worth searching for
-_ROWS_EACH = 100  # with fewer to a category, the best of many subsets is mostly chance
+FEW = 32  # categories; among no more than these, the best subset is worth searching for
+_ROWS_EACH = 200  # with fewer to a category, the best of many subsets is mostly chance
 _FOLD_LOTS, _CLASS_LOTS = 2**43, 2**44  # branches of a key that no node uses
 _AS_NUMBER = np.append(np.arange(NO_LEVEL), np.nan)
 
@@ -33,22 +33,11 @@ class Encoding:
 
     def training(self, data: Dataset[L]) -> Dataset[L]:
         """The rows that this was made from, to grow on."""
-        return self._with(data, {at: _AS_NUMBER[own] for at, own in self.levels.items()})
-
-    def held_out(self, data: Dataset[L]) -> Dataset[L]:
-        """Other rows. A tree treats these as it will the originals once its cuts are sets."""
-        columns = {
-            at: np.append(self.numbers[at], np.nan)[np.nan_to_num(data.x[at], nan=-1).astype(int)]
-            for at in self.levels
-        }
-        return self._with(data, columns)
-
-    def _with(self, data: Dataset[L], columns: Mapping[int, Floats]) -> Dataset[L]:
         if not self.numbers:
             return data
-        x = data.x.copy() if columns else data.x
-        for at, column in columns.items():
-            x[at] = column
+        x = data.x.copy() if self.levels else data.x
+        for at, levels in self.levels.items():
+            x[at] = _AS_NUMBER[levels]
         features = (
             Numeric(column.name) if at in self.numbers else column
             for at, column in enumerate(data.schema.features)
@@ -97,6 +86,12 @@ class Encoder(Generic[L]):
             {at: order.of_rows for at, order in orders.items()},
         )
 
+    def for_scores(self, seed: int, scores: int) -> list[Encoding]:
+        """For boosting: one encoding for all the trees, or one for each class that has a score."""
+        if scores == 1 or not self.codes:
+            return [self.encoding(seed)]
+        return [self.encoding(seed, of_class=position) for position in range(scores)]
+
     def _order(self, at: int, seed: int, weights: Floats, of_class: int | None) -> Order:
         key, count, classes = branched(key_of(seed), at), self._count(at), len(self.data.classes)
         rows = ((weights > 0) & (self.codes[at] >= 0)).nonzero()[0]
@@ -120,13 +115,23 @@ class Encoder(Generic[L]):
         return len(column.values)
 
 
+def smallest_split(data: Dataset[Label]) -> int:
+    """The fewest rows that a forest splits, unless told, if a column is ordered by the target.
+
+    A split of fewer would list hundreds of categories on the word of a handful of rows. And leaves
+    that are all pure leave a rare class with a probability of 0 for many new rows. A small
+    table has no rows to spare, so the limit is at most a hundredth of them.
+    """
+    return min(len(data) // 100, 20)
+
+
 def warn_of_many_categories(data: Dataset[Label]) -> None:
     """Speak up about a column among whose subsets a tree would find one that fits by chance."""
     for at, column in _categorical(data).items():
-        if len(column.values) <= 2 * FEW:
+        if len(column.values) <= FEW:
             continue
         used = _in_use(np.nan_to_num(data.x[at], nan=-1).astype(np.int32))
-        if used > 2 * FEW and len(data) < _ROWS_EACH * used:
+        if used > FEW and len(data) < _ROWS_EACH * used:
             warn(
                 f"Column {column.name!r} has {used:,} categories in {len(data):,} rows, so a tree "
                 "will find subsets of them that fit only by chance. Pass categories='auto' to cut "

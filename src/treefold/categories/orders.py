@@ -43,9 +43,9 @@ def target_order(codes: Ints, count: int, target: Floats, weights: Floats, folds
         for terms in (weights, weights * residuals)
     )
     weight, total = weight_in.sum(axis=0), sum_in.sum(axis=0)
-    squares = np.bincount(codes, weights * weights, count)
+    squares = np.asarray(np.bincount(codes, weights * weights, count), np.float64)
     prior = _prior_weight(weight, total, squares, float((weights * residuals**2).sum()))
-    means = total / (weight + prior)
+    means = (total / (weight + prior)).astype(np.float32).astype(np.float64)  # with room between
     trusted = (weight >= _LEAST_TRUST * (weight + prior)).nonzero()[0]
     edges = _edges(means[trusted], weight[trusted])
 
@@ -82,14 +82,17 @@ def _prior_weight(weight: Floats, total: Floats, squares: Floats, spread: float)
 
 
 def _edges(means: Floats, weight: Floats) -> Floats:
-    """The bounds between levels: between all distinct means, or if those are too many, quantiles."""
+    """The bounds between levels: between all distinct means, or if those are too many, quantiles.
+
+    Every level thus has a category, and so has each side of a cut between two rows' levels.
+    """
     distinct, place = np.unique(means, return_inverse=True)
     gaps = (distinct[:-1] + distinct[1:]) / 2
     if len(distinct) <= NO_LEVEL:
         return gaps
     below = np.bincount(place, weight).cumsum()
     shares = np.arange(1, NO_LEVEL) / NO_LEVEL
-    return gaps[np.unique(below[:-2].searchsorted(shares * below[-1]))]
+    return np.asarray(gaps[np.unique(below[:-2].searchsorted(shares * below[-1]))])
 
 
 def class_scores(codes: Ints, classes: Ints, weights: Floats, start: Floats) -> Floats:
@@ -103,5 +106,5 @@ def class_scores(codes: Ints, classes: Ints, weights: Floats, start: Floats) -> 
     scores = start
     for _ in range(_AVERAGINGS):
         means = np.bincount(codes, weights * _standardised(scores[classes], weights)) / weight
-        scores = np.bincount(classes, weights * means[codes], len(start))
+        scores = np.asarray(np.bincount(classes, weights * means[codes], len(start)), np.float64)
     return scores

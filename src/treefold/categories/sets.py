@@ -16,6 +16,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from toolz import interleave
 
 from treefold._basics.arrays import Bools, Floats, Ints, offsets, spans
 from treefold.categories.encoding import Encoding
@@ -55,6 +56,15 @@ def with_sets(
     ]
 
 
+def in_rounds(
+    trees: Sequence[Tree[L]], encodings: Sequence[Encoding], schema: Schema[Label]
+) -> tuple[Tree[L], ...]:
+    """`with_sets` for trees that were grown under each of some encodings in turn."""
+    step = len(encodings)
+    each = (with_sets(trees[at::step], own, schema) for at, own in enumerate(encodings))
+    return tuple(interleave(each))
+
+
 def _translated(rules: Rules, starts: Ints, encoding: Encoding) -> Rules:
     """The rules of trees laid end to end, whose roots are at `starts`."""
     nodes = np.isin(rules.feature, list(encoding.numbers)).nonzero()[0]
@@ -75,7 +85,11 @@ def _translated(rules: Rules, starts: Ints, encoding: Encoding) -> Rules:
     keys.sort()
     added = (keys & kind(2**shift - 1)).astype(np.int32)
 
-    listed, threshold, missing_of = rules.listed.copy(), rules.threshold.copy(), rules.missing.copy()
+    listed, threshold, missing_of = (
+        rules.listed.copy(),
+        rules.threshold.copy(),
+        rules.missing.copy(),
+    )
     listed[nodes], threshold[nodes], missing_of[nodes] = end - first, np.nan, missing
     is_kept = (rules.listed > 0).repeat(listed)
     both = np.empty(len(is_kept), np.int32)
@@ -112,7 +126,7 @@ def _reach(rules: Rules, roots: Ints, nodes: Ints) -> _Reach:
 
 
 def _runs(encoding: Encoding, cuts: Rules, reach: _Reach) -> tuple[Ints, Ints]:
-    """Each feature's codes in order, end to end, and where each cut's run starts, parts and ends."""
+    """All the features' codes in order, and where each cut's run starts, divides and ends."""
     limits = np.array([reach.low, cuts.threshold.clip(reach.low, reach.high), reach.high])
     bounds, start = np.zeros(limits.shape, np.int64), 0
     orders = [numbers.argsort() for numbers in encoding.numbers.values()]  # NaN comes last
