@@ -8,6 +8,8 @@ from treefold._basics.recursion import run as run_recursion
 from treefold._checks.parts import settings_repr
 from treefold._parallel.progress import Advance, ignore
 from treefold._parallel.threads import Threads
+from treefold.categories.encoding import Encoder, warn_of_many_categories
+from treefold.categories.sets import with_sets
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L
 from treefold.fitting import Run, running
@@ -18,7 +20,7 @@ from treefold.growth.grow import grow
 from treefold.growth.level import roots
 from treefold.growth.plan import Plan
 from treefold.growth.planning import all_rows, in_numpy, lone_root, plan_for
-from treefold.growth.settings import Growth
+from treefold.growth.settings import Growth, Unchosen
 from treefold.growth.stated import stated_candidate
 from treefold.growth.suiting import target_of, weighted_rows
 from treefold.limiting import constrained, within_leaves
@@ -46,7 +48,8 @@ class TreeLearner(Growth):
         min_weight: The least weight in a branch.
         require_gain: Split only if the best score is above 0.
         categories: "subsets" for two sets of values, "multiway" for a branch per value, or
-            "one_hot" for one value against the rest.
+            "one_hot" for one value against the rest. "auto" is "subsets", but cuts a column in
+            order if it is ordered or has many categories.
         empty_branches: Whether a multiway split has branches for values that no row there has.
         missing: "learn" sends missing values down the best branch; "blend" down all, in parts.
         costs: What mistakes cost, in growth, pruning and decisions; or "balanced".
@@ -74,6 +77,8 @@ class TreeLearner(Growth):
     def __call__(self, data: Dataset[L], run: Run, /) -> Tree[L]:
         data = weighted_rows(data)
         learner = prepared(self, self.prune, data)
+        if isinstance(self.categories, Unchosen):
+            warn_of_many_categories(data)
         with run.reporting(data.weights.sum(), "Growing") as advance:
             return _learned(learner, data, run.threads, advance=advance)
 
@@ -90,14 +95,17 @@ def _learned(
     features: Ints | None = None,
     advance: Advance = ignore,
 ) -> Tree[L]:
+    encoding = Encoder.of(data, learner.categories, learner.constraints).encoding(learner.seed or 0)
+
     def grown(native: bool) -> Tree[L]:
-        level = lone_root(learner, data, threads, depth)
+        level = lone_root(learner, encoding.training(data), threads, depth)
         plan = (level.plan if native else in_numpy(level.plan))._replace(advance=advance)
         plan = plan if features is None else plan._replace(features=features)
         growing = grow(level._replace(plan=plan))
         del level  # so that the root's sorted lists can be freed
         (flat,) = finished(plan, [run_recursion(growing)])
-        return completed(learner, plan, packed_tree(flat, data.schema, costs), data)
+        (tree,) = with_sets([packed_tree(flat, data.schema, costs)], encoding, data.schema)
+        return completed(learner, plan, tree, data)
 
     costs = costs_for(learner.costs, data)
     return checked(grown, learner.criterion)

@@ -9,6 +9,7 @@ import numpy as np
 from treefold._basics.arrays import Floats, Ints
 from treefold._basics.chance import branched, key_of, uniform
 from treefold.categories.orders import FOLDS, NO_LEVEL, Levels, Order, class_scores, target_order
+from treefold.constraints import Constraint, Monotone
 from treefold.data.advice import warn
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, L, Label, Numeric, Schema
@@ -60,13 +61,32 @@ class Encoder(Generic[L]):
     codes: Mapping[int, Ints]
 
     @classmethod
-    def of(cls, data: Dataset[L], categories: str | None) -> Self:
-        """Nothing is encoded unless the setting `categories` is "auto"."""
+    def of(
+        cls, data: Dataset[L], categories: str | None, constraints: Sequence[Constraint] = ()
+    ) -> Self:
+        """Nothing is encoded unless the setting `categories` is "auto".
+
+        A column with no order stays as it is if it is said to be monotone, and so is refused.
+        """
         columns = _categorical(data) if categories == "auto" else {}
         ordered = [at for at, column in columns.items() if column.ordered]
         wide = (at for at, c in columns.items() if not c.ordered and len(c.values) > FEW)
+        rules = (rule for rule in constraints if isinstance(rule, Monotone))
+        monotone = {name for rule in rules for name, sign in dict(rule.directions).items() if sign}
+        wide = (at for at in wide if columns[at].name not in monotone)
         codes = {at: np.nan_to_num(data.x[at], nan=-1).astype(np.int32) for at in wide}
         return cls(data, ordered, {at: own for at, own in codes.items() if _in_use(own) > FEW})
+
+    def net_of_offset(self, link: str) -> Self:
+        """For boosting: order by what the offset leaves of a number, such as claims per year."""
+        data = self.data
+        if data.offset is None or data.classes or not self.codes:
+            return self
+        if link == "identity":
+            return attrs.evolve(self, data=attrs.evolve(data, y=data.y - data.offsets))
+        exposure = np.exp((data.offsets - data.offsets.max()).clip(-100))
+        rates = attrs.evolve(data, y=data.y / exposure, weights=data.weights * exposure)
+        return attrs.evolve(self, data=rates)
 
     def encoding(
         self, seed: int, weights: Floats | None = None, of_class: int | None = None

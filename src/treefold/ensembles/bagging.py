@@ -14,6 +14,8 @@ from treefold._basics.recursion import run as run_recursion
 from treefold._checks.parts import name_of, settings_repr
 from treefold._checks.settings import one_of, share, whole
 from treefold._parallel.threads import Threads
+from treefold.categories.encoding import Encoder, smallest_split
+from treefold.categories.sets import with_sets
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L
 from treefold.ensembles.bags import checksum, times_drawn, tree_seeds
@@ -26,7 +28,7 @@ from treefold.growth.grow import grow
 from treefold.growth.level import roots
 from treefold.growth.plan import Plan
 from treefold.growth.planning import in_numpy, plan_for
-from treefold.growth.settings import FeatureCount, feature_count, is_feature_count
+from treefold.growth.settings import FeatureCount, Unchosen, feature_count, is_feature_count
 from treefold.growth.suiting import weighted_rows
 from treefold.learner import TreeLearner, completed
 from treefold.model.costs import costs_for
@@ -35,6 +37,7 @@ from treefold.model.flat import Flat
 from treefold.model.tree import Tree, packed_tree
 from treefold.preparing import prepared
 from treefold.recipes import require_known
+from treefold.stopping import MinRows
 
 Per: TypeAlias = Literal["node", "tree"]
 
@@ -58,7 +61,7 @@ class Bagging:
         seed: Decides the samples and the ties.
 
     >>> attrs.evolve(random_forest(), trees=500)
-    Bagging(learner=TreeLearner(), trees=500, max_features='auto')
+    Bagging(learner=TreeLearner(categories='auto'), trees=500, max_features='auto')
     """
 
     learner: GrowsTree = attrs.field(validator=lambda _, __, value: require_learner(value))
@@ -85,7 +88,8 @@ class Bagging:
             learner = prepared(learner, learner.prune, data)
         nursery = _Nursery(attrs.evolve(self, learner=learner), data, run.threads)
         seeds = tree_seeds(self.seed, self.trees)
-        if run.executor is None and isinstance(self.learner, TreeLearner):
+        shares_plan = isinstance(self.learner, TreeLearner) and not nursery.encoder.codes
+        if run.executor is None and shares_plan:
             _ = nursery.plan  # sorted once, by all the threads
         batches = list(partition_all(nursery.batch_size, seeds))
         grown = run.map(_Nursery.grown, nursery, batches, label="Forest", side_by_side=True)
@@ -129,24 +133,43 @@ class _Nursery(Generic[L]):
             return 1
         if self.forest.learner.max_leaves is not None:  # which counts one tree's leaves
             return 1
+        if self.encoder.codes:  # each tree has columns of its own
+            return 1
         cells = len(self.data) * (len(self.data.x) + len(self.data.classes) + 4)
         return max(min(-(-self.forest.trees // 4), _BATCH_CELLS // cells), 1)
 
     @cached_property
+    def encoder(self) -> Encoder[L]:
+        if not isinstance(learner := self.forest.learner, TreeLearner):
+            return Encoder.of(self.data, None)
+        return Encoder.of(self.data, learner.categories, learner.constraints)
+
+    @cached_property
     def plan(self) -> Plan:
+        """For all the trees, if no column is ordered by the target."""
+        return self._plan(self.encoder.encoding(0).training(self.data), self.threads)
+
+    def _plan(self, data: Dataset[L], threads: Threads) -> Plan:
         learner = self.forest.learner
         assert isinstance(learner, TreeLearner)
+        if self.encoder.codes and learner.stop is None:
+            learner = attrs.evolve(learner, stop=MinRows(smallest_split(data)))
         if self.forest.max_features is not None:
             each_node = self.max_features if self.forest.per == "node" else None
             learner = attrs.evolve(learner, max_features=each_node)
-        threads = self.threads if self.threads.pool else Threads()
-        return plan_for(learner, self.data, threads, trees=self.forest.trees)
+        return plan_for(
+            learner, data, threads if threads.pool else Threads(), trees=self.forest.trees
+        )
 
     def grown(self, seeds: Sequence[int], run: Run) -> list[Tree[L]]:
         learner, weights = self.forest.learner, list(map(self._weights, seeds))
         if not isinstance(learner, TreeLearner):
             return [self._by_any_learner(seeds[0], weights[0], run)]
-        plan = self.plan._replace(threads=run.threads, features=self._features(seeds[0]))
+        encoding = self.encoder.encoding(seeds[0], weights[0])  # no row out of bag has a say
+        plan = (
+            self._plan(encoding.training(self.data), run.threads) if encoding.levels else self.plan
+        )
+        plan = plan._replace(threads=run.threads, features=self._features(seeds[0]))
         entries = Entries.of(*((rows := w.nonzero()[0], w[rows]) for w in weights))
         keys = np.concatenate(list(map(key_of, seeds)))
 
@@ -155,7 +178,8 @@ class _Nursery(Generic[L]):
             return finished(own, [run_recursion(grow(roots(own, entries, keys)))])
 
         grown, costs = checked(flats, learner.criterion), costs_for(learner.costs, self.data)
-        trees = (packed_tree(flat, self.data.schema, costs) for flat in grown)
+        cut = [packed_tree(flat, self.data.schema, costs) for flat in grown]
+        trees = with_sets(cut, encoding, self.data.schema)
         prunes = learner.tidy or learner.prune
         return [
             completed(
@@ -214,7 +238,8 @@ def random_forest(
 ) -> Bagging:
     """A random forest (Breiman, 2001): bagging, with a fresh draw of features at every node.
 
-    The learner is `cart()` unless given, and `bins` is a short way to set its own.
+    The learner is `cart()` unless given, and `bins` is a short way to set its own. Unless
+    it was given another, its `categories` becomes "auto".
 
     >>> from treefold import fit, load_sample, predict_one
     >>> forest = fit(random_forest(trees=20, seed=1), load_sample("iris"))
@@ -230,7 +255,7 @@ def extra_trees(learner: TreeLearner | None = None, **settings: Unpack[Settings]
     """Extremely randomised trees (Geurts et al., 2006): all the rows, and one random cut a feature.
 
     >>> extra_trees(trees=10).learner
-    TreeLearner(random_cuts=True)
+    TreeLearner(categories='auto', random_cuts=True)
     """
     defaults: Settings = {"max_features": "auto", "bootstrap": False}
     return bagging(_varied(learner, {"random_cuts": True}), **defaults | settings)
@@ -239,6 +264,8 @@ def extra_trees(learner: TreeLearner | None = None, **settings: Unpack[Settings]
 def _varied(learner: GrowsTree | None, changes: dict[str, Any]) -> GrowsTree:
     learner = TreeLearner() if learner is None else learner
     require_learner(learner)
+    if isinstance(learner, TreeLearner) and isinstance(learner.categories, Unchosen):
+        learner = attrs.evolve(learner, categories="auto")
     if not changes:
         return learner
     if not isinstance(learner, TreeLearner):

@@ -1,7 +1,7 @@
 """Gradient boosting: small trees, each correcting the sum of those before it."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, TypeAlias, TypedDict, Unpack, cast
 
 import attrs
@@ -10,6 +10,8 @@ from attrs.validators import optional
 from treefold._checks.parts import settings_repr
 from treefold._checks.settings import is_number, must_be, number, one_of, positive, share, whole
 from treefold._parallel.threads import Threads
+from treefold.categories.encoding import Encoder, Encoding
+from treefold.categories.sets import in_rounds
 from treefold.constraints import Constraint, Monotone, as_constraints
 from treefold.criteria import Criterion, NewtonGain
 from treefold.data.dataset import Dataset
@@ -72,7 +74,7 @@ class Boosting:
         min_child_weight: The least hessian in a branch.
         min_leaf: The fewest rows in a branch.
         criterion: Scores splits from (Σ gradient, Σ hessian); by default `NewtonGain`.
-        categories: "subsets", or "one_hot" for one value against the rest.
+        categories: "auto", "subsets" or "one_hot", as for `TreeLearner`.
         bins: Search between this many quantile bins, or with None between all values.
         sample: The share of the rows that each round draws, without replacement.
         max_features: How many features are drawn: a count, a share, "sqrt" or "log2".
@@ -103,8 +105,8 @@ class Boosting:
     min_child_weight: float = attrs.field(default=1.0, validator=number(0))
     min_leaf: int = attrs.field(default=1, validator=whole(1))
     criterion: Criterion | None = attrs.field(default=None, validator=is_criterion)
-    categories: Literal["subsets", "one_hot"] = attrs.field(
-        default="subsets", validator=one_of("subsets", "one_hot")
+    categories: Literal["auto", "subsets", "one_hot"] = attrs.field(
+        default="auto", validator=one_of("auto", "subsets", "one_hot")
     )
     bins: int | None = attrs.field(default=cast(int | None, 255), validator=is_bin_count)
     sample: float = attrs.field(default=1.0, validator=share)
@@ -166,15 +168,21 @@ class Boosting:
             ideal=validation[0].ideal(self.maximize) if validation and self.patience else 0.0,
             given=start.rounds,
         )
-        rounds = self._rounds(start, rows, scored, run.threads)
+        encoder = Encoder.of(rows, self.categories, self.constraints).net_of_offset(loss.link)
+        encodings = encoder.for_scores(self.seed, len(start.intercept))
+        rounds = self._rounds(start, rows, encodings, scored, run.threads)
         trees, history = watch.over(rounds, start.rounds + self.rounds, run)
+        if self.validation is None:
+            trees = start.trees + in_rounds(trees[len(start.trees) :], encodings, data.schema)
         name = history_name(loss if loss.value else usual_loss(loss.link), self.metric)
         return attrs.evolve(start, trees=trees, history=attrs.evolve(history, loss=name))
 
     def __repr__(self) -> str:
         return settings_repr(self)
 
-    def _booster(self, data: Dataset[Label], loss: Loss, threads: Threads) -> Booster:
+    def _booster(
+        self, data: Dataset[Label], encodings: Sequence[Encoding], loss: Loss, threads: Threads
+    ) -> Booster:
         newton = NewtonGain(l2=self.l2, l1=self.l1)
         growth = Growth(
             min_leaf=self.min_leaf,
@@ -197,7 +205,10 @@ class Boosting:
         objective = unfitted(self.criterion or newton, newton, self.rate, loss.max_step)
         trees = self.rounds * (len(data.classes) if loss.link == "softmax" else 1)
         return Booster(
-            plan_for(growth, data, threads, objective, trees, depth),
+            [
+                plan_for(growth, e.training(data), threads, objective, trees, depth)
+                for e in encodings
+            ],
             self.rate,
             self.min_gain,
             rows=max(round(self.sample * len(data)), 1),
@@ -207,14 +218,25 @@ class Boosting:
         )
 
     def _rounds(
-        self, start: Boosted[Label], data: Dataset[Label], scored: Scored, threads: Threads
+        self,
+        start: Boosted[Label],
+        data: Dataset[Label],
+        encodings: Sequence[Encoding],
+        scored: Scored,
+        threads: Threads,
     ) -> Iterator[Round]:
-        """The rounds of `start`, then the new ones."""
+        """The rounds of `start`, then the new ones.
+
+        Cuts of encoded columns become sets at once only if held-out rows must go through them.
+        """
         for earlier in replayed(start, scored, threads):
             scored = earlier.scored or scored
             yield earlier
         numbers = range(start.rounds, start.rounds + self.rounds)
-        yield from self._booster(data, scored.loss, threads).rounds(scored, numbers)
+        booster = self._booster(data, encodings, scored.loss, threads)
+        for trees, after in booster.rounds(scored, numbers):
+            as_grown = self.validation is None
+            yield Round(trees if as_grown else in_rounds(trees, encodings, data.schema), after)
 
     def _class_factors(self, data: Dataset[Label]) -> dict[Label, float] | None:
         if self.reweight is None:
@@ -241,7 +263,7 @@ class Settings(TypedDict, total=False):
     min_child_weight: float
     min_leaf: int
     criterion: Criterion | None
-    categories: Literal["subsets", "one_hot"]
+    categories: Literal["auto", "subsets", "one_hot"]
     bins: int | None
     sample: float
     max_features: FeatureCount

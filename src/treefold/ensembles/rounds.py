@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 
 import attrs
 import numpy as np
-from toolz import concat, partition_all
+from toolz import concat, interleave, partition_all
 
 from treefold._basics.arrays import Array, Floats, Ints, offsets
 from treefold._basics.chance import Keys, branched, drawn, key_of
@@ -59,7 +59,7 @@ def unfitted(criterion: Criterion, newton: NewtonGain, rate: float, most: float)
 class Booster:
     """What all the rounds share. Each tree's plan is `plan` with its own gradients and features."""
 
-    plan: Plan
+    plans: Sequence[Plan]  # one for all the scores, or one for each
     rate: float
     min_gain: float
     rows: int  # drawn for each round
@@ -78,6 +78,10 @@ class Booster:
             scored = rounds[-1].scored or scored
             yield from rounds
 
+    @property
+    def plan(self) -> Plan:
+        return self.plans[0]
+
     @cached_property
     def schema(self) -> Schema[float]:
         return Schema(self.plan.data.schema.features, self.plan.data.schema.target)
@@ -88,14 +92,15 @@ class Booster:
         return Entries(np.arange(count, dtype=np.uint32), NO_NUMBERS, np.array([0, count]))
 
     def _batch(self, scored: Scored, numbers: Sequence[int], native: bool) -> list[Round]:
-        plan = (self.plan if native else in_numpy(self.plan))._replace(checks_axes=False)
+        plans = [(p if native else in_numpy(p))._replace(checks_axes=False) for p in self.plans]
         results, stages = [], []
         for number in numbers:
-            own, scored = self._round(plan, scored, number)
+            own, scored = self._round(plans, scored, number)
             results.append(own)
             stages.append(scored if self.watched or number == numbers[-1] else None)
         growths = [each for each in concat(results) if not isinstance(each, Tree)]
-        flats = iter(finished(plan, growths) if growths else ())
+        shares = ((plan, growths[at :: len(plans)]) for at, plan in enumerate(plans))
+        flats = interleave(finished(plan, own) for plan, own in shares if own)
 
         def tree(result: Tree[float] | Sequence[Layer]) -> Tree[float]:
             return result if isinstance(result, Tree) else packed_tree(next(flats), self.schema)
@@ -103,9 +108,10 @@ class Booster:
         return [Round(list(map(tree, own)), at) for own, at in zip(results, stages, strict=True)]
 
     def _round(
-        self, plan: Plan, scored: Scored, number: int
+        self, plans: Sequence[Plan], scored: Scored, number: int
     ) -> tuple[list[Tree[float] | Sequence[Layer]], Scored]:
         """A tree is left as layers, unless it must be finished to learn what it adds to a row."""
+        plan = plans[0]
         terms, totals = scored.terms(plan.threads)
         entries, scores, threads = self._all_rows, scored.scores.copy(), plan.threads
         draws_rows, draws_features = self.rows < scores.shape[1], self.features < plan.features.size
@@ -116,11 +122,11 @@ class Booster:
             entries, totals = Entries(rows, NO_NUMBERS, np.array([0, self.rows])), 0 * totals
         spread = terms.shape[0] > threads.count and plan.data.x.size >= _SHARE
         if spread or number == 0:
-            plan = plan._replace(
-                threads=threads.alone() if spread else threads, checks_axes=not number
-            )
+            inner = threads.alone() if spread else threads
+            plans = [each._replace(threads=inner, checks_axes=not number) for each in plans]
 
         def add_tree(score: int) -> Tree[float] | Sequence[Layer]:
+            plan = plans[score % len(plans)]
             own, root = Terms(terms[score], NO_LABELS), totals[score, None]
             if draws_rows:
                 add_terms(own, rows.astype(np.int64), np.zeros(self.rows, np.int64), root)

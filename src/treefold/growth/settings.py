@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
 import attrs
 from attrs.validators import optional
@@ -16,11 +16,18 @@ from treefold.hooks import Offers, every_branch, midpoint
 from treefold.model.costs import Costs
 from treefold.stopping import StoppingRule
 
-Categories: TypeAlias = Literal["subsets", "multiway", "one_hot"]
+Categories: TypeAlias = Literal["auto", "subsets", "multiway", "one_hot"]
 MissingRule: TypeAlias = Literal["learn", "blend"]
 FeatureCount: TypeAlias = int | float | Literal["sqrt", "log2"] | None
 
 MAX_BINS = 65_535
+
+
+class Unchosen(str):
+    """A default that can be told from the same word chosen by the user, which a forest obeys."""
+
+
+SUBSETS_BY_DEFAULT = cast(Categories, Unchosen("subsets"))
 
 is_function = must_be("a function", callable)
 is_criterion = must_be(
@@ -53,7 +60,7 @@ class Growth:
     min_weight: float = attrs.field(default=0.0, validator=number(0))
     require_gain: bool = attrs.field(default=False, validator=one_of(False, True))
     categories: Categories = attrs.field(
-        default="subsets", validator=one_of("subsets", "multiway", "one_hot")
+        default=SUBSETS_BY_DEFAULT, validator=one_of("auto", "subsets", "multiway", "one_hot")
     )
     empty_branches: bool = attrs.field(default=True, validator=one_of(False, True))
     missing: MissingRule = attrs.field(default="learn", validator=one_of("learn", "blend"))

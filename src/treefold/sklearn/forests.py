@@ -13,7 +13,7 @@ from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table
 from treefold.data.roles import Values
 from treefold.data.schema import Label
-from treefold.ensembles.bagging import Bagging, bagging
+from treefold.ensembles.bagging import Bagging, random_forest
 from treefold.ensembles.forests import join_forests, out_of_bag
 from treefold.ensembles.starting import in_terms_of
 from treefold.errors import StrategyError
@@ -45,9 +45,10 @@ class _ForestEstimator(Ensemble, Growing):
         if self.oob_score and not self.bootstrap:
             raise StrategyError("oob_score=True needs bootstrap=True. Change one of them.")
         sample = self._sample(int(np.count_nonzero(data.weights)))
-        learner = bagging(
+        learner = random_forest(
             self._tree_learner(data, sample),
             trees=self.n_estimators,
+            max_features=None,
             sample=sample,
             bootstrap=self.bootstrap,
             voting=self.voting,
