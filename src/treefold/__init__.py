@@ -11,6 +11,7 @@ from treefold.data.splitting import k_fold, train_test_split
 from treefold.ensembles.bagging import Bagging, bagging, extra_trees, random_forest
 from treefold.ensembles.boosting import Boosting, gradient_boosting
 from treefold.ensembles.forests import OutOfBag, join_forests, out_of_bag
+from treefold.ensembles.tuned import TunedBoosting, tuned_boosting
 from treefold.errors import (
     DataError,
     DataWarning,
@@ -149,6 +150,7 @@ __all__ = [
     "TreeExplanation",
     "TreeLearner",
     "TreefoldError",
+    "TunedBoosting",
     "TunedPruning",
     "ValidatedPath",
     "arithmetic",
@@ -216,6 +218,7 @@ __all__ = [
     "to_svg",
     "to_text",
     "train_test_split",
+    "tuned_boosting",
     "tuned_pruning",
     "validated_path",
     "walk",

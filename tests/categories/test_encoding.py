@@ -104,6 +104,18 @@ def test_the_scale_of_weights_and_targets_changes_nothing(scale):
     assert np.array_equal(first.levels[0], second.levels[0])
 
 
+@pytest.mark.parametrize("link", ["identity", "log"])
+def test_the_order_is_by_what_an_offset_leaves(link):
+    data = shops(0, count=40, holes=0)
+    offset = -data.x[0] / 4
+    y = data.x[0] / 9 + offset if link == "identity" else (data.x[0] + 20) * np.exp(offset)
+    data = attrs.evolve(data, y=y, extra={"offset": offset}, offset="offset")
+    encoder = Encoder.of(data, "auto")
+    gross, net = (e.encoding(0).numbers[0][:4] for e in (encoder, encoder.net_of_offset(link)))
+    assert gross[0] > gross[3]
+    assert net[0] < net[3]
+
+
 def test_weights_count_in_the_order():
     codes, target = np.repeat([0, 1], 400), np.tile([0.0, 1.0], 400)
     weights = np.where(codes == target, 1.0, 2.0)
