@@ -282,7 +282,9 @@ def test_ten_thousand_categories_warn_and_are_searched_quickly(learner, classes)
     with pytest.warns(DataWarning, match="'name'"):
         data = dataset({"name": names}, np.arange(10_000) % classes)
     right = np.mean(predict(fit(learner, data), data) == data.target)
-    assert right == 1 / classes if learner is LEARNERS["c45"] else right > 1 / classes + 0.01
+    is_auto = getattr(getattr(learner, "learner", learner), "categories", None) == "auto"
+    by_heart = not is_auto and learner is not LEARNERS["c45"]
+    assert right > 1 / classes + 0.01 if by_heart else right == 1 / classes
 
 
 @every_kind
