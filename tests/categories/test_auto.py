@@ -15,6 +15,7 @@ from tests.categories.tables import TASKS, shops
 from tests.support import table
 from treefold import (
     DataWarning,
+    StrategyError,
     bagging,
     cart,
     children,
@@ -183,6 +184,18 @@ def test_only_an_ordered_column_is_kept_in_order(ordered, count):
     data = dataset({"size": size, "fits": ["no", "yes", "no"] * 30}, categorical=["size"])
     assert len(leaves(fit(cart(categories="auto"), data))) == count
     assert len(leaves(fit(cart(), data))) == 2
+
+
+def test_only_an_order_of_its_own_lets_a_column_be_monotone():
+    tree = cart(categories="auto", monotone={"shop": 1})
+    size = pd.Categorical(WORN, SIZES, ordered=True)
+    ordered = dataset({"shop": size, "y": [1.5, 9.0, 4.0] * 30})
+    boosting = gradient_boosting(rounds=3, monotone={"shop": 1})
+    for learner in (tree, random_forest(tree, trees=3), boosting):
+        with pytest.raises(StrategyError, match="'shop' has categories"):
+            fit(learner, shops())
+        rises = np.diff(predict(fit(learner, ordered), {"shop": SIZES}))
+        assert rises.min() >= 0 < rises.max()
 
 
 def test_a_forest_takes_auto_unless_its_learner_says_otherwise():

@@ -16,7 +16,7 @@ from treefold.data.schema import L, Label
 from treefold.ensembles.boosting import Boosting
 from treefold.errors import DataError
 from treefold.fitting import Run
-from treefold.growth.plan import weighted_rows
+from treefold.growth.suiting import weighted_rows
 from treefold.model.ensembles import Boosted, History
 from treefold.model.flat import Flat
 from treefold.model.tree import Tree, flat_form, packed_tree
