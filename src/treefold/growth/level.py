@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treefold._basics.arrays import Floats, Ints, spans
-from treefold._basics.chance import Keys, branched, key_of
+from treefold._basics.arrays import Floats, Ints
+from treefold._basics.chance import Keys, key_of
 from treefold._parallel.progress import ignore
 from treefold.criteria.layout import ROWS, WEIGHT
 from treefold.growth.best_first import NOTHING_KNOWN, Known
 from treefold.growth.columns import NO_LISTS
+from treefold.growth.drawing import branch_keys
 from treefold.growth.entries import Entries
 from treefold.growth.histograms import NO_HISTOGRAMS, histograms_for
 from treefold.growth.inheriting import NO_STATE
@@ -74,8 +75,8 @@ def descend(level: Level, found: Found) -> Level:
     seen = plan.objective.observe(entries, found)
     nodes = _open(plan, level.depth + 1, seen)
     if keys.size:
-        parents, branches = found.splits["node"], found.splits["branches"]
-        keys = branched(keys[parents].repeat(branches), spans(0 * parents, branches))
+        keys = np.empty(seen.mixed.size, np.uint64)
+        branch_keys(level.keys, found.splits, keys)
     if nodes.size and level.lists.size:
         lists = halved_lists(level.lists, level.entries, found, moved, entries, plan.threads)
     if nodes.size and level.histograms.size:

@@ -13,7 +13,7 @@ from treefold.data.schema import Label
 from treefold.growth import columns as coding
 from treefold.growth import objectives, routing
 from treefold.growth.columns import Columns, codes_of, columns_of
-from treefold.growth.drawing import shuffle
+from treefold.growth.drawing import branch_keys, shuffle
 from treefold.growth.entries import Entries, add_terms
 from treefold.growth.formulas import Scorer
 from treefold.growth.histograms import fill
@@ -131,7 +131,7 @@ def _planned(
 def _prepared(seconds: float) -> bool:
     """Whether a fit runs compiled. Kernels that it never calls are not compiled."""
     lesser = (coding.encode_values, objectives.count_classes, objectives.centre, add_terms, shuffle)
-    others = (routing.halve, routing.halve_lists, routing.find_branches, fill, *lesser)
+    others = (routing.halve, routing.halve_lists, routing.find_branches, fill, branch_keys, *lesser)
     return prepare(seconds, scan, keep_winners, coding.flag_values) and prepare(math.inf, *others)
 
 

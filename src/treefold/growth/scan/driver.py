@@ -44,13 +44,8 @@ def scan(
                 propose(options, job, block, index, columns.info[slots[index]["feature"]]["width"])
             if not _score(options, block, len(slots)):
                 return SCORE
-        for index in range(len(slots)):
-            result = slots[index]["result"]
-            best = leader(columns, options, job, block, slots[index], found.splits[result])
-            if best == NOT_A_SCORE:
-                return FAULT
-            if best >= 0:
-                describe(columns, options, job, block, index, best, found, result)
+        if not _pick(columns, options, job, block, found):
+            return FAULT
         stage = FEED
 
 
@@ -119,6 +114,25 @@ def _score(options: Options, block: Block, count: int) -> bool:
             call_formula(formula, below, above, block.shared[index], block.scores[start:end])
         start, complete = end, complete and formula != 0
     return complete
+
+
+@inline
+def _pick(columns: Columns, options: Options, job: Job, block: Block, found: Found) -> bool:
+    """Of the slots that compete for one result, only the last to lead is written down."""
+    count, which, best = block.cursor[0]["slots"], -1, -1
+    for index in range(count):
+        slot = block.slots[index]
+        own = leader(columns, options, job, block, slot, found.splits[slot["result"]])
+        if own == NOT_A_SCORE:
+            return False
+        if own >= 0:
+            which, best = index, own
+        if which >= 0 and (
+            index + 1 == count or block.slots[index + 1]["result"] != slot["result"]
+        ):
+            describe(columns, options, job, block, which, best, found, slot["result"])
+            which = -1
+    return True
 
 
 @kernel

@@ -22,47 +22,49 @@ _FEW_VALUES = 32  # not worth a running sum
 def feed_slot(columns: Columns, options: Options, job: Job, block: Block, slot: Any) -> None:
     """Write a slot's groups, then the tally of any missing rows, and fill in its counts.
 
-    A table costs a step for each code and a sort a few for each entry, so the sizes choose.
+    A table costs a step for each code in the node's range, and a sort a few for each entry.
     """
     column, start = columns.info[slot["feature"]], job.starts[slot["node"]]
     size, width = job.starts[slot["node"] + 1] - start, column["width"]
     rows, packed = job.rows[start : start + size], block.packed[0]
-    table, first, items = block.table, signed(0), block.items[0]
+    table, items, low, high = block.table, block.items[0], signed(0), width
     skips = job.skip and not column["categorical"]
-    slot["listed"] = 0
+    slot["listed"] = slot["missing"] = slot["groups"] = 0
     if len(job.histograms):
-        table, first = job.histograms, slot["node"] * job.bins[-1] + job.bins[slot["feature"]]
+        table = job.histograms[slot["node"] * job.bins[-1] + job.bins[slot["feature"]] :]
     elif column["list"] >= 0:
         slot["listed"], items = 1, job.lists[column["list"]][start:]
     else:
         if column["start"] < 0:
             key = scrambled(job.keys[slot["node"]], ~np.uint64(slot["feature"]))
             slot["drawn"] = _cut_at_random(columns.x[slot["feature"]], rows, lot(key), packed)
-            width = 2
+            width = high = 2
         else:
-            codes, shift = column["start"], column["shift"]
+            codes, shift, low, high = column["start"], column["shift"], width, signed(0)
             for step in range(size):
-                packed[step] = code_at(columns.codes, codes, shift, rows[step]) << 32 | step
-        summed = skips and job.skip > CLASS_RUNS and width > _FEW_VALUES
-        if width < len(table) and width <= 2 * size + 16 and not summed:
-            _fill_table(packed, start, size, job.terms, job.labels, table)
+                code = code_at(columns.codes, codes, shift, rows[step])
+                packed[step], low, high = code << 32 | step, min(low, code), max(high, code)
+        if low == high:
+            return
+        summed = skips and job.skip > CLASS_RUNS and high - low > _FEW_VALUES
+        if high - low < min(len(table), 2 * size + 16) and not summed:
+            _fill_table(packed, size, low, high, job.terms[start:], job.labels[start:], table)
         else:
-            slot["listed"], side = 1, sort_packed(block.packed, size, width, block.counts)
+            slot["listed"], side = 1, sort_packed(block.packed, size, low, high, block.counts)
             _flag(block.packed[side], start, size, width, items)
+    first = slot["group"]
     if not slot["listed"]:
-        end = _from_table(table, first, width, block.groups, block.keys, slot)
-        for code in range(0 if len(job.histograms) else width + 1):
-            for part in range(0, table.shape[1], 4):
-                store(table, code, part, zeros())
+        slot["missing"] = high == width and table[high - low, ROWS] > 0
+        end = _from_table(
+            table, low, high, not len(job.histograms), block.groups, block.keys, first
+        )
     else:
         slot["missing"] = items[size - 1] >> 30 & 1
         if skips and size > 2:
             _thin(options, job, block, slot["node"], items, size)
             items = block.items[1]
-        end = _from_list(
-            items, size, job.terms, job.labels, block.groups, block.keys, slot["group"]
-        )
-    slot["groups"] = end - slot["group"] - slot["missing"]
+        end = _from_list(items, size, job.terms, job.labels, block.groups, block.keys, first)
+    slot["groups"] = end - first - slot["missing"]
 
 
 @inline
@@ -83,30 +85,37 @@ def _cut_at_random(column: Floats, rows: Ints, share: float, packed: Ints) -> fl
 
 @inline
 def _fill_table(
-    packed: Ints, start: int, size: int, terms: Floats, labels: Ints, table: Floats
+    packed: Ints, size: int, low: int, high: int, terms: Floats, labels: Ints, table: Floats
 ) -> None:
+    """Many entries of few codes take turns among four tables, so that no sum waits for the last."""
+    span = high - low + 1
+    turns = 3 if size > 16 * span and 4 * span <= len(table) else 0
     for part in range(0, terms.shape[1], 4):
         for step in range(size):
-            add_to(table, packed[step] >> 32, part, load(terms, start + step, part))
+            row = (packed[step] >> 32) - low + (step & turns) * span
+            add_to(table, row, part, load(terms, step, part))
+        for row in range(turns * span - 1, -1, -1):
+            add_to(table, row, part, load(table, row + span, part))
+            store(table, row + span, part, zeros())
     for step in range(size if terms.shape[1] < table.shape[1] else 0):
-        entry = at(start + step)
-        table[at(packed[step] >> 32), at(2 + labels[entry])] += terms[entry, WEIGHT]
+        table[at((packed[step] >> 32) - low), at(2 + labels[step])] += terms[step, WEIGHT]
 
 
 @inline
 def _from_table(
-    table: Floats, first: int, width: int, groups: Floats, keys: Ints, slot: Any
+    table: Floats, low: int, high: int, clear: bool, groups: Floats, keys: Ints, first: int
 ) -> int:
     """Row counts subtract exactly, so they tell an empty bin from rounding left in its sums."""
-    group = slot["group"]
-    for part in range(0, table.shape[1], 4):
-        group = slot["group"]
-        for code in range(width + 1):
-            store(groups, group, part, load(table, first + code, part))
-            keys[at(group)] = code
-            group += table[at(first + code), ROWS] > 0
-    slot["missing"] = table[first + width, ROWS] > 0
-    return signed(group)
+    end = first
+    for part in range(table.shape[1] - 4, -1, -4):  # the row counts are cleared last
+        end = first
+        for row in range(high - low + 1):
+            store(groups, end, part, load(table, row, part))
+            keys[at(end)] = low + row
+            end += table[row, ROWS] > 0
+            if clear:
+                store(table, row, part, zeros())
+    return end
 
 
 @inline

@@ -183,7 +183,7 @@ def _sort_categories(options: Options, job: Job, block: Block, slot: Any, width:
         block.packed[0, step] = (
             signed(rounded if rounded == rounded else 0) + _DIGITS
         ) << 32 | step
-    side = sort_packed(block.packed, count, 2 * _DIGITS, block.counts)
+    side = sort_packed(block.packed, count, 0, 2 * _DIGITS, block.counts)
     for place in range(count):
         step = block.packed[side, place] & 0xFFFFFFFF
         order[at(step)] = place

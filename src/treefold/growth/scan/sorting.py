@@ -7,8 +7,8 @@ _FEW = 24
 
 
 @called
-def sort_packed(packed: Ints, size: int, most: int, counts: Ints) -> int:
-    """Sort the first row's (key << 32 | ascending position) numbers, whose keys reach `most`.
+def sort_packed(packed: Ints, size: int, low: int, high: int, counts: Ints) -> int:
+    """Sort the first row's (key << 32 | position) numbers, with keys from `low` to `high`.
 
     The two rows take turns; the one that holds the result is returned.
     """
@@ -20,7 +20,7 @@ def sort_packed(packed: Ints, size: int, most: int, counts: Ints) -> int:
             packed[1, at(smaller)] = packed[0, position]
         return 1
     bits, widest, passes, side = 1, 4, 1, 0
-    while most >> bits:
+    while (high - low) >> bits:
         bits += 1
     while size >> widest and widest < 11:  # no more counts than there are numbers, or so
         widest += 1
@@ -28,18 +28,18 @@ def sort_packed(packed: Ints, size: int, most: int, counts: Ints) -> int:
         passes += 1
     while passes * (widest - 1) >= bits:
         widest -= 1
-    mask = (1 << widest) - 1
+    mask, least = (1 << widest) - 1, low << 32
     for done in range(passes):  # a radix sort, from the lowest digit up
         source, target, shift = packed[side], packed[1 - side], 32 + done * widest
         for digit in range(mask + 1):
             counts[digit] = 0
         for position in range(size):
-            counts[at(source[position] >> shift & mask)] += 1
+            counts[at((source[position] - least) >> shift & mask)] += 1
         total = signed(0)
         for digit in range(mask + 1):
             counts[digit], total = total, total + counts[digit]
         for position in range(size):
-            own = at(source[position] >> shift & mask)
+            own = at((source[position] - least) >> shift & mask)
             target[at(counts[own])] = source[position]
             counts[own] += 1
         side = 1 - side
