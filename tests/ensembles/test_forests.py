@@ -101,7 +101,7 @@ def test_a_sample_without_replacement_has_its_share_of_distinct_rows():
 def test_a_node_draws_the_stated_number_of_features(task, setting, drawn):
     asked = []
 
-    @split_score
+    @split_score(native=False)
     def noting(children, *, feature):
         asked.append(feature)
         return children[0, 0]

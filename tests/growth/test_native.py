@@ -65,7 +65,7 @@ def test_native_and_numpy_scores_grow_one_tree(learner, classes, monkeypatch):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         native = fit(learner, data)
-    monkeypatch.setattr("treefold.growth.planning._prepared", lambda seconds: False)
+    monkeypatch.setattr("treefold.growth.planning._prepared", lambda *_: False)
     assert not plan_for(learner, data, Threads()).options.formulas.any()
     assert fit(learner, data) == native
 

@@ -102,7 +102,9 @@ def _toolchain() -> bytes:
     """The versions of the compilers, the settings that change their output, and our use of them."""
     specs = [importlib.util.find_spec(name) for name in ("numba", "llvmlite")]
     files = [Path(spec.origin).with_name("_version.py") for spec in specs if spec and spec.origin]
-    files += [Path(__file__).with_name(name) for name in ("compiler.py", "pipeline.py")]
+    files += [
+        Path(__file__).with_name(name) for name in ("compiler.py", "pipeline.py", "indexing.py")
+    ]
     settings = [os.environ.get(name) for name in ("NUMBA_BOUNDSCHECK", "NUMBA_OPT")]
     digest = hashlib.sha256(repr([np.__version__, settings]).encode())
     for file in files:

@@ -62,6 +62,10 @@ class Kernel(Generic[P, R]):
     else:
         __call__ = property(operator.attrgetter("run"))  # which costs no Python frame
 
+    def use(self, dispatcher: Any) -> None:
+        """Run compiled from now on."""
+        self.run = dispatcher
+
     def interpreted(self, *args: P.args, **kwargs: P.kwargs) -> R:
         """Run as Python, whatever has been decided."""
         with np.errstate(all="ignore"):
@@ -73,7 +77,7 @@ class Kernel(Generic[P, R]):
         else:
             wanted = Kernel.forced is not False
         if wanted:
-            self.run = _compiled(self)
+            self.use(_compiled(self))
             return self.run(*args, **kwargs)
         started = time.thread_time()
         result = self.interpreted(*args, **kwargs)
@@ -102,6 +106,27 @@ def kernel(source: Callable[P, R]) -> Kernel[P, R]:
     return Kernel(source)
 
 
+def kernel_of_fixed_types(source: Callable[P, R]) -> Kernel[P, R]:
+    """Declare a kernel that is called often, with many arrays, and always with the same types.
+
+    After its first call they are no longer looked up. With bounds checks on, a change raises.
+    """
+    return _Fixed(source)
+
+
+class _Fixed(Kernel[P, R]):
+    def use(self, dispatcher: Any) -> None:
+        def first(*args: object) -> Any:
+            result = dispatcher(*args)
+            if len(dispatcher.overloads) > 1:
+                raise TypeError(f"{self.source.__name__} got {dispatcher.signatures}.")
+            if os.environ.get("NUMBA_BOUNDSCHECK") != "1":
+                self.run = self.entry = dispatcher.get_overload(dispatcher.signatures[0])
+            return result
+
+        self.run = vars(self).get("entry", first)
+
+
 def prepare(seconds: float, *kernels: Kernel[..., Any]) -> bool:
     """Decide whether these kernels run compiled in a fit that would take `seconds` interpreted.
 
@@ -118,7 +143,7 @@ def prepare(seconds: float, *kernels: Kernel[..., Any]) -> bool:
         if not _has_paid(waiting):
             return False
     for each in kernels:
-        each.run = _compiled(each)
+        each.use(_compiled(each))
     return True
 
 

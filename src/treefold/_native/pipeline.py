@@ -12,6 +12,7 @@ from numba import types
 from numba.core import codegen, compiler, compiler_machinery, ir, lowering, typed_passes
 from numba.extending import models, register_model
 
+from treefold._native import indexing
 from treefold._native.background import checkpoint
 
 
@@ -80,6 +81,23 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
 
     def loadvar(self, name: str) -> Any:
         return self.arguments[name] if name in self.arguments else super().loadvar(name)
+
+    def lower_getitem(self, result: Any, expr: Any, array: Any, index: Any, signature: Any) -> Any:
+        kinds = self.typeof(array.name), self.typeof(index.name), signature.return_type
+        if not indexing.is_plain(*kinds):
+            return super().lower_getitem(result, expr, array, index, signature)
+        values = self.loadvar(array.name), self.loadvar(index.name)
+        item = indexing.get(self.context, self.builder, kinds, *values)
+        return self.context.cast(self.builder, item, signature.return_type, result)
+
+    def lower_setitem(self, array: Any, index: Any, item: Any, signature: Any) -> Any:
+        kinds = self.typeof(array.name), self.typeof(index.name), self.typeof(item.name)
+        axes = len(kinds[1]) if isinstance(kinds[1], types.BaseTuple) else 1
+        is_one = kinds[1] != types.slice2_type and axes == getattr(kinds[0], "ndim", None)
+        if not (is_one and indexing.is_plain(*kinds)):
+            return super().lower_setitem(array, index, item, signature)
+        values = (self.loadvar(each.name) for each in (array, index, item))
+        return indexing.put(self.context, self.builder, kinds, *values)
 
     def delvar(self, name: str) -> None:
         """Kernels count no references, so there is nothing to release."""

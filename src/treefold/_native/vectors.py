@@ -56,6 +56,12 @@ def unless(flag: int, numbers: Four) -> Four:
     return _ZEROS if flag else numbers
 
 
+def all_within(numbers: Floats, first: int, low: float, high: float) -> bool:
+    """Whether `low < number <= high` for the four numbers of a vector from `first` on."""
+    own = numbers[first : first + 4].tolist()
+    return all(low < number <= high for number in own)
+
+
 def word_at(data: Ints, byte: int) -> int:
     """The little-endian number in the four bytes from `byte` on."""
     return int.from_bytes(data[byte : byte + 4].data, "little")
@@ -127,6 +133,12 @@ def _define() -> None:
         bits = gathered(b, *[b.sub(flag, whole(1))] * 4)
         return b.bitcast(b.and_(b.bitcast(numbers, bits.type), bits), vector)
 
+    def within(b: Any, numbers: Any, first: Any, low: Any, high: Any) -> Any:
+        own = b.load(b.bitcast(b.gep(numbers.data, [first]), vector.as_pointer()), align=8)
+        above = b.fcmp_ordered(">", own, gathered(b, *[low] * 4))
+        both = b.and_(above, b.fcmp_ordered("<=", own, gathered(b, *[high] * 4)))
+        return b.icmp_unsigned("==", b.bitcast(both, ir.IntType(4)), ir.IntType(4)(15))
+
     def word(b: Any, data: Any, byte: Any) -> Any:
         place = b.bitcast(b.gep(data.data, [byte]), cgutils.int32_t.as_pointer())
         return b.zext(b.load(place, align=1), whole)
@@ -154,6 +166,7 @@ def _define() -> None:
     define(plus, one, lambda x, y: one, lambda b, x, y: b.fadd(x, y))
     define(minus, one, lambda x, y: one, lambda b, x, y: b.fsub(x, y))
     define(unless, one, lambda flag, x: one, mask)
+    define(all_within, types.boolean, lambda numbers, first, low, high: types.boolean, within)
     define(word_at, types.int64, lambda data, byte: types.int64, word)
     define(prefetch, none, lambda m, r, c: none, fetch)
     define(call_formula, none, lambda address, b, a, shared, scores: none, call)

@@ -15,13 +15,15 @@ from typing import NamedTuple
 import numpy as np
 
 from treefold._basics.arrays import Array, Floats, Ints, offsets
-from treefold._native.kernel import at, inline, kernel, signed
+from treefold._native.kernel import inline, kernel, signed
 from treefold._native.vectors import word_at
 from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Label
 
 FRESH, ABSENT, INDEX = 1 << 31, 1 << 30, (1 << 30) - 1
+UNTIED = 1
+"""A list ends with a spare FRESH item, which has this too if every row has a value of its own."""
 NO_LISTS: Ints = np.zeros((0, 0), np.uint32)
 
 COLUMN = np.dtype(
@@ -145,12 +147,12 @@ def flag_values(
         previous, distinct, known = np.nan, 0, 0
         for position in range(len(column)):
             row = order[feature, position]
-            value = column[at(row)]
+            value = column[row]
             present = value == value
             fresh = (value != previous) & (present | (position == known))
             items[position] = row | FRESH * fresh | ABSENT * (not present)
             previous, distinct, known = value, distinct + (fresh & present), known + present
-        items[len(column)] = FRESH
+        items[len(column)] = FRESH | UNTIED * (distinct == len(column))
         widths[feature] = (
             distinct if distinct <= most else _close_bins(items, known, distinct, weights, most)
         )
@@ -165,10 +167,10 @@ def _close_bins(items: Ints, known: int, distinct: int, weights: Floats, most: i
     """
     total = 0.0 if len(weights) else float(known)
     for position in range(known if len(weights) else 0):
-        total += weights[at(items[position] & INDEX)]
+        total += weights[items[position] & INDEX]
     spare, start, placed, before, reached = most, 0, 0.0, 0.0, 0.0
     for end in range(1, known + 1):
-        reached += weights[at(items[end - 1] & INDEX)] if len(weights) else 1.0
+        reached += weights[items[end - 1] & INDEX] if len(weights) else 1.0
         if not items[end] & FRESH:
             continue
         distinct -= 1
@@ -191,8 +193,8 @@ def encode_values(column: Floats, items: Ints, codes: Ints, low: Floats, high: F
     for position in range(len(column)):
         item = signed(items[position])
         code += item >> 31
-        codes[at(item & INDEX)] = code
+        codes[item & INDEX] = code
         if item & FRESH:
-            low[at(code)] = column[at(item & INDEX)]
+            low[code] = column[item & INDEX]
         if items[position + 1] & FRESH:
-            high[at(code)] = column[at(item & INDEX)]
+            high[code] = column[item & INDEX]

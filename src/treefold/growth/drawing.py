@@ -4,7 +4,7 @@ import numpy as np
 
 from treefold._basics.arrays import Array, Ints
 from treefold._basics.chance import Keys, scrambled
-from treefold._native.kernel import at, kernel, signed
+from treefold._native.kernel import kernel, signed
 
 _FEATURE_LOTS = 2**40  # a branch of a node's key that no child uses
 
@@ -29,10 +29,10 @@ def shuffle(keys: Keys, nodes: Ints, pack: Ints, drawn: Ints) -> None:
         for rank in range(len(own)):
             lot = signed(scrambled(key, np.uint64(rank)) >> np.uint64(32))
             other = own[rank] = rank + (lot * (len(pack) - rank) >> 32)
-            pack[rank], pack[at(other)] = pack[at(other)], pack[rank]
+            pack[rank], pack[other] = pack[other], pack[rank]
         for rank in range(len(own) - 1, -1, -1):
             other, own[rank] = own[rank], pack[rank]
-            pack[rank], pack[at(other)] = pack[at(other)], pack[rank]
+            pack[rank], pack[other] = pack[other], pack[rank]
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treefold._basics.arrays import Floats, Ints, offsets
-from treefold._native.kernel import at, kernel
+from treefold._native.kernel import kernel
 from treefold._native.vectors import add_to, load
 from treefold.criteria.layout import WEIGHT
 
@@ -60,4 +60,4 @@ def add_terms(terms: Terms, entries: Ints, owners: Ints, tallies: Floats) -> Non
             for part in range(0, values.shape[1], 4):
                 add_to(tallies, owner, part, load(values, entry, part))
             if values.shape[1] < tallies.shape[1]:
-                tallies[owner, at(2 + labels[entry])] += values[entry, WEIGHT]
+                tallies[owner, 2 + labels[entry]] += values[entry, WEIGHT]

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from treefold._basics.arrays import Array, Floats, Ints
-from treefold._native.kernel import at, inline, kernel, signed
+from treefold._native.kernel import inline, kernel, signed
 from treefold._native.vectors import add_to, aligned, load, minus, prefetch, store, zeros
 from treefold.growth.entries import Entries
 from treefold.growth.plan import Plan
@@ -79,14 +79,14 @@ def _add_rows(
         of_c, of_d = histogram[bins[c] :], histogram[bins[d] :]
         for step in range(len(rows)):
             if first == 0 and step + _AHEAD < len(rows):
-                prefetch(terms, rows[at(step + _AHEAD)], 0)
-                prefetch(codes, rows[at(step + _AHEAD)], a)
+                prefetch(terms, rows[step + _AHEAD], 0)
+                prefetch(codes, rows[step + _AHEAD], a)
             cells, term = codes[rows[step]], load(terms, rows[step], 0)
-            add_to(of_a, cells[at(a)], 0, term)
-            add_to(of_b, cells[at(b)], 0, term)
-            add_to(of_c, cells[at(c)], 0, term)
-            add_to(of_d, cells[at(d)], 0, term)
+            add_to(of_a, cells[a], 0, term)
+            add_to(of_b, cells[b], 0, term)
+            add_to(of_c, cells[c], 0, term)
+            add_to(of_d, cells[d], 0, term)
     for step in range(len(rows) if whole < len(features) else 0):
         cells, term = codes[rows[step]], load(terms, rows[step], 0)
         for feature in features[whole:]:
-            add_to(histogram, bins[at(feature)] + signed(cells[at(feature)]), 0, term)
+            add_to(histogram, bins[feature] + signed(cells[feature]), 0, term)

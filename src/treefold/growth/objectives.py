@@ -11,7 +11,7 @@ import numpy as np
 from treefold._basics.arrays import Bools, Floats, Ints
 from treefold._checks.parts import blaming, name_of, shaped
 from treefold._checks.settings import is_number
-from treefold._native.kernel import at, kernel
+from treefold._native.kernel import kernel
 from treefold._native.vectors import aligned, four, plus, store, zeros
 from treefold.criteria import Criterion, Rows, divide
 from treefold.criteria.layout import ROWS, WEIGHT, Layout, layout_for
@@ -259,16 +259,16 @@ def count_classes(y: Ints, entries: Entries, terms: Terms, tallies: Floats, mixe
     for node in range(len(tallies)):
         start, end, total, differs = starts[node], starts[node + 1], zeros(), False
         for entry in range(start, end):
-            label, weight = y[rows[at(entry)]], weights[at(entry)]
+            label, weight = y[rows[entry]], weights[entry]
             second = weight * label * two
             term = four(1.0, weight, weight * two - second, second)
             store(values, entry, 0, term)
-            labels[at(entry)], total = label, plus(total, term)
-            differs |= label != labels[at(start)]
+            labels[entry], total = label, plus(total, term)
+            differs |= label != labels[start]
         store(tallies, node, 0, total)
         mixed[node] = differs
         for entry in range(start, start if two else end):
-            tallies[node, at(2 + labels[at(entry)])] += weights[at(entry)]
+            tallies[node, 2 + labels[entry]] += weights[entry]
 
 
 @kernel
@@ -286,12 +286,12 @@ def centre(
             continue
         pivot, weight, offset, differs, total = y[rows[start]], 0.0, 0.0, False, zeros()
         for entry in range(start, end):
-            gap = y[rows[at(entry)]] - pivot
-            weight, offset = weight + weights[at(entry)], offset + weights[at(entry)] * gap
+            gap = y[rows[entry]] - pivot
+            weight, offset = weight + weights[entry], offset + weights[entry] * gap
             differs |= gap != 0
         offset /= weight
         for entry in range(start, end):
-            gap, own = y[rows[at(entry)]] - pivot - offset, weights[at(entry)]
+            gap, own = y[rows[entry]] - pivot - offset, weights[entry]
             term = four(1.0, own, own * gap, own * gap * gap)
             store(values, entry, 0, term)
             total = plus(total, term)

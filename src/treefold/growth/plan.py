@@ -1,5 +1,6 @@
 """What stays the same while trees grow: settings bound to data, worked out once for a fit."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from treefold._basics.arrays import Array, Bools, Ints
@@ -37,6 +38,7 @@ class Plan(NamedTuple):
     by_row: Array  # if so, the (row, feature) codes
     bins: Ints  # and where each feature's bins are in a histogram, then their number
 
+    scan: Callable[..., int]
     is_compiled: bool
     scorer: Scorer
     traced: Bools  # of each feature: whether its formula was

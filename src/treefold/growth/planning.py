@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from treefold._basics.arrays import Array, Ints, offsets
-from treefold._native.kernel import prepare
+from treefold._native.kernel import Kernel, prepare
 from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
@@ -23,7 +23,7 @@ from treefold.growth.objectives import Objective
 from treefold.growth.plan import Plan
 from treefold.growth.scan import arrays
 from treefold.growth.scan.arrays import Blocks, Options
-from treefold.growth.scan.driver import keep_winners, scan
+from treefold.growth.scan.driver import keep_winners, scan, scan_fours
 from treefold.growth.settings import Growth, feature_count
 from treefold.growth.suiting import target_of
 from treefold.hooks import every_branch
@@ -79,7 +79,8 @@ def _planned(
     count, rules = len(data.x), alternatives(settings.stop)
     draws = feature_count(settings.max_features, count)
     steps = trees * len(data) * draws * min(depth, math.log2(len(data) + 1))
-    is_compiled = _prepared(steps * _STEP)
+    own_scan = scan_fours if objective.layout.width == 4 else scan
+    is_compiled = _prepared(steps * _STEP, own_scan)
 
     blend = settings.missing == "blend" and bool(np.isnan(data.x).any())
     has_sets = any(hasattr(column, "values") for column in data.schema.features)
@@ -102,6 +103,7 @@ def _planned(
     options = _options(settings, objective, formulas, exact)
     uses_numpy = not formulas.all() or (has_sets and options.order.top < 0)
     width, traced = objective.layout.width, np.array([r is not None for r in records], bool)
+    widest = int(widths.max(initial=0))
     plan = Plan(
         settings, data, objective, threads,
         features=np.arange(count),
@@ -114,6 +116,7 @@ def _planned(
         most_categories=int((widths * columns.info["categorical"]).max(initial=-1) + 1) * has_sets,
         halves=not blend and not multiway,
         binned=binned,
+        scan=own_scan,
         is_compiled=is_compiled,
         by_row=_by_row(columns) if binned else columns.codes,
         bins=offsets(widths + 1),
@@ -123,16 +126,18 @@ def _planned(
         options=options,
         skip=arrays.NO_SKIP if judge else _skip(settings, objective),
         each_feature=(settings.choose, settings.tolerance) != (None, None),
-        blocks=Blocks(_target(width, uses_numpy), width, scorer.inherited, len(data), int(widths.max(initial=0))),
+        blocks=Blocks(_target(width, uses_numpy), width, scorer.inherited, len(data), widest),
     )  # fmt: skip
     return plan, lists
 
 
-def _prepared(seconds: float) -> bool:
+def _prepared(seconds: float, own_scan: Kernel[..., int]) -> bool:
     """Whether a fit runs compiled. Kernels that it never calls are not compiled."""
     lesser = (coding.encode_values, objectives.count_classes, objectives.centre, add_terms, shuffle)
     others = (routing.halve, routing.halve_lists, routing.find_branches, fill, branch_keys, *lesser)
-    return prepare(seconds, scan, keep_winners, coding.flag_values) and prepare(math.inf, *others)
+    return prepare(seconds, own_scan, keep_winners, coding.flag_values) and prepare(
+        math.inf, *others
+    )
 
 
 def _options(settings: Growth, objective: Objective, formulas: Ints, exact: bool) -> Options:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from treefold._basics.arrays import Array, Floats, Ints, offsets, spans
-from treefold._native.kernel import at, inline, kernel, signed
+from treefold._native.kernel import inline, kernel, kernel_of_fixed_types, signed
 from treefold._parallel.threads import Threads
 from treefold.criteria.layout import ROWS
-from treefold.growth.columns import ABSENT, FRESH, INDEX, Columns, code_at
+from treefold.growth.columns import ABSENT, FRESH, INDEX, UNTIED, Columns, code_at
 from treefold.growth.entries import NO_NUMBERS, Entries, Terms, add_terms
 from treefold.growth.plan import Plan
 from treefold.growth.splits import HEAVIEST, Found
@@ -115,7 +115,7 @@ def _route(
             table[own[place, 0]] = own[place, 1]
         table[width] = missing
         for step in range(len(rows)):
-            branch = table[at(code_at(columns.codes, start, shift, rows[step]))]
+            branch = table[code_at(columns.codes, start, shift, rows[step])]
             taken[step] = missing if branch < 0 else branch
         for place in range(len(own)):
             table[own[place, 0]] = table[width] = -1
@@ -147,7 +147,7 @@ def find_branches(
         done += len(own)
 
 
-@kernel
+@kernel_of_fixed_types
 def halve(
     columns: Columns, splits: Array, listed: Ints, parents: Entries, children: Entries,
     tables: Ints, moved: Ints, parts: int, part: int,
@@ -168,11 +168,11 @@ def halve(
         for step in range(len(rows)):
             second = signed(places[step])
             place = places[step] = lower + ((upper - lower) & -second)
-            children.rows[at(place)] = rows[step]
+            children.rows[place] = rows[step]
             lower, upper = lower + 1 - second, upper + second
         weights = parents.weights[start:stop]
         for step in range(len(weights)):
-            children.weights[at(places[step])] = weights[step]
+            children.weights[places[step]] = weights[step]
 
 
 @kernel
@@ -182,17 +182,24 @@ def halve_lists(
     """An item's flags are owed to both children, until each gets its next item."""
     for which in range(len(lists)):
         new_items = halves[which]
-        new_items[-1] = FRESH
+        new_items[-1] = lists[which, -1]
         for index in range(len(splits)):
             items = lists[which][starts[splits[index]["node"]] : starts[splits[index]["node"] + 1]]
             lower, middle = new_starts[2 * index], new_starts[2 * index + 1]
             upper, owed_lower, owed_upper = middle, 0, 0
+            if new_items[-1] & UNTIED:  # every item is FRESH, and none is ABSENT
+                for step in range(len(items)):
+                    entry = signed(moved[signed(items[step]) - FRESH])
+                    first = (entry - middle) >> 63
+                    new_items[lower & first | upper & ~first] = entry + FRESH
+                    lower, upper = lower - first, upper + 1 + first
+                continue
             for step in range(len(items)):
                 item = signed(items[step])
-                entry = signed(moved[at(item & INDEX)])
+                entry = signed(moved[item & INDEX])
                 first = (entry - middle) >> 63  # all ones for the first child, or none
                 owed_lower, owed_upper = owed_lower | item, owed_upper | item
                 flags = (owed_lower & first | owed_upper & ~first) & (FRESH | ABSENT)
-                new_items[at(lower & first | upper & ~first)] = entry | flags
+                new_items[lower & first | upper & ~first] = entry | flags
                 owed_lower, owed_upper = owed_lower & ~first, owed_upper & first
                 lower, upper = lower - first, upper + 1 + first

@@ -11,7 +11,7 @@ from treefold.growth.formulas import Disagreement
 from treefold.growth.inheriting import NO_STATE
 from treefold.growth.level import Level
 from treefold.growth.scan.arrays import NO_SKIP, Job, Task
-from treefold.growth.scan.driver import DONE, FAULT, ORDER, START, scan
+from treefold.growth.scan.driver import DONE, FAULT, ORDER, START
 from treefold.growth.splits import NO_CATEGORIES, NO_SPLITS, SPLIT, Found
 
 _SHARE = 15_000  # entries × features that are worth another thread's while
@@ -48,7 +48,7 @@ def every_candidate(level: Level, feature: int) -> Found:
     plan, block = level.plan, level.plan.blocks.new()
     job, room = _job(level, level.open, np.array([[feature]]), 1, False)
     job, task = job._replace(skip=NO_SKIP), (0, level.open.size, 0, 1)
-    if scan(plan.columns, plan.options, job, task, block, room, START) == DONE:
+    if plan.scan(plan.columns, plan.options, job, task, block, room, START) == DONE:
         return NO_SPLITS
     score_block(level, job, block)
     found = described(plan, job, block, np.arange(block.slots[0]["candidates"]))
@@ -85,7 +85,7 @@ def _scanned(level: Level, job: Job, found: Found, task: Task) -> bool:
         block = plan.blocks.spare.pop()
     except IndexError:
         block = plan.blocks.new()
-    while (stage := scan(plan.columns, plan.options, job, task, block, found, stage)) != DONE:
+    while (stage := plan.scan(plan.columns, plan.options, job, task, block, found, stage)) != DONE:
         if stage == FAULT:
             raise Disagreement
         if stage == ORDER:

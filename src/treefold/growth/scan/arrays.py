@@ -119,7 +119,8 @@ class Block(NamedTuple):
     packed: Ints  # two rows to sort in
     items: Ints  # two sorted lists
     counts: Ints  # of a radix sort's digits
-    classes: Floats  # a running sum's weights and terms: zeros, and left so
+    shares: Floats  # of each entry in a running sum
+    classes: Floats  # its classes' weights and terms: zeros, and left so
 
 
 @attrs.frozen(eq=False)
@@ -155,5 +156,6 @@ class Blocks:
             packed=np.empty((2, longest), np.int64),
             items=np.empty((2, longest + 1), np.uint32),
             counts=np.empty(2**11, np.int64),
-            classes=np.zeros((2, width)),
+            shares=np.empty(longest),
+            classes=np.zeros((2, 2 * width)),
         )

@@ -12,7 +12,7 @@ does that for the whole block, and calls again to go on from the same stage.
 import numpy as np
 
 from treefold._basics.arrays import Bools, Floats, Ints
-from treefold._native.kernel import at, inline, kernel
+from treefold._native.kernel import inline, kernel, kernel_of_fixed_types
 from treefold._native.vectors import call_formula
 from treefold.growth.columns import Columns
 from treefold.growth.scan.arrays import PREFIXES, Block, Job, Options, Task
@@ -24,11 +24,29 @@ from treefold.growth.splits import Found
 START, FEED, ORDER, SCORE, DONE, FAULT = range(6)
 
 
-@kernel
+@kernel_of_fixed_types
 def scan(
     columns: Columns, options: Options, job: Job, task: Task, block: Block, found: Found, stage: int
 ) -> int:
     """Fill in the result of each of the task's (node, lane) pairs. Returns the stage reached."""
+    return _scan(columns, options, job, task, block, found, stage)
+
+
+@kernel_of_fixed_types
+def scan_fours(
+    columns: Columns, options: Options, job: Job, task: Task, block: Block, found: Found, stage: int
+) -> int:
+    """`scan` for tallies of four. Told that, the compiler drops each loop over a tally's parts."""
+    narrow = block.groups.shape[1] == block.below.shape[1] == block.above.shape[1] == 4
+    if narrow and block.table.shape[1] == job.terms.shape[1] == job.histograms.shape[1] == 4:
+        return _scan(columns, options, job, task, block, found, stage)
+    return FAULT
+
+
+@inline
+def _scan(
+    columns: Columns, options: Options, job: Job, task: Task, block: Block, found: Found, stage: int
+) -> int:
     if stage == START:
         _begin(job, task, block, found)
     while True:
@@ -90,7 +108,7 @@ def _feed(
                 groups += (slot["groups"] + 1) << categorical
         if rank == end_rank:
             index, rank = index + 1, first_rank
-        if slots and job.first_wins and options.formulas[at(max(feature, 0))]:
+        if slots and job.first_wins and options.formulas[max(feature, 0)]:
             break  # the node's other features will probably not be needed
     cursor["index"], cursor["rank"], cursor["slots"] = index, rank, slots
     return unordered and options.order.top < 0
@@ -135,7 +153,7 @@ def _pick(columns: Columns, options: Options, job: Job, block: Block, found: Fou
     return True
 
 
-@kernel
+@kernel_of_fixed_types
 def keep_winners(
     options: Options, job: Job, found: Found, merits: Floats, unsplit: Bools
 ) -> tuple[int, int]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from treefold._basics.arrays import Floats, Ints
 from treefold._basics.chance import lot, scrambled
-from treefold._native.kernel import at, inline, signed
+from treefold._native.kernel import inline, signed
 from treefold._native.vectors import add_to, load, plus, store, unless, zeros
 from treefold.criteria.layout import ROWS, WEIGHT
 from treefold.growth.columns import ABSENT, FRESH, INDEX, Columns, code_at
@@ -98,7 +98,7 @@ def _fill_table(
             add_to(table, row, part, load(table, row + span, part))
             store(table, row + span, part, zeros())
     for step in range(size if terms.shape[1] < table.shape[1] else 0):
-        table[at((packed[step] >> 32) - low), at(2 + labels[step])] += terms[step, WEIGHT]
+        table[(packed[step] >> 32) - low, 2 + labels[step]] += terms[step, WEIGHT]
 
 
 @inline
@@ -111,7 +111,7 @@ def _from_table(
         end = first
         for row in range(high - low + 1):
             store(groups, end, part, load(table, row, part))
-            keys[at(end)] = low + row
+            keys[end] = low + row
             end += table[row, ROWS] > 0
             if clear:
                 store(table, row, part, zeros())
@@ -142,7 +142,7 @@ def _thin(options: Options, job: Job, block: Block, node: int, items: Ints, size
         weight = job.tallies[node, WEIGHT]
         skip_beaten_cuts(
             items, known, known if options.blend else size, job.terms, job.labels, weight,
-            job.skip == LOGS, min_rows, block.classes, block.scores, kept,
+            job.skip == LOGS, min_rows, block, kept,
         )  # fmt: skip
 
 
@@ -158,7 +158,7 @@ def _from_list(
             item, following = following, signed(items[step + 1])
             running = plus(running, load(terms, item & INDEX, part))
             store(groups, end, part, running)
-            keys[at(end)] = following << 32 | item
+            keys[end] = following << 32 | item
             end, running = end + (following >> 31), unless(following >> 31, running)
     if terms.shape[1] < groups.shape[1]:
         for group in range(first, end):
@@ -166,8 +166,8 @@ def _from_list(
                 store(groups, group, part, zeros())
         group = first
         for step in range(size):
-            entry = at(items[step] & INDEX)
-            groups[at(group), at(2 + labels[entry])] += terms[entry, WEIGHT]
+            entry = items[step] & INDEX
+            groups[group, 2 + labels[entry]] += terms[entry, WEIGHT]
             group += signed(items[step + 1]) >> 31
     return end
 
@@ -175,13 +175,13 @@ def _from_list(
 @inline
 def row_at(job: Job, key: int, after: int) -> int:
     """For a group from a list: its last row, or with `after` the next group's first."""
-    return signed(job.rows[at(key >> 32 * after & INDEX)])
+    return signed(job.rows[key >> 32 * after & INDEX])
 
 
 @inline
 def code_of(columns: Columns, job: Job, keys: Ints, slot: Any, group: int, after: int) -> int:
     """The last code in one of a slot's groups, or with `after` the first in the next."""
     if not slot["listed"]:
-        return signed(keys[at(slot["group"] + group + after)])
+        return signed(keys[slot["group"] + group + after])
     column, row = columns.info[slot["feature"]], row_at(job, keys[slot["group"] + group], after)
     return code_at(columns.codes, column["start"], column["shift"], row)

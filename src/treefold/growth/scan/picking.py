@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from treefold._basics.arrays import Ints
-from treefold._native.kernel import at, inline, signed
-from treefold._native.vectors import load, store
+from treefold._native.kernel import inline, signed
+from treefold._native.vectors import all_within, load, store
 from treefold.criteria.criterion import TOLERANCE
 from treefold.criteria.layout import ROWS
 from treefold.growth.columns import Columns
@@ -34,19 +34,22 @@ def leader(
     best, bar, cuts = -1, split["bar"], 0
     impurity = job.impurity[slot["node"]] if len(job.impurity) else np.nan
     floor = np.inf if options.counts_cuts else -np.inf
-    scores = block.scores[slot["candidate"] : slot["candidate"] + slot["candidates"]]
-    for index in range(len(scores) if bar < np.inf else 0):
-        score = scores[index]
-        if floor < score <= bar:
+    scores, count = block.scores[slot["candidate"] :], slot["candidates"] if bar < np.inf else 0
+    for first in range(0, count, 4):
+        if all_within(scores, first, floor, bar):
             continue
-        if not score < np.inf:
-            return NOT_A_SCORE
-        if score == -np.inf:
-            block.cursor[0]["vetoed"] = 1
-        elif is_allowed(columns, options, job, block, slot, index):
-            cuts += 1
-            if score > bar:
-                best, bar = index, bar_for(score, options, impurity)
+        for index in range(first, min(first + 4, count)):
+            score = scores[index]
+            if floor < score <= bar:
+                continue
+            if not score < np.inf:
+                return NOT_A_SCORE
+            if score == -np.inf:
+                block.cursor[0]["vetoed"] = 1
+            elif is_allowed(columns, options, job, block, slot, index):
+                cuts += 1
+                if score > bar:
+                    best, bar = index, bar_for(score, options, impurity)
     if best >= 0:
         split["bar"], split["cuts"] = np.inf if job.first_wins else bar, cuts
     return best
@@ -56,7 +59,7 @@ def leader(
 def is_allowed(
     columns: Columns, options: Options, job: Job, block: Block, slot: Any, index: int
 ) -> bool:
-    own, below, above = at(slot["candidate"] + index), block.below, block.above
+    own, below, above = slot["candidate"] + index, block.below, block.above
     if min(below[own, ROWS], above[own, ROWS]) < options.min_rows:
         return False
     if min(below[own, options.mass], above[own, options.mass]) < options.min_mass:
@@ -95,7 +98,7 @@ def describe(
         store(found.sums, result, first + part, load(block.below, own, part))
         store(found.sums, result, width - first + part, load(block.above, own, part))
     for number in range(block.shared.shape[1]):
-        found.sums[result, at(2 * width + number)] = block.shared[which, number]
+        found.sums[result, 2 * width + number] = block.shared[which, number]
 
 
 @inline

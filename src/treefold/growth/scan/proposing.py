@@ -11,7 +11,7 @@ import numpy as np
 
 from treefold._basics.arrays import Floats, Ints
 from treefold._basics.chance import lot, scrambled
-from treefold._native.kernel import at, inline, signed
+from treefold._native.kernel import inline, signed
 from treefold._native.vectors import add_to, load, plus, store, zeros
 from treefold.criteria.layout import ROWS, WEIGHT
 from treefold.growth.scan.arrays import (
@@ -186,7 +186,7 @@ def _sort_categories(options: Options, job: Job, block: Block, slot: Any, width:
     side = sort_packed(block.packed, count, 0, 2 * _DIGITS, block.counts)
     for place in range(count):
         step = block.packed[side, place] & 0xFFFFFFFF
-        order[at(step)] = place
+        order[step] = place
         for part in range(0, groups.shape[1], 4):
             store(groups, first + count + 1 + place, part, load(groups, first + step, part))
     return signed(first + count + 1)

@@ -1,7 +1,7 @@
 """Sorting a node's entries, or its categories, with no jump that depends on the data."""
 
 from treefold._basics.arrays import Ints
-from treefold._native.kernel import at, called, signed
+from treefold._native.kernel import called, signed
 
 _FEW = 24
 
@@ -17,7 +17,7 @@ def sort_packed(packed: Ints, size: int, low: int, high: int, counts: Ints) -> i
             smaller = 0
             for other in range(size):
                 smaller += packed[0, other] < packed[0, position]
-            packed[1, at(smaller)] = packed[0, position]
+            packed[1, smaller] = packed[0, position]
         return 1
     bits, widest, passes, side = 1, 4, 1, 0
     while (high - low) >> bits:
@@ -34,13 +34,13 @@ def sort_packed(packed: Ints, size: int, low: int, high: int, counts: Ints) -> i
         for digit in range(mask + 1):
             counts[digit] = 0
         for position in range(size):
-            counts[at((source[position] - least) >> shift & mask)] += 1
+            counts[(source[position] - least) >> shift & mask] += 1
         total = signed(0)
         for digit in range(mask + 1):
             counts[digit], total = total, total + counts[digit]
         for position in range(size):
-            own = at((source[position] - least) >> shift & mask)
-            target[at(counts[own])] = source[position]
+            own = (source[position] - least) >> shift & mask
+            target[counts[own]] = source[position]
             counts[own] += 1
         side = 1 - side
     return side
