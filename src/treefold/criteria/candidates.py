@@ -116,7 +116,8 @@ class Candidates:
         return np.where(scores > 0, scores * known, scores / known)
 
     def _each(self, per_run: Floats) -> Floats:
-        return per_run.repeat(self._runs, axis=-1)
+        one_each = self._runs.size == self._branches.weight.shape[-1]  # no run is empty
+        return per_run.copy() if one_each else per_run.repeat(self._runs, axis=-1)
 
 
 def some_of(candidates: Candidates, chosen: Ints) -> Candidates:

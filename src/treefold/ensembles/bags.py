@@ -10,6 +10,7 @@ from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 
 _ROW_LOTS = 2**41  # a branch of a tree's key that no node uses
+_PIECE = 16_384  # draws that stay in the cache
 
 
 def tree_seeds(seed: int, trees: int) -> list[int]:
@@ -23,8 +24,11 @@ def times_drawn(seed: int, draws: int, rows: int, *, bootstrap: bool = True) -> 
     key = branched(key_of(seed), _ROW_LOTS)
     if not bootstrap:
         return np.bincount(drawn(key, draws, rows), minlength=rows)
-    lots = uniform(branched(key, np.arange(draws))) * rows
-    return np.bincount(lots.astype(np.intp), minlength=rows)
+    times = np.zeros(rows, np.intp)
+    for first in range(0, draws, _PIECE):
+        lots = uniform(branched(key, np.arange(first, min(first + _PIECE, draws)))) * rows
+        np.add.at(times, lots.astype(np.intp), 1)
+    return times
 
 
 def checksum(data: Dataset[Label]) -> int:

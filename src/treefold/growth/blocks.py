@@ -68,7 +68,6 @@ def _score_alike(level: Level, job: Job, block: Block, chosen: Ints) -> None:
     bounds, first, feature = offsets(slots["candidates"]), slots["candidate"], slots[0]["feature"]
     total, is_run = int(bounds[-1]), chosen[-1] - chosen[0] == len(chosen) - 1
     places = np.arange(first[0], first[0] + total) if is_run else spans(first, slots["candidates"])
-    shared = block.shared.take(chosen, axis=0)
     checks = level.depth == 0 and plan.checks_axes and not plan.traced[feature]
     step = -(-total // max(total // block.target, 1))
     for start in range(0, total, step):
@@ -81,6 +80,7 @@ def _score_alike(level: Level, job: Job, block: Block, chosen: Ints) -> None:
             branches = np.empty((2, block.below.shape[1], len(own)))
             branches[0], branches[1] = block.below[piece].T, block.above[piece].T
         runs = np.diff(bounds.clip(start, start + step))
+        runs, shared = runs[runs > 0], block.shared.take(chosen[runs > 0], axis=0)
         rows = partial(_partitions, level, job, block, own)
         candidates = plan.scorer.candidates(branches, runs, shared, feature, rows)
         state = shared[:, 2 * block.below.shape[1] :].T.repeat(runs, axis=1)

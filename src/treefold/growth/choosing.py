@@ -16,6 +16,7 @@ from treefold.growth.splits import NO_CATEGORIES, NO_SPLITS, Found
 from treefold.hooks import Offers
 
 _MOST_NUMBERS = 2**22  # in the padded arrays of one `Offers`
+_RESERVE = 20  # more features drawn for a node, in case its own are all constant
 _MOST_WASTED = 64  # results that lost
 _UNWATCHED: Bools = np.zeros(0, bool)
 
@@ -25,14 +26,14 @@ def best_splits(level: Level) -> Found:
     plan, nodes = level.plan, level.open
     if not nodes.size or not plan.features.size:
         return NO_SPLITS
-    drawn = _drawn(level, nodes, plan.draws)
+    drawn = _drawn(level, nodes, plan.draws + _RESERVE * (plan.settings.choose is None))
     unsplit = np.empty(nodes.size, bool) if plan.draws < plan.features.size else _UNWATCHED
-    best = _winners(level, nodes, drawn, False, unsplit)
+    best = _winners(level, nodes, drawn, plan.draws, unsplit)
     if not (unsplit.size and unsplit.any()):
         return best
     # A node that none of its drawn features can split draws on until one can.
     rest = _drawn(level, nodes[unsplit], plan.features.size)
-    late = _winners(level, nodes[unsplit], rest[:, plan.draws :].copy(), True, _UNWATCHED)
+    late = _winners(level, nodes[unsplit], rest[:, plan.draws :].copy(), None, _UNWATCHED)
     if plan.settings.choose is not None:
         late = late.where(merits(level, late) > -np.inf)
     both = Found.joined([best, late])
@@ -43,7 +44,9 @@ def every_best(level: Level) -> Found:
     """Each feature's best split at each open node, drawn there or not."""
     if not level.open.size or not level.plan.features.size:
         return NO_SPLITS
-    _, found = searched(level, level.open, level.plan.features[None], each_feature=True)
+    _, found = searched(
+        level, level.open, level.plan.features[None], level.plan.features.size, True
+    )
     return found.take((found.splits["feature"] >= 0).nonzero()[0])
 
 
@@ -82,9 +85,13 @@ def _drawn(level: Level, nodes: Ints, count: int) -> Ints:
     return np.ascontiguousarray(np.take_along_axis(np.where(allowed, drawn, -1), order, axis=1))
 
 
-def _winners(level: Level, nodes: Ints, drawn: Ints, first_wins: bool, unsplit: Bools) -> Found:
-    plan, merit = level.plan, NO_NUMBERS
-    job, found = searched(level, nodes, drawn, plan.each_feature and not first_wins, first_wins)
+def _winners(level: Level, nodes: Ints, drawn: Ints, count: int | None, unsplit: Bools) -> Found:
+    """The best of the first `count` features drawn; or with None, the first that has a split."""
+    plan, merit, first_wins = level.plan, NO_NUMBERS, count is None
+    count = count if count and count < drawn.shape[1] else drawn.shape[1]
+    job, found = searched(
+        level, nodes, drawn, count, plan.each_feature and not first_wins, first_wins
+    )
     if plan.settings.choose is not None and not first_wins:
         offered, merit = (found.splits["feature"] >= 0).nonzero()[0], np.zeros(found.splits.size)
         merit[offered] = merits(level, found.take(offered))

@@ -8,80 +8,105 @@ from treefold._basics.arrays import Floats, Ints, offsets, spans
 from treefold._checks.parts import blaming, keywords_wanted, name_of, shaped
 from treefold.criteria import Rows
 from treefold.criteria.criterion import TOLERANCE
+from treefold.criteria.layout import WEIGHT
 from treefold.errors import StrategyError
 from treefold.growth.formulas import Disagreement, scored
 from treefold.growth.level import Layer
 from treefold.growth.plan import Plan
 from treefold.growth.splits import HEAVIEST, Found
 from treefold.hooks import midpoint
-from treefold.model.flat import Flat, Rules, Summaries, leaf_rules
+from treefold.model.flat import Flat, Rules, leaf_rules
 
 _AGREEMENT = 1e-6  # between native and NumPy scores, as a share of the largest
-_NUMBERS = 2**17  # that NumPy scores again at a time
+_NUMBERS = 2**13  # in one branch of the splits that are finished together
+_NEARLY = 1 - 1e-11
 
 
 def finished(plan: Plan, growths: Sequence[Sequence[Layer]]) -> list[Flat]:
     """The trees of some growths. One growth may have several roots, or several have one each."""
     layers = [layer for growth in growths for layer in growth]
     plain, impurity, values, found, _ = zip(*layers, strict=True)
-    summaries = plan.objective.summaries(*map(np.concatenate, (plain, impurity, values)))
-    starts, best = offsets(np.array([len(own) for own in plain])), Found.joined(found)
-    nodes = best.splits["node"] + starts[:-1].repeat([own.splits.size for own in found])
-    first_layers = offsets(np.array([len(growth) for growth in growths]))
-    is_child = np.ones(starts[-1], bool)
-    is_child[spans(starts[first_layers[:-1]], np.diff(starts)[first_layers[:-1]])] = False
-    children = is_child.nonzero()[0]
-
-    gains = _rescored(plan, best, summaries.impurity[nodes])
-    chosen = rules_of(plan, best, gains, summaries.impurity[nodes])
-    heaviest = _heaviest(summaries.weight[children], chosen.branches)
+    starts, counts = (
+        offsets(np.array([own.shape[0] for own in plain])),
+        [f.splits.size for f in found],
+    )
+    nodes = np.concatenate([own.splits["node"] for own in found]) + starts[:-1].repeat(counts)
+    firsts = offsets(np.array([len(growth) for growth in growths]))
+    roots, bounds = spans(starts[firsts[:-1]], np.diff(starts)[firsts[:-1]]), starts[firsts]
+    observed = [np.concatenate(part) for part in (plain, impurity, values)]
+    chosen = _chosen(plan, found, observed[1][nodes] if observed[1].size else nodes * np.nan)
+    heaviest = _heaviest(np.delete(observed[0][:, WEIGHT], roots), chosen.branches)
     chosen = chosen._replace(missing=np.where(chosen.missing == HEAVIEST, heaviest, chosen.missing))
+
+    if roots.size > len(growths):  # each tree's nodes are brought together
+        owner = _owners(layers)
+        order, bounds = owner.argsort(kind="stable"), offsets(np.bincount(owner))
+        observed = [part.take(order, axis=0) if part.size else part for part in observed]
+        places = np.empty_like(order)
+        places[order] = np.arange(order.size)
+        if chosen.codes.size:
+            in_order = owner[nodes].argsort(kind="stable")
+            chosen, nodes = chosen.take(in_order), nodes[in_order]
+        nodes = places[nodes]
     rules = leaf_rules(starts[-1])._replace(codes=chosen.codes, code_branch=chosen.code_branch)
     for every_node, splitting in zip(rules[:6], chosen[:6], strict=True):
         every_node[nodes] = splitting
-    if not summaries.rows.all():
-        _inherit(summaries, children, nodes.repeat(chosen.branches))
-    whole = Flat(rules, summaries)
-    if len(plain[0]) > 1:
-        return _separated(whole, growths[0])
-    return list(whole.parts(starts[first_layers].tolist()))
+    whole = Flat(rules, plan.objective.summaries(*observed))
+    if not plan.halves:
+        _inherit(whole, bounds[:-1])
+    return list(whole.parts(bounds.tolist()))
 
 
 def rules_of(plan: Plan, found: Found, gains: Floats, impurity: Floats) -> Rules:
     """Rules with thresholds placed by the hook, and with the categories that no row here has."""
     splits, tolerance = found.splits, plan.settings.tolerance
     slack = TOLERANCE * abs(impurity) if tolerance is None else tolerance
-    gains = np.where(abs(gains) <= slack, 0.0, gains)
-    threshold, between = splits["low"].copy(), (splits["high"] == splits["high"]).nonzero()[0]
-    if between.size:
-        gaps = threshold[between], splits["high"][between]
-        threshold[between] = _placed(plan, splits["feature"][between], *gaps)
-    feature, branches, missing, listed = (
-        splits[name].copy() for name in ("feature", "branches", "missing", "listed")
+    feature, branches, missing, listed, threshold, high = (
+        splits[name].copy() for name in ("feature", "branches", "missing", "listed", "low", "high")
     )
+    if (between := (high == high).nonzero()[0]).size:
+        threshold[between] = _placed(plan, feature[between], threshold[between], high[between])
+    gains = np.where(abs(gains) <= slack, 0.0, gains)
     rules = Rules(feature, threshold, branches, missing, gains, listed, *found.listed.T.copy())
     return _with_absent_categories(plan, rules) if found.listed.size else rules
+
+
+def _chosen(plan: Plan, found: Sequence[Found], impurity: Floats) -> Rules:
+    """The rules of all the splits, made in batches that stay in the cache."""
+    size, ends = max(_NUMBERS // plan.objective.layout.width, 2), [0]
+    parts, waiting = [], []
+    for layer, own in enumerate(found):
+        waiting += [own]
+        ends += [ends[-1] + own.splits.size]
+        if ends[-1] - (first := ends[-1 - len(waiting)]) < size and layer < len(found) - 1:
+            continue
+        batch, waiting = Found.joined(waiting), []
+        for start in range(0, batch.splits.size or 1, 2 * size):
+            piece = batch.part(start, start + 2 * size)
+            scale = impurity[first + start : first + start + piece.splits.size]
+            parts.append(rules_of(plan, piece, _rescored(plan, piece, scale), scale))
+    return Rules._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _rescored(plan: Plan, found: Found, impurity: Floats) -> Floats:
     """NumPy has the last word on each split whose formula was traced. Its scores are the gains."""
     splits, scorer, width = found.splits, plan.scorer, plan.objective.layout.width
-    gains, feature = splits["score"].copy(), splits["feature"]
+    scores, feature = splits["score"].copy(), splits["feature"].astype(np.intp)
     kinds = np.where(plan.traced[feature], scorer.kinds(feature, np.isnan(splits["low"])), -1)
-    step = max(_NUMBERS // width, 2)
+    gains = scores.copy()
     for kind in np.bincount(kinds + 1)[1:].nonzero()[0]:
-        alike = (kinds == kind).nonzero()[0]
-        for own in (alike[first : first + step] for first in range(0, alike.size, step)):
-            sums, swapped = found.sums.take(own, axis=0), splits["swapped"][own] > 0
-            branches = sums[:, : 2 * width].T.reshape(2, width, -1)
-            branches = np.where(swapped, branches[::-1], branches).copy()
-            runs, shared = np.ones(own.size, np.int64), sums[:, 2 * width :]
-            candidates = scorer.candidates(branches, runs, shared, feature[own[0]], _no_rows)
-            with np.errstate(all="ignore"):
-                gains[own] = scored(plan.objective.criterion, candidates)
-    scale = np.fmax(abs(impurity), abs(splits["score"]).max(initial=0.0))
+        own = (kinds == kind).nonzero()[0]
+        sums = (found.sums if own.size == kinds.size else found.sums.take(own, axis=0)).T.copy()
+        branches, shared = sums[: 2 * width].reshape(2, width, -1), sums[2 * width :].T
+        if (swapped := splits["swapped"][own].nonzero()[0]).size:
+            branches[..., swapped] = branches[::-1, :, swapped]
+        runs = np.ones(own.size, np.int64)
+        candidates = scorer.candidates(branches, runs, shared, feature[own[0]], _no_rows)
+        with np.errstate(all="ignore"):
+            gains[own] = scored(plan.objective.criterion, candidates)
+    scale = np.fmax(abs(impurity), abs(scores).max(initial=0.0))
     slack = _AGREEMENT * scale + (plan.settings.tolerance or 0.0)
-    if plan.native and not (abs(gains - splits["score"]) <= slack).all():
+    if plan.native and not (abs(gains - scores) <= slack).all():
         raise Disagreement
     return gains
 
@@ -135,25 +160,26 @@ def _with_absent_categories(plan: Plan, rules: Rules) -> Rules:
 
 def _heaviest(weights: Floats, branches: Ints) -> Ints:
     """The first heaviest child of each split, allowing for rounding."""
+    if weights.size == 2 * branches.size:
+        return (weights[::2] < weights[1::2] * _NEARLY).astype(np.int32)
     first = offsets(branches)[:-1]
-    most = np.maximum.reduceat(weights, first).repeat(branches)
-    heavy = (weights >= most * (1 - 1e-11)).nonzero()[0]
-    return heavy[heavy.searchsorted(first)] - first
+    heavy = (weights >= np.maximum.reduceat(weights, first).repeat(branches) * _NEARLY).nonzero()[0]
+    return (heavy[heavy.searchsorted(first)] - first).astype(np.int32)
 
 
-def _inherit(summaries: Summaries, children: Ints, parents: Ints) -> None:
+def _inherit(trees: Flat, roots: Ints) -> None:
     """An empty child predicts as its parent does."""
+    nodes, summaries = np.arange(len(trees)), trees.summaries
+    children, parents = np.delete(nodes, roots), nodes.repeat(trees.rules.branches)
     empty = summaries.rows[children] == 0
     for field in (summaries.value, summaries.target):
         field[children[empty]] = field[parents[empty]]
 
 
-def _separated(whole: Flat, layers: Sequence[Layer]) -> list[Flat]:
-    """Each of the trees that were grown together."""
+def _owners(layers: Sequence[Layer]) -> Ints:
+    """Which of the trees that were grown together each node is in."""
     owners = [np.arange(len(layers[0].plain), dtype=np.min_scalar_type(len(layers[0].plain)))]
     for layer in layers[:-1]:
         splits = layer.found.splits
-        owners.append(owners[-1][splits["node"]].repeat(splits["branches"]))
-    owner = np.concatenate(owners)
-    ordered = whole.take(owner.argsort(kind="stable"))
-    return list(ordered.parts(offsets(np.bincount(owner)).tolist()))
+        owners.append(owners[-1].take(splits["node"]).repeat(splits["branches"]))
+    return np.concatenate(owners)

@@ -79,14 +79,13 @@ class Scorer:
     ) -> Candidates:
         """From (branch, tally, candidate), and the (run, number) that each run of them shares."""
         layout, column = self.objective.layout, self.features[feature]
+        shared = np.asfortranarray(shared)
         leaves_out = self.blend and shared[:, layout.width + ROWS].any()
         return Candidates(
             layout.sums(branches),
             runs,
-            layout.sums(shared[:, : layout.width].T.copy()),
-            layout.sums(shared[:, layout.width : 2 * layout.width].T.copy())
-            if leaves_out
-            else None,
+            layout.sums(shared[:, : layout.width].T),
+            layout.sums(shared[:, layout.width : 2 * layout.width].T) if leaves_out else None,
             column if self.by_feature else None,
             partitions,
             type(column) is not Categorical,

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from treefold._basics.arrays import Array, Floats, Ints
-from treefold._native.kernel import inline, kernel, signed
+from treefold._native.kernel import inline, kernel
 from treefold._native.vectors import add_to, aligned, load, minus, prefetch, store, zeros
 from treefold.growth.entries import Entries
 from treefold.growth.plan import Plan
@@ -19,7 +19,7 @@ NO_HISTOGRAMS: Floats = np.zeros((0, 4))
 
 _MOST_BINS = 2**22  # in one level's histograms
 _SHARE = 100_000  # cells that are worth another thread's while
-_ROWS = 4096  # that stay in the second cache, while four features' bins stay in the first
+_TOGETHER = 32  # features whose bins stay in the cache
 _AHEAD = 16  # rows by which fetching leads adding
 
 
@@ -41,7 +41,7 @@ def histograms_for(
 
 @kernel
 def fill(
-    codes: Array, bins: Ints, features: Ints, terms: Floats, entries: Entries, splits: Array,
+    places: Array, bins: Ints, features: Ints, terms: Floats, entries: Entries, splits: Array,
     above: Floats, below: Floats, parts: int, part: int,
 ) -> None:  # fmt: skip
     """Fill the bins of the children of `splits`; or with none, of the root.
@@ -50,6 +50,8 @@ def fill(
     """
     features = features[len(features) * part // parts : len(features) * (part + 1) // parts]
     starts, each = entries.starts, bins[-1]
+    if not terms.shape[1] == above.shape[1] == below.shape[1] == 4:  # which the compiler then knows
+        return
     for index in range(max(len(splits), 1)):
         node = 2 * index
         if len(splits):
@@ -58,9 +60,9 @@ def fill(
         for feature in features:
             for code in range(bins[feature], bins[feature + 1]):
                 store(own, code, 0, zeros())
-        for first in range(starts[node], starts[node + 1], _ROWS):
-            rows = entries.rows[first : min(first + _ROWS, starts[node + 1])]
-            _add_rows(codes, bins, features, terms, rows, own)
+        rows = entries.rows[starts[node] : starts[node + 1]]
+        for first in range(0, len(features), _TOGETHER):
+            _add_rows(places, features[first : first + _TOGETHER], terms, rows, own)
         if len(splits):
             parent, sibling = above[splits[index]["node"] * each :], below[(node ^ 1) * each :]
             for feature in features:
@@ -69,24 +71,19 @@ def fill(
 
 
 @inline
-def _add_rows(
-    codes: Array, bins: Ints, features: Ints, terms: Floats, rows: Ints, histogram: Floats
-) -> None:
-    whole = len(features) // 4 * 4
-    for first in range(0, whole, 4):
-        a, b, c, d = features[first], features[first + 1], features[first + 2], features[first + 3]
-        of_a, of_b = histogram[bins[a] :], histogram[bins[b] :]
-        of_c, of_d = histogram[bins[c] :], histogram[bins[d] :]
-        for step in range(len(rows)):
-            if first == 0 and step + _AHEAD < len(rows):
-                prefetch(terms, rows[step + _AHEAD], 0)
-                prefetch(codes, rows[step + _AHEAD], a)
-            cells, term = codes[rows[step]], load(terms, rows[step], 0)
-            add_to(of_a, cells[a], 0, term)
-            add_to(of_b, cells[b], 0, term)
-            add_to(of_c, cells[c], 0, term)
-            add_to(of_d, cells[d], 0, term)
-    for step in range(len(rows) if whole < len(features) else 0):
-        cells, term = codes[rows[step]], load(terms, rows[step], 0)
-        for feature in features[whole:]:
-            add_to(histogram, bins[feature] + signed(cells[feature]), 0, term)
+def _add_rows(places: Array, features: Ints, terms: Floats, rows: Ints, histogram: Floats) -> None:
+    """Neighbouring features are taken four at a time."""
+    first, count = features[0], len(features)
+    fours = count // 4 * 4 if features[-1] - first == count - 1 else 0
+    for step in range(len(rows)):
+        ahead = rows[min(step + _AHEAD, len(rows) - 1)]
+        prefetch(terms, ahead, 0)
+        prefetch(places, ahead, first + count // 2)
+        cells, term = places[rows[step]], load(terms, rows[step], 0)
+        for feature in range(first, first + fours, 4):
+            add_to(histogram, cells[feature], 0, term)
+            add_to(histogram, cells[feature + 1], 0, term)
+            add_to(histogram, cells[feature + 2], 0, term)
+            add_to(histogram, cells[feature + 3], 0, term)
+        for index in range(fours, count):
+            add_to(histogram, cells[features[index]], 0, term)

@@ -14,7 +14,7 @@ from treefold._checks.settings import is_number
 from treefold._native.kernel import kernel
 from treefold._native.vectors import aligned, four, plus, store, zeros
 from treefold.criteria import Criterion, Rows, divide
-from treefold.criteria.layout import ROWS, WEIGHT, Layout, layout_for
+from treefold.criteria.layout import ROWS, WEIGHT, Layout
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.errors import DataError, StrategyError
@@ -167,21 +167,22 @@ class Target(Objective):
 
     def _impurities(self, tallies: Floats) -> Floats:
         """NaN for an empty node."""
-        filled = tallies[:, ROWS] > 0
-        own = (tallies if (complete := filled.all()) else tallies[filled]).T.copy()
+        first, filled = self.layout.first, tallies[:, ROWS].nonzero()[0]
+        own = tallies if filled.size == tallies.shape[0] else tallies[filled]
+        statistics = own[:, first : first + self.layout.count].T.copy()
+        statistics.flags.writeable = False
         with np.errstate(all="ignore"):
-            impurity = self.criterion.impurity(self.layout.sums(own).statistics)
-        if impurity is None:
-            return NO_NUMBERS
-        impurity = np.where(np.isfinite(impurity), impurity, np.nan)
-        if complete:
+            if (impurity := self.criterion.impurity(statistics)) is None:
+                return NO_NUMBERS
+            impurity = impurity + impurity * 0.0  # which makes NaN of an infinity
+        if own is tallies:
             return impurity
         found = np.full(len(tallies), np.nan)
         found[filled] = impurity
         return found
 
     def _classes(self, entries: Entries) -> tuple[Terms, Floats, Bools, Floats]:
-        nodes, width = entries.starts.size - 1, layout_for(len(self.data.classes)).width
+        nodes, width = entries.starts.size - 1, (len(self.data.classes) + 5) // 4 * 4
         terms = Terms(aligned(entries.rows.size, 4), np.empty(entries.rows.size, np.int32))
         tallies, mixed = np.zeros((nodes, width)), np.empty(nodes, bool)
         count_classes(self.data.y, entries, terms, tallies, mixed)
@@ -189,7 +190,7 @@ class Target(Objective):
 
     def _numbers(self, entries: Entries) -> tuple[Terms, Floats, Bools, Floats]:
         nodes, values = entries.starts.size - 1, aligned(entries.rows.size, 4)
-        tallies, plain, mixed = np.zeros((nodes, 4)), np.zeros((nodes, 4)), np.zeros(nodes, bool)
+        tallies, plain, mixed = np.empty((nodes, 4)), np.empty((nodes, 4)), np.zeros(nodes, bool)
         if not centre(self.data.y, entries, values, tallies, plain, mixed):
             raise DataError(
                 f"Target {self.data.schema.target!r} reaches {abs(self.data.y).max():g}, so its "
@@ -283,6 +284,8 @@ def centre(
     for node in range(len(tallies)):
         start, end = starts[node], starts[node + 1]
         if start == end:
+            store(tallies, node, 0, zeros())
+            store(plain, node, 0, zeros())
             continue
         pivot, weight, offset, differs, total = y[rows[start]], 0.0, 0.0, False, zeros()
         for entry in range(start, end):

@@ -35,7 +35,7 @@ class Plan(NamedTuple):
     most_categories: int
     halves: bool  # whether every split has two branches, and sends each row down one
     binned: bool  # whether histograms may be kept
-    by_row: Array  # if so, the (row, feature) codes
+    by_row: Array  # if so, each (row, feature)'s place in one
     bins: Ints  # and where each feature's bins are in a histogram, then their number
 
     scan: Callable[..., int]

@@ -103,7 +103,7 @@ def _planned(
     options = _options(settings, objective, formulas, exact)
     uses_numpy = not formulas.all() or (has_sets and options.order.top < 0)
     width, traced = objective.layout.width, np.array([r is not None for r in records], bool)
-    widest = int(widths.max(initial=0))
+    widest, bins = int(widths.max(initial=0)), offsets(widths + 1)
     plan = Plan(
         settings, data, objective, threads,
         features=np.arange(count),
@@ -118,8 +118,8 @@ def _planned(
         binned=binned,
         scan=own_scan,
         is_compiled=is_compiled,
-        by_row=_by_row(columns) if binned else columns.codes,
-        bins=offsets(widths + 1),
+        by_row=_by_row(columns, bins) if binned else columns.codes,
+        bins=bins,
         scorer=scorer,
         traced=traced,
         native=tuple(code.values()),
@@ -170,9 +170,13 @@ def _skip(settings: Growth, objective: Objective) -> int:
     return sums.get(criterion.running_sum or "", arrays.CLASS_RUNS)
 
 
-def _by_row(columns: Columns) -> Array:
-    kind = np.min_scalar_type(columns.info["width"].max(initial=0))
-    codes = np.empty(columns.x.shape[::-1], kind)
-    for feature in range(codes.shape[1]):
-        codes[:, feature] = codes_of(columns, feature)
-    return codes
+def _by_row(columns: Columns, bins: Ints) -> Array:
+    """Each (row, feature)'s place in a histogram."""
+    places = np.empty(columns.x.shape[::-1], np.uint16 if bins[-1] < 2**16 else np.uint32)
+    each = [codes_of(columns, feature) for feature in range(places.shape[1])]
+    step = max(2**18 // max(len(each), 1), 1024)  # rows that stay in the cache
+    for rows in (slice(first, first + step) for first in range(0, len(places), step)):
+        for feature, codes in enumerate(each):
+            places[rows, feature] = codes[rows]
+        places[rows] += bins[:-1].astype(places.dtype)
+    return places

@@ -63,19 +63,17 @@ def dealt(columns: Columns, entries: Entries, found: Found) -> Entries:
 
 def halved(plan: Plan, entries: Entries, found: Found) -> tuple[Entries, Ints]:
     """`dealt`, in one pass, for found splits with two branches; and where each entry went."""
-    splits, width = found.splits, plan.objective.layout.width
-    starts = np.zeros(2 * splits.size + 1, np.int64)
-    starts[1:] = found.sums[:, ROWS : 2 * width : width].cumsum()
-    total, moved = int(starts[-1]), np.empty(entries.rows.size, np.int32)
-    weights = np.empty(total) if entries.weights.size else NO_NUMBERS
-    children = Entries(np.empty(total, np.uint32), weights, starts)
-    parts = min(plan.threads.count, splits.size, total // _SHARE) if total >= 2 * _SHARE else 1
+    splits, size = found.splits, entries.rows.size
+    rows, moved = np.empty(size, np.uint32), np.empty(size, np.int32)
+    weights = np.empty(size) if entries.weights.size else NO_NUMBERS
+    starts = np.empty(2 * splits.size + 1, np.int64)
+    parts = min(plan.threads.count, splits.size, size // _SHARE) if size >= 2 * _SHARE else 1
     tables = np.empty((parts, plan.most_categories), np.int32) if found.listed.size else _NO_TABLES
     work = partial(
-        halve, plan.columns, splits, found.listed, entries, children, tables, moved, parts
+        halve, plan.columns, found, entries, (rows, weights, starts), tables, moved, parts
     )
     plan.threads.map(work, range(parts)) if parts > 1 else work(0)
-    return children, moved
+    return Entries(rows[: starts[-1]], weights[: starts[-1]], starts), moved
 
 
 def halved_lists(
@@ -149,30 +147,29 @@ def find_branches(
 
 @kernel_of_fixed_types
 def halve(
-    columns: Columns, splits: Array, listed: Ints, parents: Entries, children: Entries,
+    columns: Columns, found: Found, parents: Entries, children: tuple[Ints, Floats, Ints],
     tables: Ints, moved: Ints, parts: int, part: int,
 ) -> None:  # fmt: skip
     """`moved` first holds each entry's branch, so that the slow loads of cells overlap."""
-    table, share = tables[min(part, len(tables) - 1)], len(children.rows) // parts + 1
-    for index in range(len(splits)):
-        middle = (children.starts[2 * index] + children.starts[2 * index + 2]) >> 1
-        if not part * share <= middle < (part + 1) * share:
+    (new_rows, new_weights, new_starts), table = children, tables[min(part, len(tables) - 1)]
+    share, end = len(parents.rows) // parts + 1, 0
+    new_starts[0] = 0
+    for index in range(len(found.splits)):
+        split = found.splits[index]
+        start, stop = parents.starts[split["node"]], parents.starts[split["node"] + 1]
+        lower, upper, end = end, end + signed(found.sums[index, ROWS]), end + stop - start
+        if not part * share <= (start + stop) >> 1 < (part + 1) * share:
             continue
-        start, stop = (
-            parents.starts[splits[index]["node"]],
-            parents.starts[splits[index]["node"] + 1],
-        )
-        rows, places = parents.rows[start:stop], moved[start:stop]
-        _route(columns, splits[index], listed, rows, table, places)
-        lower, upper = children.starts[2 * index], children.starts[2 * index + 1]
+        new_starts[2 * index + 1], new_starts[2 * index + 2] = upper, end
+        rows, weights, places = parents.rows[start:stop], parents.weights[start:stop], moved[start:]
+        _route(columns, split, found.listed, rows, table, places)
         for step in range(len(rows)):
             second = signed(places[step])
             place = places[step] = lower + ((upper - lower) & -second)
-            children.rows[place] = rows[step]
+            new_rows[place] = rows[step]
             lower, upper = lower + 1 - second, upper + second
-        weights = parents.weights[start:stop]
         for step in range(len(weights)):
-            children.weights[places[step]] = weights[step]
+            new_weights[places[step]] = weights[step]
 
 
 @kernel

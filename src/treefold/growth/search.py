@@ -20,13 +20,14 @@ _MOST_LANES = 16
 
 
 def searched(
-    level: Level, nodes: Ints, drawn: Ints, each_feature: bool, first_wins: bool = False
+    level: Level, nodes: Ints, drawn: Ints, count: int, each_feature: bool, first_wins: bool = False
 ) -> tuple[Job, Found]:
-    """The best split in each (node, lane). With `each_feature`, a lane is one feature.
+    """The best split in each (node, lane), of the first `count` features drawn.
 
-    Lanes follow from the data alone, so that threads can change no result.
+    With `each_feature`, a lane is one feature. Lanes follow from the data alone, so that
+    threads can change no result.
     """
-    plan, starts, count = level.plan, level.entries.starts, drawn.shape[1]
+    plan, starts = level.plan, level.entries.starts
     work = level.histograms.shape[0] // 2 or starts[-1] * count * nodes.size // (starts.size - 1)
     lanes, tasks = 1, [(0, nodes.size, 0, count)]
     if work >= 2 * _SHARE:
@@ -36,7 +37,9 @@ def searched(
             lanes, tasks = _by_lane(nodes.size, count, parts)
         else:
             tasks = _by_node(sizes.cumsum(), count, parts)
-    job, found = _job(level, nodes, drawn, count if each_feature else lanes, first_wins)
+    job, found = _job(
+        level, nodes, drawn, _lanes(count, count if each_feature else lanes), first_wins
+    )
     if True in plan.threads.map(partial(_scanned, level, job, found), tasks) and job.skip:
         # The best candidate that is allowed may have been skipped for one that is vetoed.
         plan.threads.map(partial(_scanned, level, job._replace(skip=NO_SKIP), found), tasks)
@@ -46,7 +49,7 @@ def searched(
 def every_candidate(level: Level, feature: int) -> Found:
     """All the candidates of one feature at a level's one node. The plan scores in NumPy."""
     plan, block = level.plan, level.plan.blocks.new()
-    job, room = _job(level, level.open, np.array([[feature]]), 1, False)
+    job, room = _job(level, level.open, np.array([[feature]]), _lanes(1, 1), False)
     job, task = job._replace(skip=NO_SKIP), (0, level.open.size, 0, 1)
     if plan.scan(plan.columns, plan.options, job, task, block, room, START) == DONE:
         return NO_SPLITS
@@ -56,7 +59,9 @@ def every_candidate(level: Level, feature: int) -> Found:
     return found.where(~too_close)
 
 
-def _job(level: Level, nodes: Ints, drawn: Ints, lanes: int, first_wins: bool) -> tuple[Job, Found]:
+def _job(
+    level: Level, nodes: Ints, drawn: Ints, lane_of: Ints, first_wins: bool
+) -> tuple[Job, Found]:
     """A search, and room for its results."""
     plan, (rows, _, starts), seen = level.plan, level.entries, level.seen
     terms, labels = seen.terms
@@ -68,10 +73,11 @@ def _job(level: Level, nodes: Ints, drawn: Ints, lanes: int, first_wins: bool) -
         state = np.hstack([centres[:, None], level.state[:, : judge.judged]])
     job = Job(
         rows, starts, terms, labels, seen.tallies, seen.impurity, state, level.keys,
-        level.lists, level.histograms, plan.bins, nodes, drawn, _lanes(drawn.shape[1], lanes),
+        level.lists, level.histograms, plan.bins, nodes, drawn, lane_of, plan.features.size,
         plan.most_categories, plan.skip, first_wins,
     )  # fmt: skip
-    results, listed = nodes.size * lanes, NO_CATEGORIES
+    lanes, listed = lane_of[-1] + 1, NO_CATEGORIES
+    results = nodes.size * lanes
     if categories := nodes.size * plan.most_categories:
         listed = np.empty((lanes * (rows.size if rows.size < categories else categories), 2), "i4")
     numbers = 4 * plan.objective.layout.width + job.state.shape[1]

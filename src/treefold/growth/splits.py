@@ -11,6 +11,9 @@ from treefold.model.flat import Rules
 HEAVIEST = -2
 """As a split's `missing`: no row here was missing, so such values will follow the most weight."""
 
+UNSPLIT, CONSTANT = -1, -2
+"""As a result's `feature`: no candidate has been allowed so far; there has not even been one."""
+
 SPLIT = np.dtype(
     [
         ("score", "f8"),
@@ -20,7 +23,7 @@ SPLIT = np.dtype(
         ("start", "i8"),  # of its categories in `Found.listed`
         ("listed", "i4"),  # how many those are
         ("node", "i4"),
-        ("feature", "i4"),  # -1 while there is no split
+        ("feature", "i4"),
         ("code", "i4"),  # of `low`; -1 if rows are to be compared by value
         ("branches", "i4"),
         ("missing", "i4"),  # a branch, BLEND or HEAVIEST
@@ -49,6 +52,13 @@ class Found(NamedTuple):
         splits["start"] = counts.cumsum() - counts
         return Found(splits, sums, listed)
 
+    def part(self, start: int, end: int) -> "Found":
+        """A run of splits that have no gaps between their categories, for their rules alone."""
+        splits = self.splits[start:end]
+        first = splits[0]["start"] if splits.size else 0
+        listed = self.listed[first : first + splits["listed"].sum()]
+        return Found(splits, self.sums[start:end], listed)
+
     def where(self, kept: Bools) -> "Found":
         chosen = kept.nonzero()[0]
         return self if chosen.size == kept.size else self.take(chosen)
@@ -57,9 +67,9 @@ class Found(NamedTuple):
     def joined(cls, parts: Sequence["Found"]) -> "Found":
         """The parts end to end. None may have gaps between its splits' categories."""
         parts = [part for part in parts if part.splits.size]
-        if not parts:
-            return NO_SPLITS
-        splits = np.frombuffer(bytearray().join([part.splits.data for part in parts]), SPLIT)
+        if len(parts) < 2:
+            return parts[0] if parts else NO_SPLITS
+        splits = np.frombuffer(bytearray().join([part.splits for part in parts]), SPLIT)
         splits["start"] = offsets(splits["listed"])[:-1]
         sums = np.concatenate([part.sums for part in parts])
         return cls(splits, sums, np.concatenate([part.listed for part in parts]))

@@ -92,7 +92,8 @@ class Job(NamedTuple):
     bins: Ints  # where each feature's are in a node's histogram, then their number
     nodes: Ints  # those to search
     drawn: Ints  # (searched node, rank) features or -1; one row if it serves them all
-    lanes: Ints  # of each rank
+    lanes: Ints  # of each rank that a node must search; the rest of `drawn` is in reserve
+    features: int  # how many the tree has
     most_listed: int  # categories in a split
     skip: int
     first_wins: bool  # whether a lane's first feature with a split wins, not its best

@@ -19,7 +19,7 @@ from treefold.growth.scan.arrays import PREFIXES, Block, Job, Options, Task
 from treefold.growth.scan.feeding import code_of, feed_slot
 from treefold.growth.scan.picking import NOT_A_SCORE, bar_for, describe, is_allowed, leader
 from treefold.growth.scan.proposing import count_candidates, propose
-from treefold.growth.splits import Found
+from treefold.growth.splits import CONSTANT, UNSPLIT, Found
 
 START, FEED, ORDER, SCORE, DONE, FAULT = range(6)
 
@@ -78,23 +78,26 @@ def _begin(job: Job, task: Task, block: Block, found: Found) -> None:
         first, each = lanes * min(start, index * job.most_listed), min(end - start, job.most_listed)
         for lane in range(job.lanes[first_rank], job.lanes[end_rank - 1] + 1):
             split = found.splits[index * lanes + lane]
-            split["feature"], split["bar"], split["start"] = -1, -np.inf, first + lane * each
+            split["feature"], split["bar"], split["start"] = CONSTANT, -np.inf, first + lane * each
 
 
 @inline
 def _feed(
     columns: Columns, options: Options, job: Job, task: Task, block: Block, found: Found
 ) -> bool:
-    """Fill the block with the next slots that have candidates. Say if NumPy must order any."""
+    """Fill the block with the next slots that have candidates. Say if NumPy must order any.
+
+    A node whose drawn features are all constant draws on, as far as `job.drawn` goes.
+    """
     cursor, lanes = block.cursor[0], job.lanes[-1] + 1
     index, rank, unordered = cursor["index"], cursor["rank"], False
     _, end_node, first_rank, end_rank = task
     slots = groups = candidates = 0
     while index < end_node and candidates < block.target and groups < 4 * block.target:
         feature = job.drawn[min(index, len(job.drawn) - 1), rank]
-        slot, result = block.slots[slots], index * lanes + job.lanes[rank]
-        rank += 1
-        if feature >= 0 and found.splits[result]["bar"] < np.inf:
+        slot, result = block.slots[slots], index * lanes + job.lanes[min(rank, end_rank - 1)]
+        rank, split = rank + 1, found.splits[result]
+        if feature >= 0 and split["bar"] < np.inf:
             slot["node"], slot["feature"], slot["result"] = job.nodes[index], feature, result
             slot["group"], slot["candidate"] = groups, candidates
             feed_slot(columns, options, job, block, slot)
@@ -106,7 +109,9 @@ def _feed(
                 unordered |= slot["kind"] == PREFIXES and not options.random_cuts
                 slots, candidates = slots + 1, candidates + count
                 groups += (slot["groups"] + 1) << categorical
-        if rank == end_rank:
+                split["feature"] = max(split["feature"], UNSPLIT)
+        draws_on = lanes == 1 and split["feature"] == CONSTANT and rank < job.drawn.shape[1]
+        if rank >= end_rank and not draws_on:
             index, rank = index + 1, first_rank
         if slots and job.first_wins and options.formulas[max(feature, 0)]:
             break  # the node's other features will probably not be needed
@@ -160,7 +165,7 @@ def keep_winners(
     """Move each node's best lane to the front, and count the splits and categories there.
 
     Lanes compete by their scores, or by `merits` if there are any. `unsplit` marks the nodes with
-    no candidate at all, which is not the same as having none that gains.
+    no allowed candidate, for which another feature might have one.
     """
     lanes, count, listed = job.lanes[-1] + 1, 0, 0
     for index in range(len(job.nodes)):
@@ -172,7 +177,9 @@ def keep_winners(
                 best, bar = lane, bar_for(merit, options, np.nan if len(merits) else impurity)
                 bar = np.inf if job.first_wins else bar
         if len(unsplit):
-            unsplit[index] = best < 0
+            tried_all = lanes == 1 and job.drawn.shape[1] == job.features
+            constant = tried_all and found.splits[index]["feature"] == CONSTANT
+            unsplit[index] = best < 0 and not constant
         split = found.splits[max(best, 0)]
         if best >= 0 and abs(split["score"]) <= bar_for(0.0, options, impurity):
             split["score"] = 0.0

@@ -110,7 +110,7 @@ def _describe_cut(
     if placing:
         split["missing"] = index & 1
     if cut == slot["groups"] - 1:
-        split["low"], split["missing"] = np.inf, 1
+        split["low"], split["missing"], split["code"] = np.inf, 1, column["width"] - 1
     elif column["start"] >= 0:
         split["code"] = code_of(columns, job, keys, slot, cut, 0)
         split["low"] = columns.high[column["first"] + split["code"]]
