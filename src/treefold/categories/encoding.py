@@ -106,6 +106,10 @@ class Encoder(Generic[L]):
             {at: order.of_rows for at, order in orders.items()},
         )
 
+    def blank(self) -> Encoding:
+        """With every row missing in the columns that each tree orders for itself."""
+        return self.encoding(0, np.zeros(len(self.data)))
+
     def for_scores(self, seed: int, scores: int) -> list[Encoding]:
         """For boosting: one encoding for all the trees, or one for each class that has a score."""
         if scores == 1 or not self.codes:

@@ -15,6 +15,8 @@ from treefold.data.schema import Categorical, Column, Label
 from treefold.errors import StrategyError
 from treefold.tracing import Record, Untraceable, trace
 
+_steady: dict[Record, bool] = {}  # records that have come out alike twice running
+
 
 @attrs.frozen(eq=False, repr=False)
 class _StandIns(Candidates):
@@ -59,10 +61,14 @@ def traced(
         scores, state = score(candidates), shared[2 * width :] if inherited else unused
         return then(scores, candidates, branches, state) if then else scores
 
-    first, second = (trace(formula, width, 2 * width + inherited) for _ in range(2))
-    if first != second:
-        raise Untraceable("arithmetic that differs from one call to the next")
-    return first
+    record = trace(formula, width, 2 * width + inherited)
+    if record not in _steady:
+        if trace(formula, width, 2 * width + inherited) != record:
+            raise Untraceable("arithmetic that differs from one call to the next")
+        if len(_steady) >= 256:
+            _steady.clear()
+        _steady[record] = True
+    return record
 
 
 def how_it_runs(criterion: Criterion, data: Dataset[Label]) -> str:

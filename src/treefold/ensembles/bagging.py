@@ -1,5 +1,6 @@
 """Forests: many trees, each grown on its own sample of the rows and features."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeAlias, TypedDict, Unpack, get_args
@@ -13,12 +14,13 @@ from treefold._basics.chance import branched, drawn, key_of
 from treefold._basics.recursion import run as run_recursion
 from treefold._checks.parts import name_of, settings_repr
 from treefold._checks.settings import one_of, share, whole
+from treefold._native.kernel import prepare
 from treefold._parallel.threads import Threads
 from treefold.categories.encoding import Encoder, smallest_split
 from treefold.categories.sets import with_sets
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L
-from treefold.ensembles.bags import checksum, times_drawn, tree_seeds
+from treefold.ensembles.bags import checksum, draw_rows, times_drawn, tree_seeds
 from treefold.errors import StrategyError
 from treefold.fitting import GrowsTree, Run, require_learner
 from treefold.growth.entries import Entries
@@ -28,6 +30,7 @@ from treefold.growth.grow import grow
 from treefold.growth.level import roots
 from treefold.growth.plan import Plan
 from treefold.growth.planning import in_numpy, plan_for
+from treefold.growth.resampling import resampled
 from treefold.growth.settings import FeatureCount, Unchosen, feature_count, is_feature_count
 from treefold.growth.suiting import weighted_rows
 from treefold.learner import TreeLearner, completed
@@ -88,8 +91,7 @@ class Bagging:
             learner = prepared(learner, learner.prune, data)
         nursery = _Nursery(attrs.evolve(self, learner=learner), data, run.threads)
         seeds = tree_seeds(self.seed, self.trees)
-        shares_plan = isinstance(self.learner, TreeLearner) and not nursery.encoder.codes
-        if run.executor is None and shares_plan:
+        if run.executor is None and isinstance(self.learner, TreeLearner):
             _ = nursery.plan  # sorted once, by all the threads
         batches = list(partition_all(nursery.batch_size, seeds))
         grown = run.map(_Nursery.grown, nursery, batches, label="Forest", side_by_side=True)
@@ -133,8 +135,6 @@ class _Nursery(Generic[L]):
             return 1
         if self.forest.learner.max_leaves is not None:  # which counts one tree's leaves
             return 1
-        if self.encoder.codes:  # each tree has columns of its own
-            return 1
         cells = len(self.data) * (len(self.data.x) + len(self.data.classes) + 4)
         return max(min(-(-self.forest.trees // 4), _BATCH_CELLS // cells), 1)
 
@@ -146,31 +146,35 @@ class _Nursery(Generic[L]):
 
     @cached_property
     def plan(self) -> Plan:
-        """For all the trees, if no column is ordered by the target."""
-        return self._plan(self.encoder.encoding(0).training(self.data), self.threads)
-
-    def _plan(self, data: Dataset[L], threads: Threads) -> Plan:
-        learner = self.forest.learner
+        data, learner = self.encoder.blank().training(self.data), self.forest.learner
         assert isinstance(learner, TreeLearner)
         if self.encoder.codes and learner.stop is None:
             learner = attrs.evolve(learner, stop=MinRows(smallest_split(data)))
         if self.forest.max_features is not None:
             each_node = self.max_features if self.forest.per == "node" else None
             learner = attrs.evolve(learner, max_features=each_node)
-        return plan_for(
-            learner, data, threads if threads.pool else Threads(), trees=self.forest.trees
-        )
+        threads = self.threads if self.threads.pool else Threads()
+        plan = plan_for(learner, data, threads, trees=self.forest.trees)
+        if plan.is_compiled:
+            prepare(math.inf, draw_rows)
+        return plan
 
     def grown(self, seeds: Sequence[int], run: Run) -> list[Tree[L]]:
         learner, weights = self.forest.learner, list(map(self._weights, seeds))
         if not isinstance(learner, TreeLearner):
             return [self._by_any_learner(seeds[0], weights[0], run)]
-        encoding = self.encoder.encoding(seeds[0], weights[0])  # no row out of bag has a say
-        plan = (
-            self._plan(encoding.training(self.data), run.threads) if encoding.levels else self.plan
-        )
-        plan = plan._replace(threads=run.threads, features=self._features(seeds[0]))
-        entries = Entries.of(*((rows := w.nonzero()[0], w[rows]) for w in weights))
+        plan = self.plan._replace(threads=run.threads, features=self._features(seeds[0]))
+        samples = [(own != 0).nonzero()[0] for own in weights]
+        entries = Entries.of(*((rows, w[rows]) for rows, w in zip(samples, weights, strict=True)))
+        encodings = list(map(self.encoder.encoding, seeds, weights))  # out of bag, no row has a say
+        if self.encoder.codes:
+            pairs = list(zip(encodings, samples, strict=True))
+            levels = {
+                feature: np.concatenate([own.levels[feature][rows] for own, rows in pairs])
+                for feature in self.encoder.codes
+            }
+            plan = resampled(plan, entries.rows, levels)
+            entries = entries._replace(rows=np.arange(len(entries.rows), dtype=np.uint32))
         keys = np.concatenate(list(map(key_of, seeds)))
 
         def flats(native: bool) -> list[Flat]:
@@ -178,15 +182,16 @@ class _Nursery(Generic[L]):
             return finished(own, [run_recursion(grow(roots(own, entries, keys)))])
 
         grown, costs = checked(flats, learner.criterion), costs_for(learner.costs, self.data)
-        cut = [packed_tree(flat, self.data.schema, costs) for flat in grown]
-        trees = with_sets(cut, encoding, self.data.schema)
-        prunes = learner.tidy or learner.prune
-        return [
-            completed(
-                learner, plan, tree, attrs.evolve(self.data, weights=own) if prunes else self.data
+        trees = []
+        for flat, encoding, own in zip(grown, encodings, weights, strict=True):
+            (tree,) = with_sets(
+                [packed_tree(flat, self.data.schema, costs)], encoding, self.data.schema
             )
-            for tree, own in zip(trees, weights, strict=True)
-        ]
+            sample = (
+                attrs.evolve(self.data, weights=own) if learner.tidy or learner.prune else self.data
+            )
+            trees.append(completed(learner, plan, tree, sample))
+        return trees
 
     def _by_any_learner(self, seed: int, weights: Floats, run: Run) -> Tree[L]:
         """A feature that was not drawn is all missing, so nothing can split on it."""

@@ -5,12 +5,12 @@ import zlib
 import numpy as np
 
 from treefold._basics.arrays import Floats, Ints
-from treefold._basics.chance import branched, drawn, key_of, uniform
+from treefold._basics.chance import Keys, branched, drawn, key_of, lot, scrambled
+from treefold._native.kernel import kernel, signed
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 
 _ROW_LOTS = 2**41  # a branch of a tree's key that no node uses
-_PIECE = 16_384  # draws that stay in the cache
 
 
 def tree_seeds(seed: int, trees: int) -> list[int]:
@@ -25,10 +25,14 @@ def times_drawn(seed: int, draws: int, rows: int, *, bootstrap: bool = True) -> 
     if not bootstrap:
         return np.bincount(drawn(key, draws, rows), minlength=rows)
     times = np.zeros(rows, np.intp)
-    for first in range(0, draws, _PIECE):
-        lots = uniform(branched(key, np.arange(first, min(first + _PIECE, draws)))) * rows
-        np.add.at(times, lots.astype(np.intp), 1)
+    draw_rows(key, draws, times)
     return times
+
+
+@kernel
+def draw_rows(key: Keys, draws: int, times: Ints) -> None:
+    for draw in range(draws):
+        times[signed(lot(scrambled(key[0], np.uint64(draw))) * len(times))] += 1
 
 
 def checksum(data: Dataset[Label]) -> int:

@@ -10,11 +10,12 @@ level to level. An item of a list is an entry's position with two flags on top:
     items    7|F  3    0|F  4|F  2|F|ABSENT   6|ABSENT       F: FRESH, unlike the value before
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from treefold._basics.arrays import Array, Floats, Ints, offsets
+from treefold._basics.arrays import Array, Floats, Ints, offsets, read_only
 from treefold._native.kernel import inline, kernel, signed
 from treefold._native.vectors import word_at
 from treefold._parallel.threads import Threads
@@ -91,13 +92,19 @@ def columns_of(
     codes = [own for part in parts for own in part.codes]
     for feature, width in zip(categorical, info["width"][categorical].tolist(), strict=True):
         codes.append(np.fmin(x[feature], width).astype(np.min_scalar_type(width)))
-    coded, sizes = np.concatenate([in_codes, categorical]), np.array([c.itemsize for c in codes])
-    info["shift"][coded], info["start"][coded] = sizes // 2, offsets(sizes * len(data))[:-1]
-    packed = np.concatenate([*(own.view(np.uint8) for own in codes), np.zeros(3, np.uint8)])
+    coded = np.concatenate([in_codes, categorical])
+    packed, info["start"][coded], info["shift"][coded] = packed_codes(codes)
     low = np.concatenate([[], *(own for part in parts for own in part.low)])
     high = np.concatenate([[], *(own for part in parts for own in part.high)]) if bins else low
     lists = np.concatenate([part.lists for part in parts]) if len(in_lists) else NO_LISTS
     return Columns(x, info, packed, low, high), lists
+
+
+def packed_codes(codes: Sequence[Array]) -> tuple[Ints, Ints, Ints]:
+    """Their bytes end to end, with room to read four at the last; and each one's start and shift."""
+    packed = np.concatenate([*(own.view(np.uint8) for own in codes), np.zeros(3, np.uint8)])
+    starts = offsets(np.array([own.nbytes for own in codes], np.int64))[:-1]
+    return packed, starts, np.array([own.itemsize // 2 for own in codes], np.int64)
 
 
 def codes_of(columns: Columns, feature: int) -> Array:
@@ -107,14 +114,15 @@ def codes_of(columns: Columns, feature: int) -> Array:
 
 
 def _ranked(data: Dataset[Label], features: Ints, bins: int | None, listed: bool) -> _Ranked:
-    values = data.x[features]
+    is_run = features[-1] - features[0] == len(features) - 1
+    values = data.x[features[0] : features[-1] + 1] if is_run else read_only(data.x[features])
     lists = np.empty((len(features), len(data) + 1), np.uint32)
     widths = np.empty(len(features), np.int64)
     weights = data.weights if bins and np.ptp(data.weights) else data.weights[:0]
     flag_values(values, _ascending(values), weights, bins or len(data), lists, widths)
     if listed:
         widths[widths > _MOST_CODED] = -1
-    found = _Ranked(widths, [], [], [], lists[widths < 0])
+    found = _Ranked(widths, [], [], [], lists if widths.max() < 0 else lists[widths < 0])
     for index in (widths >= 0).nonzero()[0].tolist():
         width = int(widths[index])
         codes, (low, high) = np.empty(len(data), np.uint32), np.empty((2, width + 1))

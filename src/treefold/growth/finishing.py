@@ -13,7 +13,7 @@ from treefold.errors import StrategyError
 from treefold.growth.formulas import Disagreement, scored
 from treefold.growth.level import Layer
 from treefold.growth.plan import Plan
-from treefold.growth.splits import HEAVIEST, Found
+from treefold.growth.splits import HEAVIEST, Found, transpose_sums
 from treefold.hooks import midpoint
 from treefold.model.flat import Flat, Rules, leaf_rules
 
@@ -96,10 +96,9 @@ def _rescored(plan: Plan, found: Found, impurity: Floats) -> Floats:
     gains = scores.copy()
     for kind in np.bincount(kinds + 1)[1:].nonzero()[0]:
         own = (kinds == kind).nonzero()[0]
-        sums = (found.sums if own.size == kinds.size else found.sums.take(own, axis=0)).T.copy()
+        sums = np.empty((found.sums.shape[1], own.size))
+        transpose_sums(found, own, width, sums)
         branches, shared = sums[: 2 * width].reshape(2, width, -1), sums[2 * width :].T
-        if (swapped := splits["swapped"][own].nonzero()[0]).size:
-            branches[..., swapped] = branches[::-1, :, swapped]
         runs = np.ones(own.size, np.int64)
         candidates = scorer.candidates(branches, runs, shared, feature[own[0]], _no_rows)
         with np.errstate(all="ignore"):

@@ -61,7 +61,7 @@ class Scorer:
     @property
     def inherited(self) -> int:
         """How many numbers the candidates of a node share beside its tallies: see `Job.state`."""
-        return 1 + self.judge.judged if self.judge else 0
+        return (self.judge.judged + 4) // 4 * 4 if self.judge else 0
 
     def records(self) -> list[Record | None]:
         """Each feature's arithmetic, or None where NumPy must do it."""

@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from treefold._basics.arrays import Floats
+from treefold._parallel.threads import Threads
 from treefold.criteria.layout import ROWS
 from treefold.growth.entries import NO_NUMBERS, Entries, Terms
 from treefold.growth.objectives import Objective, Observation, summaries_from
@@ -42,7 +43,7 @@ class Gradients(Objective):
     def prefixes_suffice(self) -> bool:
         return self.criterion.concave and not self.criterion.by_feature
 
-    def observe(self, entries: Entries, above: Found | None) -> Observation:
+    def observe(self, entries: Entries, above: Found | None, threads: Threads) -> Observation:
         tallies = self.root if above is None else above.sums[:, :8].reshape(-1, 4)
         mixed = tallies[:, ROWS] > 1
         return Observation(self.terms, tallies, mixed, NO_NUMBERS, tallies, NO_NUMBERS)

@@ -18,7 +18,7 @@ from treefold.growth.splits import Found
 NO_HISTOGRAMS: Floats = np.zeros((0, 4))
 
 _MOST_BINS = 2**22  # in one level's histograms
-_SHARE = 100_000  # cells that are worth another thread's while
+_SHARE = 400_000  # cells that are worth another thread's while
 _TOGETHER = 32  # features whose bins stay in the cache
 _AHEAD = 16  # rows by which fetching leads adding
 

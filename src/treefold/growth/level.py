@@ -57,7 +57,7 @@ def roots(
         settings = plan.settings
         is_random = settings.seed is not None or settings.max_features or settings.random_cuts
         keys = key_of(settings.seed or 0) if is_random else _NO_KEYS
-    seen = plan.objective.observe(entries, None)
+    seen = plan.objective.observe(entries, None, plan.threads)
     nodes, histograms = _open(plan, depth, seen), NO_HISTOGRAMS
     if nodes.size and plan.binned:
         histograms = histograms_for(plan, entries, seen.terms.values, NO_SPLITS, histograms)
@@ -72,7 +72,7 @@ def descend(level: Level, found: Found) -> Level:
         entries, moved = halved(plan, level.entries, found)
     else:
         entries = dealt(plan.columns, level.entries, found)
-    seen = plan.objective.observe(entries, found)
+    seen = plan.objective.observe(entries, found, plan.threads)
     nodes = _open(plan, level.depth + 1, seen)
     if keys.size:
         keys = np.empty(seen.mixed.size, np.uint64)

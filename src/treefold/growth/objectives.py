@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
-from typing import ClassVar, NamedTuple
+from functools import partial
+from itertools import pairwise
+from typing import ClassVar, NamedTuple, TypeVar
 
 import attrs
 import numpy as np
@@ -13,6 +14,7 @@ from treefold._checks.parts import blaming, name_of, shaped
 from treefold._checks.settings import is_number
 from treefold._native.kernel import kernel
 from treefold._native.vectors import aligned, four, plus, store, zeros
+from treefold._parallel.threads import Threads
 from treefold.criteria import Criterion, Rows, divide
 from treefold.criteria.layout import ROWS, WEIGHT, Layout
 from treefold.data.dataset import Dataset
@@ -21,8 +23,11 @@ from treefold.errors import DataError, StrategyError
 from treefold.growth.entries import NO_LABELS, NO_NUMBERS, Entries, Terms, add_terms
 from treefold.growth.scan.arrays import Ratio
 from treefold.growth.splits import Found
-from treefold.model.costs import Costs, cheapest, cost_matrix
+from treefold.model.costs import cheapest
 from treefold.model.flat import Summaries
+
+R = TypeVar("R")
+_SHARE = 20_000  # entries that are worth another thread's while
 
 
 class Observation(NamedTuple):
@@ -47,7 +52,7 @@ class Objective(ABC):
     """What `min_weight` measures."""
 
     @abstractmethod
-    def observe(self, entries: Entries, above: Found | None) -> Observation:
+    def observe(self, entries: Entries, above: Found | None, threads: Threads) -> Observation:
         """Of the children of the splits `above`, or of roots."""
 
     @abstractmethod
@@ -99,7 +104,8 @@ class Target(Objective):
     """The data's own target: classes or numbers."""
 
     data: Dataset[Label]
-    costs: Costs | None
+    costs: Floats | None  # (actual, predicted)
+    emphasis: Floats | None  # on each class's weight, in growth
     leaf_value: Callable[[Rows], Label] | None
     is_constrained: bool
 
@@ -121,15 +127,15 @@ class Target(Objective):
         in_a_plane = len(self.data.classes) == 2 if self.data.classes else criterion.by_mean
         return criterion.concave and in_a_plane and not criterion.by_feature
 
-    def observe(self, entries: Entries, above: Found | None) -> Observation:
+    def observe(self, entries: Entries, above: Found | None, threads: Threads) -> Observation:
         plainly = self._classes if self.data.classes else self._numbers
-        terms, tallies, mixed, plain = plainly(entries)
+        terms, tallies, mixed, plain = plainly(entries, threads)
         values = NO_NUMBERS if self.leaf_value is None else self._custom_values(entries)
         weights = entries.weights
-        if self.costs is not None:
-            emphasis = self._emphasis[self.data.y.take(entries.rows)]
+        if self.emphasis is not None:
+            emphasis = self.emphasis[self.data.y.take(entries.rows)]
             entries = entries._replace(weights=entries.weights * emphasis)
-            terms, tallies, _, _ = self._classes(entries)
+            terms, tallies, _, _ = self._classes(entries, threads)
         if self.criterion.statistics is not None:
             terms, tallies = (
                 self._custom_terms(entries, weights),
@@ -142,7 +148,7 @@ class Target(Objective):
     def summaries(self, plain: Floats, impurity: Floats, values: Floats) -> Summaries:
         target = plain[:, 2 : 2 + (len(self.data.classes) or 2)].copy()
         if not values.size and self.data.classes:
-            values = cheapest(target, None if self.costs is None else self._costs).astype(float)
+            values = cheapest(target, self.costs).astype(float)
         return summaries_from(plain, values if values.size else target[:, 0], impurity, target)
 
     def values(self, tallies: Floats, centre: Floats) -> Floats:
@@ -154,7 +160,7 @@ class Target(Objective):
             return divide(tallies[..., own + 1, :], tallies[..., own, :])
         if not classes:
             return centre + divide(tallies[..., 2, :], weight)
-        first, second = (1.0, 1.0) if self.costs is None else self._emphasis.tolist()
+        first, second = (1.0, 1.0) if self.emphasis is None else self.emphasis.tolist()
         second = tallies[..., 3, :] / second
         return divide(second, tallies[..., 2, :] / first + second)
 
@@ -162,7 +168,7 @@ class Target(Objective):
         return super().centres(plain) if self.data.classes else plain[:, 2]
 
     def summaries_at(self, entries: Entries) -> Summaries:
-        seen = self.observe(entries, None)
+        seen = self.observe(entries, None, Threads())
         return self.summaries(seen.plain, seen.impurity, seen.values)
 
     def _impurities(self, tallies: Floats) -> Floats:
@@ -181,34 +187,25 @@ class Target(Objective):
         found[filled] = impurity
         return found
 
-    def _classes(self, entries: Entries) -> tuple[Terms, Floats, Bools, Floats]:
+    def _classes(self, entries: Entries, threads: Threads) -> tuple[Terms, Floats, Bools, Floats]:
         nodes, width = entries.starts.size - 1, (len(self.data.classes) + 5) // 4 * 4
         terms = Terms(aligned(entries.rows.size, 4), np.empty(entries.rows.size, np.int32))
         tallies, mixed = np.zeros((nodes, width)), np.empty(nodes, bool)
-        count_classes(self.data.y, entries, terms, tallies, mixed)
+        _shared(
+            threads, entries, partial(count_classes, self.data.y, entries, terms, tallies, mixed)
+        )
         return terms, tallies, mixed, tallies
 
-    def _numbers(self, entries: Entries) -> tuple[Terms, Floats, Bools, Floats]:
+    def _numbers(self, entries: Entries, threads: Threads) -> tuple[Terms, Floats, Bools, Floats]:
         nodes, values = entries.starts.size - 1, aligned(entries.rows.size, 4)
         tallies, plain, mixed = np.empty((nodes, 4)), np.empty((nodes, 4)), np.zeros(nodes, bool)
-        if not centre(self.data.y, entries, values, tallies, plain, mixed):
+        work = partial(centre, self.data.y, entries, values, tallies, plain, mixed)
+        if False in _shared(threads, entries, work):
             raise DataError(
                 f"Target {self.data.schema.target!r} reaches {abs(self.data.y).max():g}, so its "
                 "weighted squares overflow. Divide it by a constant."
             )
         return Terms(values, NO_LABELS), tallies, mixed, plain
-
-    @cached_property
-    def _costs(self) -> Floats:
-        return cost_matrix(self.costs, self.data.classes)
-
-    @cached_property
-    def _emphasis(self) -> Floats:
-        """Breiman's altered priors: a class counts by what its mistakes cost. The total is kept."""
-        regret = (self._costs - self._costs.min(axis=1, keepdims=True)).sum(axis=1)
-        regret = np.maximum(regret, 1e-9 * regret.max() or 1.0)
-        scaled: Floats = regret / np.average(regret[self.data.y], weights=self.data.weights)
-        return scaled
 
     def _custom_terms(self, entries: Entries, plain_weights: Floats) -> Terms:
         statistics = self.criterion.statistics
@@ -247,6 +244,15 @@ class Target(Objective):
         )
 
 
+def _shared(threads: Threads, entries: Entries, work: Callable[[tuple[int, int]], R]) -> list[R]:
+    """`work` on runs of nodes that hold about equally many entries."""
+    size, nodes = entries.rows.size, entries.starts.size - 1
+    if (parts := min(threads.count, size // _SHARE)) < 2:
+        return [work((0, nodes))]
+    bounds = entries.starts.searchsorted(np.arange(1, parts) * size // parts).tolist()
+    return threads.map(work, list(pairwise([0, *bounds, nodes])))
+
+
 def summaries_from(plain: Floats, value: Floats, impurity: Floats, target: Floats) -> Summaries:
     rows, weight = plain[:, ROWS].astype(np.int64), plain[:, WEIGHT].copy()
     impurity = impurity if impurity.size else weight * np.nan
@@ -254,10 +260,12 @@ def summaries_from(plain: Floats, value: Floats, impurity: Floats, target: Float
 
 
 @kernel
-def count_classes(y: Ints, entries: Entries, terms: Terms, tallies: Floats, mixed: Bools) -> None:
+def count_classes(
+    y: Ints, entries: Entries, terms: Terms, tallies: Floats, mixed: Bools, nodes: tuple[int, int]
+) -> None:
     (rows, weights, starts), (values, labels) = entries, terms
     two = 1.0 if tallies.shape[1] == 4 else 0.0
-    for node in range(len(tallies)):
+    for node in range(nodes[0], nodes[1]):
         start, end, total, differs = starts[node], starts[node + 1], zeros(), False
         for entry in range(start, end):
             label, weight = y[rows[entry]], weights[entry]
@@ -274,14 +282,20 @@ def count_classes(y: Ints, entries: Entries, terms: Terms, tallies: Floats, mixe
 
 @kernel
 def centre(
-    y: Floats, entries: Entries, values: Floats, tallies: Floats, plain: Floats, mixed: Bools
+    y: Floats,
+    entries: Entries,
+    values: Floats,
+    tallies: Floats,
+    plain: Floats,
+    mixed: Bools,
+    nodes: tuple[int, int],
 ) -> bool:
     """Terms about each node's own mean, so that a large offset costs the variance no precision.
 
     `plain` gets rows, weight, mean and spread. Returns whether all the sums are finite.
     """
     (rows, weights, starts), finite = entries, True
-    for node in range(len(tallies)):
+    for node in range(nodes[0], nodes[1]):
         start, end = starts[node], starts[node + 1]
         if start == end:
             store(tallies, node, 0, zeros())

@@ -25,6 +25,7 @@ from treefold.growth.scan import arrays
 from treefold.growth.scan.arrays import Blocks, Options
 from treefold.growth.scan.driver import keep_winners, scan, scan_fours
 from treefold.growth.settings import Growth, feature_count
+from treefold.growth.splits import transpose_sums
 from treefold.growth.suiting import target_of
 from treefold.hooks import every_branch
 from treefold.stopping import alternatives
@@ -135,6 +136,7 @@ def _prepared(seconds: float, own_scan: Kernel[..., int]) -> bool:
     """Whether a fit runs compiled. Kernels that it never calls are not compiled."""
     lesser = (coding.encode_values, objectives.count_classes, objectives.centre, add_terms, shuffle)
     others = (routing.halve, routing.halve_lists, routing.find_branches, fill, branch_keys, *lesser)
+    others += (transpose_sums,)
     return prepare(seconds, own_scan, keep_winners, coding.flag_values) and prepare(
         math.inf, *others
     )

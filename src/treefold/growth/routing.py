@@ -14,7 +14,7 @@ from treefold.growth.entries import NO_NUMBERS, Entries, Terms, add_terms
 from treefold.growth.plan import Plan
 from treefold.growth.splits import HEAVIEST, Found
 
-_SHARE = 40_000  # entries, or items of lists, that are worth another thread's while
+_SHARE = 25_000  # entries, or items of lists, that are worth another thread's while
 _NO_TABLES = np.zeros((1, 0), np.int32)
 
 

@@ -69,8 +69,9 @@ def _job(
         terms = terms.take(rows, axis=0)
     state = NO_STATE
     if judge := plan.scorer.judge:
-        centres = plan.objective.centres(seen.plain)
-        state = np.hstack([centres[:, None], level.state[:, : judge.judged]])
+        state = np.zeros((len(seen.plain), plan.scorer.inherited))
+        state[:, 0] = plan.objective.centres(seen.plain)
+        state[:, 1 : 1 + judge.judged] = level.state[:, : judge.judged]
     job = Job(
         rows, starts, terms, labels, seen.tallies, seen.impurity, state, level.keys,
         level.lists, level.histograms, plan.bins, nodes, drawn, lane_of, plan.features.size,

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treefold._basics.arrays import Array, Bools, Floats, Ints, offsets, spans
+from treefold._native.kernel import kernel
 from treefold.model.flat import Rules
 
 HEAVIEST = -2
@@ -87,3 +88,15 @@ class Found(NamedTuple):
 
 
 NO_SPLITS = Found(np.zeros(0, SPLIT), np.zeros((0, 0)), NO_CATEGORIES)
+
+
+@kernel
+def transpose_sums(found: Found, chosen: Ints, width: int, sums: Floats) -> None:
+    """Write (number, split), with the two branches in the order that the criterion saw."""
+    for place in range(len(chosen)):
+        own, turn = found.sums[chosen[place]], width * found.splits[chosen[place]]["swapped"]
+        for number in range(width):
+            sums[number, place] = own[turn + number]
+            sums[width + number, place] = own[width - turn + number]
+        for number in range(2 * width, len(own)):
+            sums[number, place] = own[number]

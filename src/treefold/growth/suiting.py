@@ -3,6 +3,7 @@
 import attrs
 import numpy as np
 
+from treefold._basics.arrays import Floats
 from treefold.criteria import Criterion, gini, variance
 from treefold.criteria.decorators import misdeclared
 from treefold.criteria.layout import layout_for, layout_of
@@ -18,13 +19,22 @@ def target_of(settings: Growth, data: Dataset[Label]) -> Target:
     """The objective that these settings give, once they are found to suit the data."""
     criterion = settings.criterion or (gini if data.classes else variance)
     require_suitable(criterion, data)
-    if (costs := costs_for(settings.costs, data)) is not None:
-        cost_matrix(costs, data.classes)
+    stated = costs_for(settings.costs, data)
+    costs = None if stated is None else cost_matrix(stated, data.classes)
+    emphasis = None if costs is None else _emphasis(costs, data)
     leaf_value = settings.leaf_value or criterion.leaf_value
     layout = layout_of(criterion, data)
     if settings.constraints and criterion.statistics:  # with room for the plain sums too
         layout = attrs.evolve(layout, width=layout_for(layout.count + 2).width)
-    return Target(criterion, layout, data, costs, leaf_value, bool(settings.constraints))
+    return Target(criterion, layout, data, costs, emphasis, leaf_value, bool(settings.constraints))
+
+
+def _emphasis(costs: Floats, data: Dataset[Label]) -> Floats:
+    """Breiman's altered priors: a class counts by what its mistakes cost. The total is kept."""
+    regret = (costs - costs.min(axis=1, keepdims=True)).sum(axis=1)
+    regret = np.maximum(regret, 1e-9 * regret.max() or 1.0)
+    scaled: Floats = regret / np.average(regret[data.y], weights=data.weights)
+    return scaled
 
 
 def require_suitable(criterion: Criterion, data: Dataset[Label]) -> None:

@@ -85,7 +85,7 @@ class Job(NamedTuple):
     labels: Ints
     tallies: Floats
     impurity: Floats  # empty if there is none
-    state: Floats  # under constraints: each node's centre, and the numbers that it inherits
+    state: Floats  # under constraints: each node's centre, the numbers that it inherits, and zeros
     keys: Keys
     lists: Ints
     histograms: Floats  # (bin, tally), node after node; empty if they are not kept

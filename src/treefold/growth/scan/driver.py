@@ -13,7 +13,7 @@ import numpy as np
 
 from treefold._basics.arrays import Bools, Floats, Ints
 from treefold._native.kernel import inline, kernel, kernel_of_fixed_types
-from treefold._native.vectors import call_formula
+from treefold._native.vectors import call_formula, load, store
 from treefold.growth.columns import Columns
 from treefold.growth.scan.arrays import PREFIXES, Block, Job, Options, Task
 from treefold.growth.scan.feeding import code_of, feed_slot
@@ -188,8 +188,8 @@ def keep_winners(
         for place in range(split["listed"]):
             code, branch = found.listed[split["start"] + place]
             found.listed[listed + place, 0], found.listed[listed + place, 1] = code, branch
-        for number in range(found.sums.shape[1]):
-            found.sums[count, number] = found.sums[best, number]
+        for part in range(0, found.sums.shape[1], 4):
+            store(found.sums, count, part, load(found.sums, best, part))
         split["start"], listed = listed, listed + split["listed"]
         found.splits[count], count = split, count + 1
     return count, listed

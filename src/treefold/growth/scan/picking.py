@@ -97,8 +97,8 @@ def describe(
     for part in range(0, width, 4):
         store(found.sums, result, first + part, load(block.below, own, part))
         store(found.sums, result, width - first + part, load(block.above, own, part))
-    for number in range(block.shared.shape[1]):
-        found.sums[result, 2 * width + number] = block.shared[which, number]
+    for part in range(0, block.shared.shape[1], 4):
+        store(found.sums, result, 2 * width + part, load(block.shared, which, part))
 
 
 @inline
