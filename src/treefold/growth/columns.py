@@ -101,7 +101,7 @@ def columns_of(
 
 
 def packed_codes(codes: Sequence[Array]) -> tuple[Ints, Ints, Ints]:
-    """Their bytes end to end, with room to read four at the last; and each one's start and shift."""
+    """Their bytes end to end, with room to read four at the last; and their starts and shifts."""
     packed = np.concatenate([*(own.view(np.uint8) for own in codes), np.zeros(3, np.uint8)])
     starts = offsets(np.array([own.nbytes for own in codes], np.int64))[:-1]
     return packed, starts, np.array([own.itemsize // 2 for own in codes], np.int64)
