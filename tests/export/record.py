@@ -68,6 +68,13 @@ def cases():
         rows = [*rows_of(data[:: len(data) // 12 + 1]), dict.fromkeys(data.schema.names)]
         yield name, tf.fit(learner, data), rows
     yield "forest-nodes", *by_hand()
+    yield "boosted-offset", *with_offset(tf.gradient_boosting(**rounds, loss=poisson))
+
+
+def with_offset(learner):
+    policies = [(20, 0.0, 2.0), (20, 1.0, 6.0), (60, 0.5, 1.0), (60, 2.0, 4.0)]
+    rows = [dict(zip(("age", "log_years", "claims"), row, strict=True)) for row in policies]
+    return tf.fit(learner, tf.dataset(rows, "claims", offset="log_years")), rows
 
 
 def answers(model, rows):
@@ -82,7 +89,7 @@ def answers(model, rows):
 
 def record():
     for name, model, rows in cases():
-        path = SAVED / f"v{document.VERSION}-{name}.model.json"
+        path = SAVED / f"v{document.version_of(model)}-{name}.model.json"
         if not path.exists():
             with patch.object(document, "READABLE_NODES", 0 if "columns" in name else math.inf):
                 tf.save(model, path)

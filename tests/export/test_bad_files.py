@@ -57,7 +57,7 @@ def assert_refused(path, message):
         (b'{"format": "treefold", "format": "treefold"}', "same key twice"),
         (b'{"outlook": {"sunny": "no"}}', "not a treefold model"),
         (b"[]", "not a treefold model"),
-        (b'{"format": "treefold", "version": 2, "new": 1}', "version 2, and this release reads"),
+        (b'{"format": "treefold", "version": 3, "new": 1}', "version 3, and this release reads"),
     ],
     ids=lambda value: str(value)[:24],
 )

@@ -14,11 +14,16 @@ from treefold.model.costs import Costs, cost_matrix
 from treefold.model.ensembles import Bag, Boosted, Forest, History, Model
 from treefold.model.tree import Tree, flat_form, packed_tree
 
-VERSION = 1
+VERSION = 2  # the latest that is read
 READABLE_NODES = 10_000  # nobody reads a larger tree, and columns are far quicker
 _MODEL_NAMES = {Tree: "tree", Forest: "forest", Boosted: "boosted"}
 _COLUMN_TYPES = {"numeric": Numeric, "time": Time, "categorical": Categorical}
 _TYPE_NAMES = {kind: name for name, kind in _COLUMN_TYPES.items()}
+
+
+def version_of(model: Model[Label]) -> int:
+    """The earliest version that can hold the model, so that the most releases can load it."""
+    return 2 if isinstance(model, Boosted) and model.offset is not None else 1
 
 
 def document_of(model: Model[Label]) -> dict[str, object]:
@@ -26,7 +31,7 @@ def document_of(model: Model[Label]) -> dict[str, object]:
     own: dict[str, object]
     shared = {
         "format": "treefold",
-        "version": VERSION,
+        "version": version_of(model),
         "model": next(name for kind, name in _MODEL_NAMES.items() if isinstance(model, kind)),
         "features": map(_column_record, model.schema.features),
         "target": model.schema.target,
@@ -118,16 +123,18 @@ _BOOSTED: dict[str, fields.Reader[object]] = {
 _BODIES = {
     "tree": _with_tree(_SHARED, _COSTS),
     "forest": fields.record(_SHARED | _FOREST | {"trees": _members}, _COSTS),
-    "boosted": fields.record(
-        _SHARED | _BOOSTED | {"trees": _members}, _COSTS | {"offset": fields.text}
-    ),
+    "boosted": fields.record(_SHARED | _BOOSTED | {"trees": _members}, _COSTS),
 }
+_WITH_OFFSET = fields.record(
+    _SHARED | _BOOSTED | {"trees": _members}, _COSTS | {"offset": fields.text}
+)
+_VERSIONS = {1: _BODIES, 2: _BODIES | {"boosted": _WITH_OFFSET}}
 
 
 def model_of(document: object) -> Model[Label]:
     """Undo `document_of`. The models' own constructors check what spans several keys."""
-    kind, body = _opened(document)
-    parts = _BODIES[kind](body, "$")
+    version, kind, body = _opened(document)
+    parts = _VERSIONS[version][kind](body, "$")
     schema = Schema(parts.pop("features"), parts.pop("target"), parts.pop("classes"))
     if kind == "tree":
         return _tree(parts, "$", schema)
@@ -137,8 +144,8 @@ def model_of(document: object) -> Model[Label]:
     return Boosted(_trees(members, attrs.evolve(schema, classes=())), schema, **parts)
 
 
-def _opened(document: object) -> tuple[str, dict[str, object]]:
-    """The kind of model, and the keys that follow the file's heading."""
+def _opened(document: object) -> tuple[int, str, dict[str, object]]:
+    """The version, the kind of model, and the keys that follow the file's heading."""
     if not isinstance(document, dict) or document.pop("format", None) != "treefold":
         raise FormatError("It is JSON, but not a treefold model.")
     version = fields.whole(document.pop("version", None), "$.version")
@@ -149,7 +156,7 @@ def _opened(document: object) -> tuple[str, dict[str, object]]:
         )
     if version < 1:
         raise fields.unexpected(version, "$.version", "at least 1")
-    return fields.choice(*_BODIES)(document.pop("model", None), "$.model"), document
+    return version, fields.choice(*_BODIES)(document.pop("model", None), "$.model"), document
 
 
 def _trees(members: Sequence[dict[str, Any]], schema: Schema[Label]) -> tuple[Tree[Any], ...]:
