@@ -26,6 +26,7 @@ from treefold.losses import Loss, Quantile, Tweedie, absolute, gamma, poisson, s
 from treefold.model.ensembles import Boosted
 from treefold.prediction.predict import predict_by_round, predict_scores
 from treefold.sklearn.base import Classifier, Ensemble, Regressor, per_row
+from treefold.sklearn.constraining import Constrained
 from treefold.sklearn.parameters import named, row_count
 from treefold.sklearn.scoring import metric_of
 
@@ -33,7 +34,7 @@ _MANY_ROWS, _PATIENCE = 10_000, 10  # as in HistGradientBoostingClassifier
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class _BoostingEstimator(Ensemble):
+class _BoostingEstimator(Ensemble, Constrained):
     loss: str | Loss | None = None
     criterion: Criterion | None = None
     n_estimators: int = 100
@@ -47,6 +48,7 @@ class _BoostingEstimator(Ensemble):
     subsample: float = 1.0
     max_features: FeatureCount = None
     max_bins: int | None = 255
+    categories: Literal["auto", "subsets", "one_hot"] = "auto"
     n_iter_no_change: int | None = None
     validation_fraction: float | None = 0.1
     early_stopping: bool | Literal["auto"] | None = None
@@ -88,7 +90,10 @@ class _BoostingEstimator(Ensemble):
             loss=named("loss", self.loss, self._losses()),
             criterion=self.criterion,
             rate=self.learning_rate,
-            depth=self.max_depth or len(data),
+            depth=self.max_depth,
+            max_leaves=self.max_leaf_nodes,
+            constraints=self._constraints(data.schema.names),
+            categories=self.categories,
             min_leaf=row_count(self.min_samples_leaf or 1, len(data)),
             min_child_weight=self.min_child_weight,
             min_gain=self.min_gain,

@@ -12,12 +12,12 @@ from treefold._basics.arrays import Bools
 from treefold.criteria import Criterion, absolute_error, entropy, gini, poisson_deviance, variance
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
-from treefold.growth.settings import FeatureCount
+from treefold.growth.settings import Categories, FeatureCount
 from treefold.learner import TreeLearner
-from treefold.pruning import CostComplexity, MaxLeaves
+from treefold.pruning import CostComplexity
 from treefold.pruning.training import Pruners
 from treefold.recipes import cart
-from treefold.sklearn.base import Estimator
+from treefold.sklearn.constraining import Constrained
 from treefold.sklearn.parameters import named, row_count
 from treefold.stopping import MaxDepth, MinRows, Nodes, Splits, StoppingRule
 
@@ -43,7 +43,7 @@ class _MinTotalGain(StoppingRule):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Growing(Estimator):
+class Growing(Constrained):
     """What trees and forests share. A parameter left at its default leaves `learner` as it is."""
 
     learner: TreeLearner | None = None
@@ -57,9 +57,9 @@ class Growing(Estimator):
     min_weight_fraction_leaf: float = 0.0
     min_impurity_decrease: float = 0.0
     max_features: FeatureCount = None
-    max_leaf_nodes: int | None = None
     ccp_alpha: float = 0.0
     max_bins: int | None = None
+    categories: Categories | None = None
 
     def _tree_learner(self, data: Dataset[Label], sample: float = 1.0) -> TreeLearner:
         """The learner of one tree that sees the share `sample` of `data`."""
@@ -74,6 +74,9 @@ class Growing(Estimator):
             "min_weight": self.min_weight_fraction_leaf * weight or None,
             "max_features": self.max_features,
             "bins": self.max_bins,
+            "categories": self.categories,
+            "max_leaves": self.max_leaf_nodes,
+            "constraints": (*learner.constraints, *self._constraints(data.schema.names)),
         }
         return attrs.evolve(learner, **{k: v for k, v in changes.items() if v is not None})
 
@@ -89,6 +92,4 @@ class Growing(Estimator):
 
     def _pruners(self, learner: TreeLearner) -> Pruners:
         own = learner.prune if self.prune is None else self.prune
-        capping = [] if self.max_leaf_nodes is None else [MaxLeaves(self.max_leaf_nodes)]
-        pricing = [CostComplexity(self.ccp_alpha, risk="impurity")] if self.ccp_alpha else []
-        return [*capping, *pricing, own] if capping or pricing else own
+        return [CostComplexity(self.ccp_alpha, risk="impurity"), own] if self.ccp_alpha else own
