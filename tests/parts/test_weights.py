@@ -65,6 +65,7 @@ def weighing(weight):
     ("learner", "setting"),
     [
         (gradient_boosting(rounds=1), "min_child_weight=1 and l2=1"),
+        (gradient_boosting(rounds=1, l1=2, min_gain=3), "l2=1 and l1=2 and min_gain=3"),
         (gradient_boosting(rounds=1, min_child_weight=0), "beside l2=1,"),
         (gradient_boosting(rounds=1, min_child_weight=0.3, l2=0), "min_child_weight=0.3,"),
         (c45(), "min_leaf=2"),

@@ -246,6 +246,7 @@ class Boosting:
     def _check_scale(self, data: Dataset[Label], scored: Scored) -> None:
         if has_small_weights(data):
             limits = {"min_child_weight": self.min_child_weight, "l2": self.l2}
+            limits |= {"l1": self.l1, "min_gain": self.min_gain}
             named = {f"{name}={limit:g}": limit for name, limit in limits.items()}
             warn_of_scale(data, self.sample * scored.least_hessian(), for_counts=named, stated={})
 
