@@ -13,11 +13,17 @@ from treefold.criteria import Candidates, Criterion, GainRatio, Impurity, entrop
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.errors import DataError
-from treefold.growth.choosing import every_best
 from treefold.growth.formulas import scored
 from treefold.growth.level import Level
 from treefold.growth.stated import stated_candidate
-from treefold.inspection.nodewise import conditions, final_rules, level_at, replay_plan
+from treefold.inspection.nodewise import (
+    conditions,
+    final_rules,
+    level_at,
+    offered,
+    replay_plan,
+    warn_of_orders,
+)
 from treefold.learner import TreeLearner
 from treefold.model.flat import Rules
 from treefold.model.flattening import flatten
@@ -111,7 +117,8 @@ def _own_rule(tree: Tree[Label], at: Sequence[int]) -> Rules:
 
 
 def _best_rule(level: Level, feature: str) -> Rules:
-    found = every_best(level)
+    warn_of_orders(level.plan, [feature])
+    found, _ = offered(level)
     own = (found.splits["feature"] == level.plan.data.schema.position(feature)).nonzero()[0]
     if not len(own):
         raise DataError(f"Feature {feature!r} has no split at this node. `gains` shows which do.")

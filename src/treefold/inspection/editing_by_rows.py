@@ -2,6 +2,7 @@
 
 import attrs
 
+from treefold.data.advice import warn
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform
 from treefold.data.schema import L, Label
@@ -54,7 +55,17 @@ def refit(tree: Tree[L], learner: TreeLearner, data: Dataset[Label]) -> Tree[L]:
     if isinstance(learner, TreeLearner) and learner.costs is not None:
         require_dataset(data)
         tree = attrs.evolve(tree, costs=costs_for(learner.costs, conform(data, tree.schema)))
-    return resummarised(tree, training_for(tree, learner_for(tree, learner), data), everywhere=True)
+    training = training_for(tree, learner_for(tree, learner), data)
+    warn_of_constraints("refit", learner)
+    return resummarised(tree, training, everywhere=True)
+
+
+def warn_of_constraints(edit: str, learner: TreeLearner) -> None:
+    if learner.constraints:
+        warn(
+            f"{edit} does not keep the learner's constraints, so the new tree may break them. "
+            "Fit afresh if they must hold, or give the learner without them to confirm."
+        )
 
 
 def learner_for(tree: Tree[Label], learner: TreeLearner | None) -> TreeLearner:

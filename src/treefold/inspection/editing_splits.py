@@ -13,7 +13,7 @@ from treefold.data.encoding import conform, encode_row
 from treefold.data.schema import Categorical, L, Label, Schema
 from treefold.errors import DataError
 from treefold.inspection.editing import node_at, replace
-from treefold.inspection.editing_by_rows import learner_for, training_for
+from treefold.inspection.editing_by_rows import learner_for, training_for, warn_of_constraints
 from treefold.learner import TreeLearner, best_split, regrow, score_split
 from treefold.model.nodes import (
     Branch,
@@ -66,6 +66,7 @@ def force_split(
     """
     node_at(tree, at)
     learner = learner_for(tree, learner)
+    warn_of_constraints("force_split", learner)
     everything = training_for(tree, learner, data).data
     here = _reaching(tree.root, at, everything)
     if not len(here):

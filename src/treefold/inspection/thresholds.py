@@ -10,7 +10,7 @@ from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Column, Label
 from treefold.errors import DataError
 from treefold.growth.search import every_candidate
-from treefold.inspection.nodewise import final_rules, level_at, replay_plan
+from treefold.inspection.nodewise import final_rules, level_at, permitted, replay_plan
 from treefold.learner import TreeLearner
 from treefold.model.tree import Tree
 from treefold.model.wording import value_text
@@ -71,7 +71,7 @@ def threshold_scores(
         raise DataError(f"Feature {feature!r} has categories, not thresholds. Use `arithmetic`.")
     found = every_candidate(level, tree.schema.position(feature))
     rules, splits = final_rules(level, found), found.splits
-    scores = np.where(splits["cuts"], splits["score"], -np.inf)
+    scores = np.where(permitted(level, found) & (splits["cuts"] > 0), splits["score"], -np.inf)
     absent = np.isnan(level.plan.data.x[tree.schema.position(feature), level.entries.rows]).any()
     missing = tuple(("below", "above", "blend")[side] for side in rules.missing if absent)
     return ThresholdScores(column, tuple(rules.threshold.tolist()), tuple(scores.tolist()), missing)

@@ -21,7 +21,7 @@ from treefold.growth.planning import all_rows, in_numpy, plan_for
 from treefold.growth.settings import Categories, MissingRule
 from treefold.growth.splits import Found
 from treefold.growth.suiting import weighted_rows
-from treefold.inspection.nodewise import conditions, offered, replay_plan, worded
+from treefold.inspection.nodewise import conditions, offered, replay_plan, warn_of_orders, worded
 from treefold.inspection.working_results import Gain, Gains, NodeGains
 from treefold.learner import TreeLearner
 from treefold.model.flat import Rules
@@ -54,6 +54,7 @@ def gain(
         raise DataError(f"gain needs a Dataset, not a {type(data).__name__}. Use dataset(table).")
     learner = TreeLearner(criterion=criterion, categories=categories, missing=missing)
     plan = in_numpy(plan_for(learner, weighted_rows(data), Threads()))
+    warn_of_orders(plan, [feature])
     only = np.array([data.schema.position(feature)])
     level = roots(plan._replace(features=only), all_rows(plan.data))
     return next(worded(level, *offered(level)), Gain(feature, 0.0))
@@ -75,6 +76,7 @@ def gains(tree: Tree[Label], learner: TreeLearner, data: Dataset[Label]) -> Gain
       windy        0.0481          = FALSE | = TRUE
     """
     plan = replay_plan(tree, learner, data)
+    warn_of_orders(plan, tree.schema.names)
     level = roots(plan, all_rows(plan.data))
     places: list[_Place] = [((), ())]
     found: list[NodeGains] = []
@@ -143,6 +145,8 @@ def _reasons(level: Level, stop: StoppingRule | None) -> list[str]:
     reasons = np.full(len(level.seen.mixed), "no split is allowed", object)
     best, nodes = best_splits(level), level.open
     reasons[best.splits["node"]] = "pruned or edited"
+    if (most := level.plan.settings.max_leaves) is not None:
+        reasons[best.splits["node"]] = f"max_leaves={most}, pruned or edited"
     for rule in reversed(alternatives(stop) if len(best.splits["node"]) else ()):
         if rule.uses_split:
             reasons[best.splits["node"][stopped_by(rule, level, best)]] = repr(rule)
