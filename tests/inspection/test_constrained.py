@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import treefold as tf
+from treefold.pruning import ErrorBased
 from treefold.stopping import MaxDepth
 
 random = np.random.default_rng(1)
@@ -55,6 +56,9 @@ def test_edits_warn_that_they_do_not_keep_constraints():
         assert not is_rising(tf.refit(tree, MONOTONE, tf.dataset({"a": A, "b": B, "y": -Y})))
     with pytest.warns(tf.DataWarning, match="force_split does not keep"):
         tf.force_split(tree, MONOTONE, DATA, "b", threshold=2)
+    classes = tf.dataset({"a": A, "b": B, "y": Y > 3})
+    with pytest.warns(tf.DataWarning, match="ErrorBased after the fit does not keep"):
+        tf.prune(tf.fit(MONOTONE, classes), ErrorBased(), MONOTONE, classes)
 
 
 @pytest.mark.parametrize(("data", "name"), [(SHOPS, "shop"), (ORDERED, "size")])

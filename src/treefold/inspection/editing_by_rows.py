@@ -12,9 +12,10 @@ from treefold.learner import TreeLearner, training_of
 from treefold.model.costs import costs_for
 from treefold.model.tree import Tree
 from treefold.preparing import require_no_offset
+from treefold.pruning import ErrorBased
 from treefold.pruning.cutting import require_tree
 from treefold.pruning.resummarising import resummarised
-from treefold.pruning.training import NoTraining, Pruners, Training, apply_pruners
+from treefold.pruning.training import NoTraining, Pruners, Training, apply_pruners, in_sequence
 
 
 def prune(
@@ -37,7 +38,10 @@ def prune(
     _ = tree.root  # built now, so that the result shares them
     if learner is None and data is None:
         return apply_pruners(pruner, tree, NoTraining())
-    return apply_pruners(pruner, tree, training_for(tree, learner_for(tree, learner), data))
+    learner = learner_for(tree, learner)
+    if any(isinstance(own, ErrorBased) for own in in_sequence(pruner)):
+        warn_of_constraints("ErrorBased after the fit", learner)
+    return apply_pruners(pruner, tree, training_for(tree, learner, data))
 
 
 def refit(tree: Tree[L], learner: TreeLearner, data: Dataset[Label]) -> Tree[L]:
