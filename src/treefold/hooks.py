@@ -29,7 +29,8 @@ def midpoint(low: Floats, high: Floats) -> Floats:
     with np.errstate(all="ignore"):
         middle = low / 2 + high / 2
         digits = 3 - np.floor(np.log10(high - low))
-        up, down = 10.0 ** np.maximum(digits, 0), 10.0 ** np.maximum(-digits, 0)
+        power = 10.0 ** abs(digits)
+        up, down = np.where(digits < 0, 1.0, power), np.where(digits > 0, 1.0, power)
         cut: Floats = np.rint(middle * up / down) * down / up
         if not ((low <= cut) & (cut < high)).all():  # infinite ends, or no float between them
             for other in (middle, 0.0, low, high - abs(high) - 1, np.nextafter(high, low)):

@@ -34,7 +34,7 @@ _TO_COMPILE = 0.3  # the smallest kernel
 _TO_COMPILE_A_BYTE = 0.0004  # of the bytecode of a kernel and its helpers
 
 at = cast(Callable[[Any], np.uint64], functools.partial(int))
-"""Marks an index as never negative, which spares compiled code a wrap-around check."""
+"""A kernel's unsigned `int`."""
 
 signed = cast(Callable[[Any], int], np.int64)
 """A kernel's `int`. In compiled code `int` leaves an unsigned number unsigned."""

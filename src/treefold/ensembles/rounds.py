@@ -194,7 +194,7 @@ def _added_by_layers(
     """Add each leaf's value to its rows' scores. The layers are returned without those rows."""
     sums = np.concatenate([layer.plain for layer in layers]).T[GRADIENT:]
     values, first = gradients.step(sums), 0
-    for plain, _, _, found, entries in layers:
+    for plain, _, _, found, _, entries in layers:
         assert entries is not None
         if found.splits.size < plain.shape[0]:
             _add_leaves(entries, found.splits, values[first:], scores)

@@ -1,31 +1,28 @@
 """From grown layers to trees in flat form: all that no level needed is worked out here, once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from treefold._basics.arrays import Floats, Ints, offsets, spans
 from treefold._checks.parts import blaming, keywords_wanted, name_of, shaped
-from treefold.criteria import Rows
 from treefold.criteria.criterion import TOLERANCE
 from treefold.criteria.layout import WEIGHT
 from treefold.errors import StrategyError
-from treefold.growth.formulas import Disagreement, scored
 from treefold.growth.level import Layer
 from treefold.growth.plan import Plan
-from treefold.growth.splits import HEAVIEST, Found, transpose_sums
+from treefold.growth.rescoring import rescored
+from treefold.growth.splits import HEAVIEST, NO_SPLITS, Found
 from treefold.hooks import midpoint
 from treefold.model.flat import Flat, Rules, leaf_rules
 
-_AGREEMENT = 1e-6  # between native and NumPy scores, as a share of the largest
-_NUMBERS = 2**13  # in one branch of the splits that are finished together
 _NEARLY = 1 - 1e-11
 
 
 def finished(plan: Plan, growths: Sequence[Sequence[Layer]]) -> list[Flat]:
     """The trees of some growths. One growth may have several roots, or several have one each."""
     layers = [layer for growth in growths for layer in growth]
-    plain, impurity, values, found, _ = zip(*layers, strict=True)
+    plain, impurity, values, found, _, _ = zip(*layers, strict=True)
     starts, counts = (
         offsets(np.array([own.shape[0] for own in plain])),
         [f.splits.size for f in found],
@@ -34,7 +31,7 @@ def finished(plan: Plan, growths: Sequence[Sequence[Layer]]) -> list[Flat]:
     firsts = offsets(np.array([len(growth) for growth in growths]))
     roots, bounds = spans(starts[firsts[:-1]], np.diff(starts)[firsts[:-1]]), starts[firsts]
     observed = [np.concatenate(part) for part in (plain, impurity, values)]
-    chosen = _chosen(plan, found, observed[1][nodes] if observed[1].size else nodes * np.nan)
+    chosen = _chosen(plan, layers, observed[1][nodes] if observed[1].size else nodes * np.nan)
     heaviest = _heaviest(np.delete(observed[0][:, WEIGHT], roots), chosen.branches)
     chosen = chosen._replace(missing=np.where(chosen.missing == HEAVIEST, heaviest, chosen.missing))
 
@@ -71,47 +68,20 @@ def rules_of(plan: Plan, found: Found, gains: Floats, impurity: Floats) -> Rules
     return _with_absent_categories(plan, rules) if found.listed.size else rules
 
 
-def _chosen(plan: Plan, found: Sequence[Found], impurity: Floats) -> Rules:
-    """The rules of all the splits, made in batches that stay in the cache."""
-    size, ends = max(_NUMBERS // plan.objective.layout.width, 2), [0]
-    parts, waiting = [], []
-    for layer, own in enumerate(found):
-        waiting += [own]
-        ends += [ends[-1] + own.splits.size]
-        if ends[-1] - (first := ends[-1 - len(waiting)]) < size and layer < len(found) - 1:
-            continue
-        batch, waiting = Found.joined(waiting), []
-        for start in range(0, batch.splits.size or 1, 2 * size):
-            piece = batch.part(start, start + 2 * size)
-            scale = impurity[first + start : first + start + piece.splits.size]
-            parts.append(rules_of(plan, piece, _rescored(plan, piece, scale), scale))
-    return Rules._make(map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _rescored(plan: Plan, found: Found, impurity: Floats) -> Floats:
-    """NumPy has the last word on each split whose formula was traced. Its scores are the gains."""
-    splits, scorer, width = found.splits, plan.scorer, plan.objective.layout.width
-    scores, feature = splits["score"].copy(), splits["feature"].astype(np.intp)
-    kinds = np.where(plan.traced[feature], scorer.kinds(feature, np.isnan(splits["low"])), -1)
-    gains = scores.copy()
-    for kind in np.bincount(kinds + 1)[1:].nonzero()[0]:
-        own = (kinds == kind).nonzero()[0]
-        sums = np.empty((found.sums.shape[1], own.size))
-        transpose_sums(found, own, width, sums)
-        branches, shared = sums[: 2 * width].reshape(2, width, -1), sums[2 * width :].T
-        runs = np.ones(own.size, np.int64)
-        candidates = scorer.candidates(branches, runs, shared, feature[own[0]], _no_rows)
-        with np.errstate(all="ignore"):
-            gains[own] = scored(plan.objective.criterion, candidates)
-    scale = np.fmax(abs(impurity), abs(scores).max(initial=0.0))
-    slack = _AGREEMENT * scale + (plan.settings.tolerance or 0.0)
-    if plan.native and not (abs(gains - scores) <= slack).all():
-        raise Disagreement
-    return gains
-
-
-def _no_rows(positions: Ints) -> Iterator[tuple[Rows, ...]]:
-    raise Disagreement  # a formula that was traced did not ask for them then
+def _chosen(plan: Plan, layers: Sequence[Layer], impurity: Floats) -> Rules:
+    """The rules of all the splits."""
+    waiting = [layer.found for layer in layers if layer.gains is None]
+    best = Found.joined(waiting)
+    if len(waiting) == len(layers):
+        return rules_of(plan, best, rescored(plan, best, impurity), impurity)
+    waits = np.repeat(
+        [each.gains is None for each in layers], [e.found.splits.size for e in layers]
+    )
+    gains = np.empty(impurity.size)
+    gains[waits] = rescored(plan, best, impurity[waits])
+    gains[~waits] = np.concatenate([each.gains for each in layers if each.gains is not None])
+    bare = Found.joined([each.found._replace(sums=NO_SPLITS.sums) for each in layers])
+    return rules_of(plan, bare, gains, impurity)
 
 
 def _placed(plan: Plan, features: Ints, low: Floats, high: Floats) -> Floats:

@@ -16,6 +16,6 @@ def grow(level: Level) -> Recursion[tuple[Layer, ...]]:
     if not found.splits.size:
         return (layer,)
     deeper = grow(descend(level, found))
-    del level  # or its arrays would be held all the way down
+    del level, found  # or their arrays would be held all the way down
     below: tuple[Layer, ...] = yield deeper  # a recursive call, on the heap: depth is no limit
     return layer, *below

@@ -16,6 +16,7 @@ from treefold.growth.histograms import NO_HISTOGRAMS, histograms_for
 from treefold.growth.inheriting import NO_STATE
 from treefold.growth.objectives import Observation
 from treefold.growth.plan import Plan
+from treefold.growth.rescoring import BATCH, rescored
 from treefold.growth.routing import dealt, halved, halved_lists
 from treefold.growth.splits import NO_SPLITS, Found
 from treefold.stopping import Nodes, verdicts
@@ -46,6 +47,7 @@ class Layer(NamedTuple):
     impurity: Floats
     values: Floats
     found: Found
+    gains: Floats | None  # if they have been scored again already, and their sums dropped
     entries: Entries | None  # kept for boosting, which adds each leaf's value to its rows
 
 
@@ -105,7 +107,11 @@ def layer_of(level: Level, found: Found) -> Layer:
     if plan.advance is not ignore:
         plan.advance(seen.plain[:, WEIGHT].sum() - seen.plain[found.splits["node"], WEIGHT].sum())
     entries = level.entries if plan.objective.by_row else None
-    return Layer(seen.plain, seen.impurity, seen.values, found, entries)
+    if found.sums.size < BATCH:
+        return Layer(seen.plain, seen.impurity, seen.values, found, None, entries)
+    nodes, bare = found.splits["node"], found._replace(sums=NO_SPLITS.sums)
+    gains = rescored(plan, found, seen.impurity[nodes] if seen.impurity.size else nodes * np.nan)
+    return Layer(seen.plain, seen.impurity, seen.values, bare, gains, entries)
 
 
 def facts_of(plan: Plan, depth: int, seen: Observation, nodes: Ints) -> Nodes:

@@ -1,6 +1,7 @@
 """Making a plan: choosing how the features are held, how splits are scored, and what is skipped."""
 
 import math
+from typing import Any
 
 import attrs
 import numpy as np
@@ -21,11 +22,11 @@ from treefold.growth.inheriting import Heritage
 from treefold.growth.level import Level, roots
 from treefold.growth.objectives import Objective
 from treefold.growth.plan import Plan
+from treefold.growth.rescoring import transpose_sums
 from treefold.growth.scan import arrays
 from treefold.growth.scan.arrays import Blocks, Options
 from treefold.growth.scan.driver import keep_winners, scan, scan_fours
 from treefold.growth.settings import Growth, feature_count
-from treefold.growth.splits import transpose_sums
 from treefold.growth.suiting import target_of
 from treefold.hooks import every_branch
 from treefold.stopping import alternatives
@@ -35,6 +36,11 @@ _STEP = 5e-6  # seconds that an entry takes for one feature at one level, interp
 _SAVED, _COMPILING = 2e-9, 3e-4  # seconds: for a number scored natively; for an instruction
 _ALWAYS = 600  # instructions, in a formula that is compiled however small the fit
 _NATIVE_BLOCK, _NUMPY_BLOCK = 1024, 48_000  # numbers in one branch of a block
+
+_LESSER_KERNELS: tuple[Kernel[..., Any], ...] = (
+    coding.encode_values, objectives.count_classes, objectives.centre, add_terms, shuffle,
+    branch_keys, routing.halve, routing.halve_lists, routing.find_branches, fill, transpose_sums,
+)  # fmt: skip
 
 
 def lone_root(settings: Growth, data: Dataset[Label], threads: Threads, depth: int = 0) -> Level:
@@ -134,12 +140,8 @@ def _planned(
 
 def _prepared(seconds: float, own_scan: Kernel[..., int]) -> bool:
     """Whether a fit runs compiled. Kernels that it never calls are not compiled."""
-    lesser = (coding.encode_values, objectives.count_classes, objectives.centre, add_terms, shuffle)
-    others = (routing.halve, routing.halve_lists, routing.find_branches, fill, branch_keys, *lesser)
-    others += (transpose_sums,)
-    return prepare(seconds, own_scan, keep_winners, coding.flag_values) and prepare(
-        math.inf, *others
-    )
+    decided = prepare(seconds, own_scan, keep_winners, coding.flag_values)
+    return decided and prepare(math.inf, *_LESSER_KERNELS)
 
 
 def _options(settings: Growth, objective: Objective, formulas: Ints, exact: bool) -> Options:
@@ -174,7 +176,7 @@ def _skip(settings: Growth, objective: Objective) -> int:
 
 def _by_row(columns: Columns, bins: Ints) -> Array:
     """Each (row, feature)'s place in a histogram."""
-    places = np.empty(columns.x.shape[::-1], np.uint16 if bins[-1] < 2**16 else np.uint32)
+    places: Array = np.empty(columns.x.T.shape, np.uint16 if bins[-1] < 2**16 else np.uint32)
     each = [codes_of(columns, feature) for feature in range(places.shape[1])]
     step = max(2**18 // max(len(each), 1), 1024)  # rows that stay in the cache
     for rows in (slice(first, first + step) for first in range(0, len(places), step)):

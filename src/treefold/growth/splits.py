@@ -1,12 +1,11 @@
 """The engine's form of some splits: what the scan finds, and what rows are routed by."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from treefold._basics.arrays import Array, Bools, Floats, Ints, offsets, spans
-from treefold._native.kernel import kernel
 from treefold.model.flat import Rules
 
 HEAVIEST = -2
@@ -53,13 +52,6 @@ class Found(NamedTuple):
         splits["start"] = counts.cumsum() - counts
         return Found(splits, sums, listed)
 
-    def part(self, start: int, end: int) -> "Found":
-        """A run of splits that have no gaps between their categories, for their rules alone."""
-        splits = self.splits[start:end]
-        first = splits[0]["start"] if splits.size else 0
-        listed = self.listed[first : first + splits["listed"].sum()]
-        return Found(splits, self.sums[start:end], listed)
-
     def where(self, kept: Bools) -> "Found":
         chosen = kept.nonzero()[0]
         return self if chosen.size == kept.size else self.take(chosen)
@@ -70,7 +62,9 @@ class Found(NamedTuple):
         parts = [part for part in parts if part.splits.size]
         if len(parts) < 2:
             return parts[0] if parts else NO_SPLITS
-        splits = np.frombuffer(bytearray().join([part.splits for part in parts]), SPLIT)
+        splits = np.frombuffer(
+            bytearray().join([cast(bytes, part.splits) for part in parts]), SPLIT
+        )
         splits["start"] = offsets(splits["listed"])[:-1]
         sums = np.concatenate([part.sums for part in parts])
         return cls(splits, sums, np.concatenate([part.listed for part in parts]))
@@ -88,15 +82,3 @@ class Found(NamedTuple):
 
 
 NO_SPLITS = Found(np.zeros(0, SPLIT), np.zeros((0, 0)), NO_CATEGORIES)
-
-
-@kernel
-def transpose_sums(found: Found, chosen: Ints, width: int, sums: Floats) -> None:
-    """Write (number, split), with the two branches in the order that the criterion saw."""
-    for place in range(len(chosen)):
-        own, turn = found.sums[chosen[place]], width * found.splits[chosen[place]]["swapped"]
-        for number in range(width):
-            sums[number, place] = own[turn + number]
-            sums[width + number, place] = own[width - turn + number]
-        for number in range(2 * width, len(own)):
-            sums[number, place] = own[number]
