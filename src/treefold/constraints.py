@@ -6,6 +6,7 @@ step. With more classes there is none, and it is NaN.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 import attrs
 import numpy as np
@@ -154,23 +155,25 @@ class Interactions(Constraint):
     groups: tuple[tuple[str, ...], ...] = attrs.field(converter=_groups)
 
     def start(self, schema: Schema[Label]) -> Floats:
-        return np.ones(len(self._members(schema)))
+        return np.ones(len(_membership(self.groups, schema)))
 
     def inherit(
         self, state: Floats, feature: Ints, values: Floats, schema: Schema[Label]
     ) -> Floats:
-        return state * self._members(schema)[:, feature]
+        return state * _membership(self.groups, schema)[:, feature]
 
     def features(self, state: Floats, schema: Schema[Label]) -> Bools:
-        return self._members(schema).T @ state > 0
+        return _membership(self.groups, schema).T @ state > 0
 
-    def _members(self, schema: Schema[Label]) -> Floats:
-        """(group, feature)."""
-        members = np.zeros((len(self.groups) + 1, len(schema.features)))
-        for own, group in zip(members, self.groups, strict=False):
-            own[list(map(schema.position, group))] = 1.0
-        members[-1] = ~members.any(axis=0)
-        return members
+
+@lru_cache(4)
+def _membership(groups: tuple[tuple[str, ...], ...], schema: Schema[Label]) -> Floats:
+    """(group, feature)."""
+    members = np.zeros((len(groups) + 1, len(schema.features)))
+    for own, group in zip(members, groups, strict=False):
+        own[list(map(schema.position, group))] = 1.0
+    members[-1] = ~members.any(axis=0)
+    return members
 
 
 def constraints_from(

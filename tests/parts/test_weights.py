@@ -93,3 +93,11 @@ def test_small_weights_get_a_warning_that_names_the_setting(learner, setting, we
 @pytest.mark.filterwarnings("error")
 def test_limits_that_suit_the_weights_learn_in_silence(learner, weight):
     assert (tf.predict(fit(learner, weighing(weight)), IRIS) == IRIS.target).mean() > 0.9
+
+
+def test_a_forest_of_wrapped_learners_balances_by_their_mean():
+    data = dataset({"x": np.arange(200) % 7}, np.arange(200) < 40)
+    forest = fit(bagging(lambda d, run: cart(class_weights="balanced")(d, run), trees=4), data)
+    each = [tree.costs.of(actual=True, predicted=False) for tree in forest.trees]
+    assert forest.costs.of(actual=True, predicted=False) == pytest.approx(np.mean(each))
+    assert len(set(each)) > 1

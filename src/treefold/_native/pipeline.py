@@ -15,6 +15,20 @@ from numba.extending import models, register_model
 from treefold._native import indexing
 from treefold._native.background import checkpoint
 
+# numba's passes for closures, literals, array expressions and other things that kernels do not use.
+_NEEDLESS = frozenset(
+    {
+        *("WithLifting", "InlineClosureLikes", "MakeFunctionToJitFunction", "InlineInlinables"),
+        *(
+            "RewriteSemanticConstants",
+            "DeadBranchPrune",
+            "RewriteDynamicRaises",
+            "NopythonRewrites",
+        ),
+        *("FindLiterallyCalls", "LiteralUnroll", "LiteralPropagationSubPipelinePass"),
+    }
+)
+
 
 class _HelperLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
     def _optimize_final_module(self) -> None:
@@ -127,6 +141,7 @@ class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
         manager.passes = [
             (_Lowering if step is typed_passes.NativeLowering else step, description)
             for step, description in manager.passes
+            if step.__name__ not in _NEEDLESS
         ]
         manager.finalize()
         return [manager]

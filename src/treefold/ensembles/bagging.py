@@ -34,7 +34,7 @@ from treefold.growth.resampling import resampled
 from treefold.growth.settings import FeatureCount, Unchosen, feature_count, is_feature_count
 from treefold.growth.suiting import weighted_rows
 from treefold.learner import TreeLearner, completed
-from treefold.model.costs import costs_for
+from treefold.model.costs import Costs, cost_matrix, costs_for
 from treefold.model.ensembles import Bag, Forest, Voting
 from treefold.model.flat import Flat
 from treefold.model.tree import Tree, packed_tree
@@ -98,11 +98,20 @@ class Bagging:
         trees = tuple(concat(grown))
         mark = checksum(nursery.data) if self.bootstrap else 0
         bags = tuple(Bag(seed, nursery.draws, mark) for seed in seeds if self.bootstrap)
-        costs = trees[0].costs if self.voting == "average" else None  # a vote has paid them already
+        costs = _common_costs(trees) if self.voting == "average" else None  # a vote has paid them
         return Forest(trees, voting=self.voting, costs=costs, bags=bags)
 
     def __repr__(self) -> str:
         return settings_repr(self)
+
+
+def _common_costs(trees: Sequence[Tree[L]]) -> Costs | None:
+    """Their mean, if a learner of the user's own balanced each tree's classes on its sample."""
+    if all(tree.costs == trees[0].costs for tree in trees):
+        return trees[0].costs
+    classes = trees[0].classes
+    mean = np.mean([cost_matrix(tree.costs, classes) for tree in trees], axis=0)
+    return Costs(mean, actual=classes, predicted=classes)
 
 
 @attrs.frozen(eq=False, slots=False)
