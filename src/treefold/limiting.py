@@ -17,8 +17,8 @@ def within_leaves(tree: Tree[L], plan: Plan) -> Tree[L]:
     if (most := plan.settings.max_leaves) is None:
         return tree
     flat = flat_form(tree)
-    worth = plan.objective.worth(flat.rules.gain, flat.summaries.weight)
-    return cut(tree, ~best_first(Known(worth, flat.rules.branches), most))
+    worth = plan.objective.worth(flat.rules.gain, plan.objective.weights(flat.summaries))
+    return cut(tree, ~best_first(Known(worth, flat.rules.branches), most)[0])
 
 
 def constrained(tree: Tree[L], heritage: Heritage | None) -> Tree[L]:

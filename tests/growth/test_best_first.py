@@ -51,3 +51,21 @@ def test_ensembles_count_each_trees_leaves():
     (full,) = fit(gradient_boosting(rounds=1, depth=None), data).trees
     (tree,) = fit(gradient_boosting(rounds=1, depth=None, max_leaves=40), data).trees
     assert splits(tree) == obviously(full, 40, lambda node: node.gain) and depth(tree) > 6
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_class_weights_rank_splits_as_row_weights_do(seed):
+    data = random_table(seed, 150, ["real", "real"], 2, weights="real")
+    heavier = attrs.evolve(data, weights=data.weights * (1 + 9 * data.y))
+    costly = fit(cart(max_leaves=6, class_weights={"p": 1, "q": 10}), data)
+    assert [s[::3] for s in splits(costly)] == [
+        s[::3] for s in splits(fit(cart(max_leaves=6), heavier))
+    ]
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("most", [4, 6, 9])
+def test_a_split_too_wide_to_fit_ends_the_growth(seed, most):
+    data = random_table(seed, 120, ["real", "abcdef", "real"], 0, weights="real")
+    tree, full = (fit(cart(categories="multiway", max_leaves=own), data) for own in (most, None))
+    assert splits(tree) == obviously(full, most)

@@ -61,6 +61,7 @@ def compiled():
 def test_native_and_numpy_scores_grow_one_tree(learner, classes, monkeypatch):
     data = random_table(1, 3000, KINDS, classes, 0.1, "real")
     data, learner = attrs.evolve(data, y=abs(data.y)), attrs.evolve(learner, stop=MaxDepth(6))
+    monkeypatch.setattr("treefold.growth.planning._ALWAYS", 10**6)
     assert plan_for(learner, data, Threads()).options.formulas[0]
     with warnings.catch_warnings():
         warnings.simplefilter("error")
@@ -113,11 +114,11 @@ def test_a_closure_is_read_afresh_at_each_fit():
     )
 
 
-@pytest.mark.parametrize("rows", [1000, 40_000])
+@pytest.mark.parametrize("rows", [1000, 20_000])
 @pytest.mark.parametrize("criterion", [None, NewtonGain(l2=3)])
 def test_a_level_of_boosting_takes_at_most_100_calls(rows, criterion):
     data = random_table(1, rows, [*KINDS, "real", "real", 30], 2)
-    learner = gradient_boosting(rounds=40, criterion=criterion, categories="subsets")
+    learner = gradient_boosting(rounds=100, criterion=criterion, categories="subsets")
     levels = sum(map(depth, fit(learner, data).trees))
     calls = []
     sys.setprofile(lambda frame, event, _: event in ("call", "c_call") and calls.append(event))

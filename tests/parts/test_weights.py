@@ -96,8 +96,8 @@ def test_limits_that_suit_the_weights_learn_in_silence(learner, weight):
 
 
 def test_a_forest_of_wrapped_learners_balances_by_their_mean():
-    data = dataset({"x": np.arange(200) % 7}, np.arange(200) < 40)
-    forest = fit(bagging(lambda d, run: cart(class_weights="balanced")(d, run), trees=4), data)
+    data = tf.dataset({"x": np.arange(200) % 7}, np.arange(200) < 40)
+    forest = fit(tf.bagging(lambda d, run: cart(class_weights="balanced")(d, run), trees=4), data)
     each = [tree.costs.of(actual=True, predicted=False) for tree in forest.trees]
     assert forest.costs.of(actual=True, predicted=False) == pytest.approx(np.mean(each))
     assert len(set(each)) > 1

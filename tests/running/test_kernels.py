@@ -221,13 +221,13 @@ def test_forcing_overrides_every_decision_for_a_while(load):
         assert type(total(SMALL)) is float
 
 
-def test_a_compiled_kernel_is_one_python_call(load):
+def test_a_compiled_kernel_costs_no_python_call(load):
     total, calls = load().total, []
     total(BIG)
     sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_code.co_name))
     total(BIG)
     sys.setprofile(None)
-    assert [name for name in calls if name != "total"] == ["__call__"]  # numba reports its own
+    assert [name for name in calls if name != "total"] == []  # numba reports its own
 
 
 class Terminal(io.StringIO):

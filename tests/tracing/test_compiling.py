@@ -31,7 +31,7 @@ def run(script):
 def test_equal_records_share_code_which_outlives_the_cache():
     code = compiled(record_of(gini.score))
     assert compiled(record_of(gini.score)) is code
-    compiling._remembered.cache_clear()
+    compiling.compiled.cache_clear()
     gc.collect()
     np.testing.assert_array_equal(code(*splits(TWO)), by_numpy(gini.score, TWO, *splits(TWO)))
 

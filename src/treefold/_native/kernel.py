@@ -118,10 +118,10 @@ class _Fixed(Kernel[P, R]):
     def use(self, dispatcher: Any) -> None:
         def first(*args: object) -> Any:
             result = dispatcher(*args)
-            if len(dispatcher.overloads) > 1:
-                raise TypeError(f"{self.source.__name__} got {dispatcher.signatures}.")
-            if os.environ.get("NUMBA_BOUNDSCHECK") != "1":
-                self.run = self.entry = dispatcher.get_overload(dispatcher.signatures[0])
+            dispatcher.disable_compile()
+            checks = os.environ.get("NUMBA_BOUNDSCHECK") == "1"
+            entry = dispatcher if checks else dispatcher.get_overload(dispatcher.signatures[0])
+            self.run = vars(self)["entry"] = entry
             return result
 
         self.run = vars(self).get("entry", first)

@@ -98,7 +98,7 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
 
     def lower_getitem(self, result: Any, expr: Any, array: Any, index: Any, signature: Any) -> Any:
         kinds = self.typeof(array.name), self.typeof(index.name), signature.return_type
-        if not indexing.is_plain(*kinds):
+        if isinstance(expr.index, slice) or not indexing.is_plain(*kinds):  # constants may wrap
             return super().lower_getitem(result, expr, array, index, signature)
         values = self.loadvar(array.name), self.loadvar(index.name)
         item = indexing.get(self.context, self.builder, kinds, *values)

@@ -12,7 +12,7 @@ from treefold.categories.orders import FOLDS, NO_LEVEL, Levels, Order, class_sco
 from treefold.constraints import Constraint, Monotone
 from treefold.data.advice import warn
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Categorical, L, Label, Numeric, Schema
+from treefold.data.schema import Categorical, L, Label, Places, Schema
 
 FEW = 32  # categories; among no more than these, the best subset is worth searching for
 _ROWS_EACH = 200  # with fewer to a category, the best of many subsets is mostly chance
@@ -40,7 +40,7 @@ class Encoding:
         for at, levels in self.levels.items():
             x[at] = _AS_NUMBER[levels]
         features = (
-            Numeric(column.name) if at in self.numbers else column
+            Places(column.name) if at in self.numbers else column
             for at, column in enumerate(data.schema.features)
         )
         return attrs.evolve(data, schema=Schema(features, data.schema.target, data.classes), x=x)

@@ -38,6 +38,10 @@ class Numeric:
     name: str
 
 
+class Places(Numeric):
+    """While a tree grows: categories as their places in an order. Gaps between them mean nothing."""
+
+
 @attrs.frozen
 class Time:
     """A column of instants, held as POSIX seconds. A time with no zone counts as UTC.

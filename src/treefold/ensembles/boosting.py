@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Literal, TypeAlias, TypedDict, Unpack, cast
 
 import attrs
@@ -172,8 +173,6 @@ class Boosting:
         encodings = encoder.for_scores(self.seed, len(start.intercept))
         rounds = self._rounds(start, rows, encodings, scored, run.threads)
         trees, history = watch.over(rounds, start.rounds + self.rounds, run)
-        if self.validation is None:
-            trees = start.trees + in_rounds(trees[len(start.trees) :], encodings, data.schema)
         name = history_name(loss if loss.value else usual_loss(loss.link), self.metric)
         return attrs.evolve(start, trees=trees, history=attrs.evolve(history, loss=name))
 
@@ -209,6 +208,7 @@ class Boosting:
                 plan_for(growth, e.training(data), threads, objective, trees, depth)
                 for e in encodings
             ],
+            partial(in_rounds, encodings=encodings, schema=data.schema),
             self.rate,
             self.min_gain,
             rows=max(round(self.sample * len(data)), 1),
@@ -225,18 +225,12 @@ class Boosting:
         scored: Scored,
         threads: Threads,
     ) -> Iterator[Round]:
-        """The rounds of `start`, then the new ones.
-
-        Cuts of encoded columns become sets at once only if held-out rows must go through them.
-        """
+        """The rounds of `start`, then the new ones."""
         for earlier in replayed(start, scored, threads):
             scored = earlier.scored or scored
             yield earlier
         numbers = range(start.rounds, start.rounds + self.rounds)
-        booster = self._booster(data, encodings, scored.loss, threads)
-        for trees, after in booster.rounds(scored, numbers):
-            as_grown = self.validation is None
-            yield Round(trees if as_grown else in_rounds(trees, encodings, data.schema), after)
+        yield from self._booster(data, encodings, scored.loss, threads).rounds(scored, numbers)
 
     def _class_factors(self, data: Dataset[Label]) -> dict[Label, float] | None:
         if self.reweight is None:

@@ -1,14 +1,14 @@
 """The rounds of boosting: in each, a tree for each score, fitted to the loss's derivatives."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeAlias, cast
 
 import attrs
 import numpy as np
-from toolz import concat, interleave, partition_all
+from toolz import interleave, partition_all
 
 from treefold._basics.arrays import Array, Floats, Ints, offsets
 from treefold._basics.chance import Keys, branched, drawn, key_of
@@ -34,6 +34,7 @@ from treefold.pruning.cutting import cut
 
 _ROW_LOTS, _FEATURE_LOTS = 2**41, 2**42  # branches of a key that no node uses
 _BATCH_TREES, _BATCH_SCORES = 25, 2**18  # that may wait to be finished
+_NO_KEY: Keys = np.zeros(0, np.uint64)
 _SHARE = 100_000  # cells in each of several trees that are worth a thread each
 
 
@@ -42,6 +43,21 @@ class Round(NamedTuple):
 
     trees: Sequence[Tree[float]]
     scored: Scored | None
+
+
+class _Task(NamedTuple):
+    """What the trees of one round share."""
+
+    scored: Scored
+    terms: Floats  # (score, row, tally)
+    totals: Floats  # (score, tally) of the rows drawn
+    entries: Entries
+    key: Keys
+    scores: Floats  # a copy, to which the trees are added
+
+
+_Grown: TypeAlias = Tree[float] | Sequence[Layer]
+"""A tree is left as layers, unless it must be finished to learn what it adds to a row."""
 
 
 def unfitted(criterion: Criterion, newton: NewtonGain, rate: float, most: float) -> Gradients:
@@ -60,6 +76,7 @@ class Booster:
     """What all the rounds share. Each tree's plan is `plan` with its own gradients and features."""
 
     plans: Sequence[Plan]  # one for all the scores, or one for each
+    with_sets: Callable[[Sequence[Tree[float]]], Sequence[Tree[float]]]  # undoes any encoding
     rate: float
     min_gain: float
     rows: int  # drawn for each round
@@ -78,7 +95,7 @@ class Booster:
             scored = rounds[-1].scored or scored
             yield from rounds
 
-    @property
+    @cached_property
     def plan(self) -> Plan:
         return self.plans[0]
 
@@ -87,65 +104,71 @@ class Booster:
         return Schema(self.plan.data.schema.features, self.plan.data.schema.target)
 
     @cached_property
+    def _is_random(self) -> bool:
+        draws = self.rows < len(self.plan.data) or self.features < self.plan.features.size
+        return draws or self.plan.settings.max_features is not None
+
+    @cached_property
     def _all_rows(self) -> Entries:
         count = len(self.plan.data)
         return Entries(np.arange(count, dtype=np.uint32), NO_NUMBERS, np.array([0, count]))
 
     def _batch(self, scored: Scored, numbers: Sequence[int], native: bool) -> list[Round]:
-        plans = [(p if native else in_numpy(p))._replace(checks_axes=False) for p in self.plans]
-        results, stages = [], []
+        scores, threads = len(scored.scores), self.plan.threads
+        spread = scores > threads.count and self.plan.data.x.size >= _SHARE
+        plans = [
+            (plan if native else in_numpy(plan))._replace(
+                threads=threads.alone() if spread else threads, checks_axes=numbers[0] == 0
+            )
+            for plan in self.plans
+        ]
+        grown: list[_Grown] = []
+        stages = []
         for number in numbers:
-            own, scored = self._round(plans, scored, number)
-            results.append(own)
-            stages.append(scored if self.watched or number == numbers[-1] else None)
-        growths = [each for each in concat(results) if not isinstance(each, Tree)]
-        shares = ((plan, growths[at :: len(plans)]) for at, plan in enumerate(plans))
-        flats = interleave(finished(plan, own) for plan, own in shares if own)
+            task = self._task(scored, number)
+            add = partial(self._added, plans, task)
+            grown += threads.map(add, range(scores)) if spread else [*map(add, range(scores))]
+            scored = scored.at(task.scores)
+            stages += [scored if self.watched or number == numbers[-1] else None]
+        trees = self.with_sets(self._finished(plans, grown))
+        return list(map(Round, partition_all(scores, trees), stages))
 
-        def tree(result: Tree[float] | Sequence[Layer]) -> Tree[float]:
-            return result if isinstance(result, Tree) else packed_tree(next(flats), self.schema)
+    def _task(self, scored: Scored, number: int) -> _Task:
+        terms, totals = scored.terms(self.plan.threads)
+        entries, key, count = self._all_rows, _NO_KEY, scored.weights.size
+        if self._is_random:
+            key = branched(key_of(self.seed), number)
+        if self.rows < count:
+            rows = drawn(branched(key, _ROW_LOTS), self.rows, count)
+            entries = Entries(rows.astype(np.uint32), NO_NUMBERS, np.array([0, self.rows]))
+            totals = np.zeros_like(totals)
+            for own, total in zip(terms, totals, strict=True):
+                add_terms(Terms(own, NO_LABELS), rows, 0 * rows, total[None])
+        return _Task(scored, terms, totals, entries, key, scored.scores.copy())
 
-        return [Round(list(map(tree, own)), at) for own, at in zip(results, stages, strict=True)]
+    def _added(self, plans: Sequence[Plan], task: _Task, score: int) -> _Grown:
+        """Grow a score's tree, and add its values to the task's scores."""
+        plan, key = plans[score if plans[1:] else 0], task.key
+        features, scores = plan.features, task.scores[score]
+        if self._is_random:
+            key = branched(key, score)
+            features = drawn(branched(key, _FEATURE_LOTS), self.features, features.size)
+        terms = Terms(task.terms[score], NO_LABELS)
+        gradients = cast(Gradients, plan.objective).of(terms, task.totals[score, None])
+        plan = plan._replace(objective=gradients, features=features)
+        keys = key[: plan.settings.max_features is not None]  # with none, ties go by column
+        layers = run_recursion(grow(roots(plan, task.entries, keys)))
+        is_changed = plan.heritage or plan.settings.max_leaves or self.min_gain
+        if is_changed or task.scored.loss.best_shift or self.rows < scores.size:
+            return self._added_by_walking(plan, layers, task.scored, task.entries.rows, scores)
+        return _added_by_layers(gradients, layers, scores)
 
-    def _round(
-        self, plans: Sequence[Plan], scored: Scored, number: int
-    ) -> tuple[list[Tree[float] | Sequence[Layer]], Scored]:
-        """A tree is left as layers, unless it must be finished to learn what it adds to a row."""
-        plan = plans[0]
-        terms, totals = scored.terms(plan.threads)
-        entries, scores, threads = self._all_rows, scored.scores.copy(), plan.threads
-        draws_rows, draws_features = self.rows < scores.shape[1], self.features < plan.features.size
-        is_random = draws_rows or draws_features or plan.settings.max_features is not None
-        key = branched(key_of(self.seed), number) if is_random else np.zeros(0, np.uint64)
-        if draws_rows:
-            rows = drawn(branched(key, _ROW_LOTS), self.rows, scores.shape[1]).astype(np.uint32)
-            entries, totals = Entries(rows, NO_NUMBERS, np.array([0, self.rows])), 0 * totals
-        spread = terms.shape[0] > threads.count and plan.data.x.size >= _SHARE
-        if spread or number == 0:
-            inner = threads.alone() if spread else threads
-            plans = [each._replace(threads=inner, checks_axes=not number) for each in plans]
-
-        def add_tree(score: int) -> Tree[float] | Sequence[Layer]:
-            plan = plans[score % len(plans)]
-            own, root = Terms(terms[score], NO_LABELS), totals[score, None]
-            if draws_rows:
-                add_terms(own, rows.astype(np.int64), np.zeros(self.rows, np.int64), root)
-            own_key: Keys = branched(key, score) if is_random else key
-            features = plan.features
-            if draws_features:
-                features = drawn(branched(own_key, _FEATURE_LOTS), self.features, features.size)
-            gradients = cast(Gradients, plan.objective).of(own, root)
-            own_plan = plan._replace(objective=gradients, features=features)
-            keys = own_key[: plan.settings.max_features is not None]  # with none, ties go by column
-            layers = run_recursion(grow(roots(own_plan, entries, keys)))
-            limited = plan.heritage or plan.settings.max_leaves or self.min_gain
-            if draws_rows or limited or scored.loss.best_shift is not None:
-                return self._added_by_walking(own_plan, layers, scored, entries.rows, scores[score])
-            return _added_by_layers(gradients, layers, scores[score])
-
-        each = range(terms.shape[0])
-        trees = threads.map(add_tree, each) if spread else [*map(add_tree, each)]
-        return trees, scored.at(scores)
+    def _finished(self, plans: Sequence[Plan], grown: Sequence[_Grown]) -> list[Tree[float]]:
+        if isinstance(grown[0], Tree):
+            return cast(list[Tree[float]], grown)
+        growths = cast(Sequence[Sequence[Layer]], grown)
+        each = (finished(plan, growths[at :: len(plans)]) for at, plan in enumerate(plans))
+        return [packed_tree(flat, self.schema) for flat in interleave(each)]
 
     def _added_by_walking(
         self, plan: Plan, layers: Sequence[Layer], scored: Scored, rows: Ints, scores: Floats

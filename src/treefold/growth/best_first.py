@@ -30,8 +30,8 @@ class Known(NamedTuple):
 NOTHING_KNOWN = Known(np.zeros(0), np.zeros(0, np.int64))
 
 
-def best_first(known: Known, most_leaves: int) -> Bools:
-    """The splits that are made before the next would give too many leaves."""
+def best_first(known: Known, most_leaves: int) -> tuple[Bools, int]:
+    """The splits that are made before the next would give too many leaves; and that one, or -1."""
     worth, branches = known.worth.tolist(), known.branches.tolist()
     first, made = (offsets(known.branches) + 1).tolist(), np.zeros(len(worth), bool)
     waiting, leaves = [(0.0, 0)] if branches[0] else [], 1
@@ -41,4 +41,4 @@ def best_first(known: Known, most_leaves: int) -> Bools:
         for child in range(first[node], min(first[node + 1], len(worth))):
             if branches[child]:
                 heapq.heappush(waiting, (-worth[child], child))
-    return made
+    return made, waiting[0][1] if waiting else -1

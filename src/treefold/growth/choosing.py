@@ -117,5 +117,5 @@ def _offers(level: Level, found: Found, cell: tuple[Ints, Ints], nodes: int) -> 
     layout = plan.objective.layout
     children = read_only(padded)[:, layout.first : layout.first + layout.count]
     return Offers(
-        data.schema.features, score, cuts, children, padded[:, WEIGHT], left_out, len(data)
+        data.schema.features, score, cuts, children, padded[:, WEIGHT], left_out, len(plan.table)
     )

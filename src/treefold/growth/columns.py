@@ -20,7 +20,7 @@ from treefold._native.kernel import inline, kernel, signed
 from treefold._native.vectors import word_at
 from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Categorical, Label
+from treefold.data.schema import Categorical, Label, Places
 
 FRESH, ABSENT, INDEX = 1 << 31, 1 << 30, (1 << 30) - 1
 UNTIED = 1
@@ -35,6 +35,7 @@ COLUMN = np.dtype(
         ("first", "i8"),  # of its codes in `low` and `high`
         ("list", "i8"),  # which sorted list is its own; -1 if none is
         ("categorical", "i8"),
+        ("measured", "i8"),  # 1 if its values are numbers that `min_gap` and a hook may judge
     ],
     align=True,
 )
@@ -75,6 +76,7 @@ def columns_of(
     features, x = data.schema.features, data.x
     info = np.zeros(len(features), COLUMN)
     info["categorical"] = [type(column) is Categorical for column in features]
+    info["measured"] = [type(column) not in (Categorical, Places) for column in features]
     info["start"] = info["list"] = -1
     categorical = info["categorical"].nonzero()[0]
     numeric = (info["categorical"] == 0).nonzero()[0] if ranked else categorical[:0]

@@ -20,7 +20,9 @@ def decide(level: Level) -> Found:
         if best.splits.size:
             best = best.where(~stopped_by(rule, level, best))
     if (most := level.plan.settings.max_leaves) and best.splits.size:
-        made = best_first(known_with(level, best), most)
+        made, last = best_first(known := known_with(level, best), most)
+        if last >= 0 and known.branches[last] > 2:  # it stays for now, to bar any narrower split
+            made[last] = True
         best = best.where(made[len(level.known.worth) + best.splits["node"]])
     return best
 

@@ -85,16 +85,17 @@ def _chosen(plan: Plan, layers: Sequence[Layer], impurity: Floats) -> Rules:
 
 
 def _placed(plan: Plan, features: Ints, low: Floats, high: Floats) -> Floats:
+    """A random cut has no gap to be placed in, and one between categories no scale."""
     hook, meaning = plan.settings.threshold, "one cut for each gap"
-    if hook is midpoint or not keywords_wanted(hook, ("values",)):
-        cuts = shaped(hook, blaming(hook, hook, low, high), low.shape, meaning)
-    else:
-        cuts = np.empty_like(low)
-        for feature in np.unique(features).tolist():
-            own, column = features == feature, plan.data.x[feature]
-            values = np.unique(column[~np.isnan(column)])
-            answer = blaming(hook, hook, low[own], high[own], values=values)
-            cuts[own] = shaped(hook, answer, low[own].shape, meaning)
+    if hook is midpoint or plan.settings.random_cuts:
+        return midpoint(low, high)
+    measured = plan.columns.info["measured"][features] > 0
+    cuts, by_feature = midpoint(low, high), keywords_wanted(hook, ("values",))
+    for feature in np.unique(features[measured])[: None if by_feature else 1].tolist():
+        own, column = features == feature if by_feature else measured, plan.table.x[feature]
+        values = {"values": np.unique(column[~np.isnan(column)])} if by_feature else {}
+        answer = blaming(hook, hook, low[own], high[own], **values)
+        cuts[own] = shaped(hook, answer, low[own].shape, meaning)
     if not (inside := (low <= cuts) & (cuts < high)).all():
         bad = inside.argmin()
         raise StrategyError(

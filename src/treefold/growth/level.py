@@ -97,9 +97,9 @@ def descend(level: Level, found: Found) -> Level:
 
 def known_with(level: Level, found: Found) -> Known:
     """The tree so far, if these splits are made."""
-    splits, plain = found.splits, level.seen.plain
-    worth = level.plan.objective.worth(splits["score"], plain[splits["node"], WEIGHT])
-    return level.known.plus(len(plain), splits["node"], worth, splits["branches"])
+    splits, tallies = found.splits, level.seen.tallies
+    worth = level.plan.objective.worth(splits["score"], tallies[splits["node"], WEIGHT])
+    return level.known.plus(len(tallies), splits["node"], worth, splits["branches"])
 
 
 def layer_of(level: Level, found: Found) -> Layer:

@@ -66,6 +66,10 @@ class Objective(ABC):
         """What the terms of each node were measured from."""
         return np.zeros(len(plain))
 
+    def weights(self, summaries: Summaries) -> Floats:
+        """Each node's weight as the criterion saw it."""
+        return summaries.weight
+
     def worth(self, gains: Floats, weights: Floats) -> Floats:
         """What splits gain the whole tree."""
         return gains * weights
@@ -166,6 +170,9 @@ class Target(Objective):
 
     def centres(self, plain: Floats) -> Floats:
         return super().centres(plain) if self.data.classes else plain[:, 2]
+
+    def weights(self, summaries: Summaries) -> Floats:
+        return summaries.weight if self.emphasis is None else summaries.target @ self.emphasis
 
     def summaries_at(self, entries: Entries) -> Summaries:
         seen = self.observe(entries, None, Threads())

@@ -22,6 +22,7 @@ class Plan(NamedTuple):
 
     settings: Growth
     data: Dataset[Label]
+    table: Dataset[Label]  # all the training rows: `data`, unless that is resampled
     objective: Objective
     threads: Threads
     features: Ints  # those that the tree may use, ascending

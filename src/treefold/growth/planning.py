@@ -10,7 +10,7 @@ from treefold._basics.arrays import Array, Ints, offsets
 from treefold._native.kernel import Kernel, prepare
 from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Label
+from treefold.data.schema import Categorical, Label
 from treefold.growth import columns as coding
 from treefold.growth import objectives, routing
 from treefold.growth.columns import Columns, codes_of, columns_of
@@ -87,10 +87,10 @@ def _planned(
     draws = feature_count(settings.max_features, count)
     steps = trees * len(data) * draws * min(depth, math.log2(len(data) + 1))
     own_scan = scan_fours if objective.layout.width == 4 else scan
-    is_compiled = _prepared(steps * _STEP, own_scan)
+    is_compiled = _prepared(steps * _STEP * _effort(settings, data, objective), own_scan)
 
     blend = settings.missing == "blend" and bool(np.isnan(data.x).any())
-    has_sets = any(hasattr(column, "values") for column in data.schema.features)
+    has_sets = any(isinstance(column, Categorical) for column in data.schema.features)
     multiway = has_sets and settings.categories == "multiway"
     exact = settings.bins is None and not settings.random_cuts
     listed = lone and exact and not (blend or multiway or settings.min_gap) and 3 * draws > count
@@ -112,7 +112,7 @@ def _planned(
     width, traced = objective.layout.width, np.array([r is not None for r in records], bool)
     widest, bins = int(widths.max(initial=0)), offsets(widths + 1)
     plan = Plan(
-        settings, data, objective, threads,
+        settings, data, data, objective, threads,
         features=np.arange(count),
         draws=draws,
         depth=depth,
@@ -133,9 +133,17 @@ def _planned(
         options=options,
         skip=arrays.NO_SKIP if judge else _skip(settings, objective),
         each_feature=(settings.choose, settings.tolerance) != (None, None),
-        blocks=Blocks(_target(width, uses_numpy), width, scorer.inherited, len(data), widest),
+        blocks=Blocks(_target(width, uses_numpy), width, scorer.inherited, len(data), widest, bool(lists.size)),
     )  # fmt: skip
     return plan, lists
+
+
+def _effort(settings: Growth, data: Dataset[Label], objective: Objective) -> float:
+    """A step's cost beside the usual: it grows with a tally's width, and with subsets to try."""
+    sizes = [len(c.values) for c in data.schema.features if isinstance(c, Categorical)]
+    every_subset = settings.categories in ("auto", "subsets") and not objective.prefixes_suffice
+    subsets = sum(2 ** min(size, arrays.MOST_FOR_EVERY_SUBSET) for size in sizes) * every_subset
+    return objective.layout.width / 4 * (1 + float(subsets) / (140 * max(len(data.x), 1)))
 
 
 def _prepared(seconds: float, own_scan: Kernel[..., int]) -> bool:

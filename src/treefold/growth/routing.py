@@ -15,6 +15,7 @@ from treefold.growth.plan import Plan
 from treefold.growth.splits import HEAVIEST, Found
 
 _SHARE = 25_000  # entries, or items of lists, that are worth another thread's while
+_LIGHTEST = np.finfo(np.float64).tiny  # so that no part of a row weighs 0
 _NO_TABLES = np.zeros((1, 0), np.int32)
 
 
@@ -50,11 +51,9 @@ def dealt(columns: Columns, entries: Entries, found: Found) -> Entries:
             filled[spans(own[owner[~known]], copies)],
             (~known).nonzero()[0].repeat(copies),
         )
-        share = np.maximum(
-            placed[into] / np.add.reduceat(placed, first[:-1])[owner[source]], 1e-300
-        )
+        share = placed[into] / np.add.reduceat(placed, first[:-1])[owner[source]]
         child = np.concatenate([child[known], into])
-        weights = np.concatenate([weights[known], weights[source] * share])
+        weights = np.concatenate([weights[known], np.maximum(weights[source] * share, _LIGHTEST)])
         positions = np.concatenate([positions[known], positions[source]])
     order = child.astype(np.min_scalar_type(first[-1])).argsort(kind="stable")
     starts = offsets(np.bincount(child, minlength=first[-1]))

@@ -55,8 +55,8 @@ def every_candidate(level: Level, feature: int) -> Found:
         return NO_SPLITS
     score_block(level, job, block)
     found = described(plan, job, block, np.arange(block.slots[0]["candidates"]))
-    too_close = found.splits["low"] + plan.options.min_gap >= found.splits["high"]
-    return found.where(~too_close)
+    gap = plan.options.min_gap * plan.columns.info[feature]["measured"]
+    return found.where(~(found.splits["low"] + gap >= found.splits["high"]))
 
 
 def _job(

@@ -164,7 +164,23 @@ class _Search:
                 "rounding, or depend on more than its arguments. Declare native=False."
             )
 
+    def check_runs(self, firsts: Sequence[Bools], scores: Floats, slack: float) -> None:
+        """On large tables the learner skips a cut that lies inside a run of one class."""
+        values, criterion = self.data.x[self.feature], self.criterion
+        numeric = not isinstance(self.data.schema.features[self.feature], Categorical)
+        if not (criterion.concave and self.data.classes and numeric) or criterion.statistics:
+            return
+        for i in range(1, len(np.unique(values[~np.isnan(values)])) - 2):
+            between, sides = self.data.y[firsts[i + 1] & ~firsts[i - 1]], scores[[i - 1, i + 1]]
+            if not np.ptp(between) and sides.min() > -np.inf and scores[i] > sides.max() + slack:
+                raise Broken(
+                    f"The learner must find the best split, but concave=True lets it skip "
+                    f"{self.shown(firsts[i])}, which scores {scores[i]} inside a run of one class "
+                    f"where its neighbours score {sides.tolist()}. Take concave=True away."
+                )
+
     def check_learner(self, firsts: Sequence[Bools], scores: Floats, slack: float) -> None:
+        self.check_runs(firsts, scores, slack)
         column, sure = self.data.schema.features[self.feature], scores
         if isinstance(column, Categorical):  # the learner may put either group first
             left_out = np.isnan(self.data.x[self.feature]) & self.blend

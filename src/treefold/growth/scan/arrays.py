@@ -133,13 +133,15 @@ class Blocks:
     state: int  # how many numbers a node inherits
     longest: int  # the most entries in a slot
     codes: int  # the most in a feature
+    listed: bool  # whether any has a sorted list, and so no codes
     spare: list[Block] = attrs.field(factory=list)
 
     def new(self) -> Block:
         """Pages that are never written cost nothing."""
         target, width, longest = self.target, self.width, self.longest
-        groups = 4 * target + 2 * longest + 8
-        candidates = target + max(2 * longest, 2 ** (MOST_FOR_EVERY_SUBSET - 1)) + 8
+        most = longest if self.listed else min(longest, self.codes + 3)  # groups in a slot
+        groups = 4 * target + max(most, 2 * min(most, self.codes + 1)) + 8
+        candidates = target + max(2 * most, 2 ** (MOST_FOR_EVERY_SUBSET - 1)) + 8
         table = aligned(max(min(self.codes + 1, _TABLE_NUMBERS // width), 3), width)
         table[:] = 0.0
         return Block(
@@ -152,7 +154,7 @@ class Blocks:
             order=np.empty(groups),
             below=aligned(candidates, width),
             above=aligned(candidates, width),
-            scores=np.empty(candidates),
+            scores=np.empty(max(candidates, longest + 1)),
             table=table,
             packed=np.empty((2, longest), np.int64),
             items=np.empty((2, longest + 1), np.uint32),

@@ -65,8 +65,9 @@ def is_allowed(
     if min(below[own, options.mass], above[own, options.mass]) < options.min_mass:
         return False
     cut = index >> (0 if options.blend else slot["missing"])
-    if options.min_gap and slot["kind"] == CUTS and cut < slot["groups"] - 1:
-        values = columns.low[columns.info[slot["feature"]]["first"] :]
+    column = columns.info[slot["feature"]]
+    if options.min_gap and column["measured"] and cut < slot["groups"] - 1:
+        values = columns.low[column["first"] :]
         low = values[code_of(columns, job, block.keys, slot, cut, 0)]
         return bool(low + options.min_gap < values[code_of(columns, job, block.keys, slot, cut, 1)])
     return True
