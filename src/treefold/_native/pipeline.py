@@ -21,7 +21,6 @@ _NEEDLESS = frozenset(
         *("WithLifting", "InlineClosureLikes", "MakeFunctionToJitFunction", "InlineInlinables"),
         *(
             "RewriteSemanticConstants",
-            "DeadBranchPrune",
             "RewriteDynamicRaises",
             "NopythonRewrites",
         ),

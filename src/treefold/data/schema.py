@@ -39,7 +39,7 @@ class Numeric:
 
 
 class Places(Numeric):
-    """While a tree grows: categories as their places in an order. Gaps between them mean nothing."""
+    """While a tree grows: categories as their places in an order, whose gaps mean nothing."""
 
 
 @attrs.frozen

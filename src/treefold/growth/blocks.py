@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from treefold._basics.arrays import Array, Floats, Ints, offsets, spans
+from treefold._native.kernel import kernel
 from treefold.criteria import Rows
 from treefold.criteria.layout import WEIGHT
 from treefold.growth.level import Level
@@ -69,7 +70,7 @@ def _score_alike(level: Level, job: Job, block: Block, chosen: Ints) -> None:
     total, is_run = int(bounds[-1]), chosen[-1] - chosen[0] == len(chosen) - 1
     places = np.arange(first[0], first[0] + total) if is_run else spans(first, slots["candidates"])
     checks = level.depth == 0 and plan.checks_axes and not plan.traced[feature]
-    step = -(-total // max(total // block.target, 1))
+    step = -(-total // max(round(total / block.target), 1))
     for start in range(0, total, step):
         own = places[start : start + step]
         piece = slice(own[0], own[-1] + 1) if is_run else own
@@ -78,13 +79,27 @@ def _score_alike(level: Level, job: Job, block: Block, chosen: Ints) -> None:
             branches = block.groups[members].swapaxes(1, 2).copy()
         else:
             branches = np.empty((2, block.below.shape[1], len(own)))
-            branches[0], branches[1] = block.below[piece].T, block.above[piece].T
-        runs = np.diff(bounds.clip(start, start + step))
-        runs, shared = runs[runs > 0], block.shared.take(chosen[runs > 0], axis=0)
+            transpose_branches(block.below, block.above, own, branches)
+        low, high = bounds.searchsorted([start + 1, start + len(own)])
+        runs = np.minimum(bounds[low : high + 1], start + step) - np.maximum(
+            bounds[low - 1 : high], start
+        )
+        shared = block.shared.take(chosen[low - 1 : high], axis=0)
         rows = partial(_partitions, level, job, block, own)
         candidates = plan.scorer.candidates(branches, runs, shared, feature, rows)
         state = shared[:, 2 * block.below.shape[1] :].T.repeat(runs, axis=1)
         block.scores[piece] = plan.scorer.scores(candidates, branches, state, checks)
+
+
+@kernel
+def transpose_branches(below: Floats, above: Floats, chosen: Ints, branches: Floats) -> None:
+    """Write some candidates as (branch, tally, candidate), a few at a time to stay in the cache."""
+    for first in range(0, len(chosen), 256):
+        some = chosen[first : first + 256]
+        for number in range(below.shape[1]):
+            lower, upper = branches[0, number][first:], branches[1, number][first:]
+            for place in range(len(some)):
+                lower[place], upper[place] = below[some[place], number], above[some[place], number]
 
 
 def _partitions(

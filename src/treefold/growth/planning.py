@@ -13,6 +13,7 @@ from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Label
 from treefold.growth import columns as coding
 from treefold.growth import objectives, routing
+from treefold.growth.blocks import transpose_branches
 from treefold.growth.columns import Columns, codes_of, columns_of
 from treefold.growth.drawing import branch_keys, shuffle
 from treefold.growth.entries import Entries, add_terms
@@ -35,11 +36,12 @@ from treefold.tracing import compiled
 _STEP = 5e-6  # seconds that an entry takes for one feature at one level, interpreted
 _SAVED, _COMPILING = 2e-9, 3e-4  # seconds: for a number scored natively; for an instruction
 _ALWAYS = 600  # instructions, in a formula that is compiled however small the fit
-_NATIVE_BLOCK, _NUMPY_BLOCK = 1024, 48_000  # numbers in one branch of a block
+_NATIVE_BLOCK, _NUMPY_BLOCK = 1024, 128_000  # numbers in one branch of a block
 
 _LESSER_KERNELS: tuple[Kernel[..., Any], ...] = (
     coding.encode_values, objectives.count_classes, objectives.centre, add_terms, shuffle,
     branch_keys, routing.halve, routing.halve_lists, routing.find_branches, fill, transpose_sums,
+    transpose_branches,
 )  # fmt: skip
 
 
@@ -111,6 +113,7 @@ def _planned(
     uses_numpy = not formulas.all() or (has_sets and options.order.top < 0)
     width, traced = objective.layout.width, np.array([r is not None for r in records], bool)
     widest, bins = int(widths.max(initial=0)), offsets(widths + 1)
+    target = _target(width, uses_numpy)
     plan = Plan(
         settings, data, data, objective, threads,
         features=np.arange(count),
@@ -133,7 +136,7 @@ def _planned(
         options=options,
         skip=arrays.NO_SKIP if judge else _skip(settings, objective),
         each_feature=(settings.choose, settings.tolerance) != (None, None),
-        blocks=Blocks(_target(width, uses_numpy), width, scorer.inherited, len(data), widest, bool(lists.size)),
+        blocks=Blocks(target, width, scorer.inherited, len(data), widest, bool(lists.size)),
     )  # fmt: skip
     return plan, lists
 
