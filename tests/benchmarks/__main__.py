@@ -9,6 +9,7 @@ import os
 import platform
 import re
 import sys
+import warnings
 from functools import cache
 from importlib import metadata
 from itertools import product
@@ -72,6 +73,7 @@ def print_means(results):
 
 def main(pattern=""):
     print_setting()
+    warnings.simplefilter("ignore", treefold.DataWarning)
     results = {}
     for title in filter(re.compile(pattern).search, ROWS):
         if QUICK and MILLION in title and MILLION not in pattern:

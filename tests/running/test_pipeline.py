@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+import pytest
 
-from treefold._native.kernel import called, forced, inline, kernel
+from treefold._native.kernel import called, forced, inline, kernel, kernel_of_fixed_types
 
 
 class Inner(NamedTuple):
@@ -49,3 +50,16 @@ def test_tuples_and_reassigned_arguments_survive_compiling():
         with forced(compiled=compiled):
             fill(outer, out := np.zeros(3))
         assert out.tolist() == [5 + 4, 40 + 4, 20 + 10]
+
+
+def summed(values):
+    return values[0] + values[1]
+
+
+def test_with_bounds_checks_a_kernel_of_fixed_types_refuses_others(monkeypatch):
+    monkeypatch.setenv("NUMBA_BOUNDSCHECK", "1")
+    fixed = kernel_of_fixed_types(summed)
+    with forced(compiled=True):
+        assert fixed(np.ones(2)) == fixed(np.ones(3)) == 2
+        with pytest.raises(TypeError, match="fixed types"):
+            fixed(np.ones(2, np.int32))

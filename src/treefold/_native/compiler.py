@@ -27,12 +27,17 @@ _NOTICE = "treefold is compiling its loops for this machine. Later runs will reu
 class Dispatcher(CPUDispatcher):  # type: ignore[misc]
     """A kernel that gets its code for new argument types in the background."""
 
+    has_fixed_types = False
+
     def __init__(self, source: Callable[..., Any], cache: Cache) -> None:
         super().__init__(source, {}, {**_OPTIONS, "nogil": True}, Pipeline)
         self._cache = _Overloads(cache)
 
     def _compile_for_args(self, *args: object) -> Any:
-        return in_background(functools.partial(super()._compile_for_args, *args))
+        entry = in_background(functools.partial(super()._compile_for_args, *args))
+        if self.has_fixed_types and len(self.overloads) > 1:
+            raise TypeError(f"{self.py_func.__name__} has fixed types, but got {self.signatures}.")
+        return entry
 
 
 class _Overloads(caching.NullCache):  # type: ignore[misc]

@@ -117,8 +117,8 @@ def kernel_of_fixed_types(source: Callable[P, R]) -> Kernel[P, R]:
 class _Fixed(Kernel[P, R]):
     def use(self, dispatcher: Any) -> None:
         def first(*args: object) -> Any:
+            dispatcher.has_fixed_types = True
             result = dispatcher(*args)
-            dispatcher.disable_compile()
             checks = os.environ.get("NUMBA_BOUNDSCHECK") == "1"
             entry = dispatcher if checks else dispatcher.get_overload(dispatcher.signatures[0])
             self.run = vars(self)["entry"] = entry
