@@ -44,7 +44,7 @@ from treefold.stopping import MinRows
 
 Per: TypeAlias = Literal["node", "tree"]
 
-_BATCH_CELLS = 12_000_000  # small trees grow together, a level of all of them at a time
+_BATCH_CELLS = 5_000_000  # small trees grow together, a level of all of them at a time
 _FEATURE_LOTS = 2**42
 
 

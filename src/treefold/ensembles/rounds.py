@@ -129,6 +129,7 @@ class Booster:
             add = partial(self._added, plans, task)
             grown += threads.map(add, range(scores)) if spread else [*map(add, range(scores))]
             scored = scored.at(task.scores)
+            del task, add  # or this round's terms would be held beside the next one's
             stages += [scored if self.watched or number == numbers[-1] else None]
         trees = self.with_sets(self._finished(plans, grown))
         return list(map(Round, partition_all(scores, trees), stages))
@@ -218,8 +219,7 @@ def _added_by_layers(
     sums = np.concatenate([layer.plain for layer in layers]).T[GRADIENT:]
     values, first = gradients.step(sums), 0
     for plain, _, _, found, _, entries in layers:
-        assert entries is not None
-        if found.splits.size < plain.shape[0]:
+        if entries is not None:
             _add_leaves(entries, found.splits, values[first:], scores)
         first += plain.shape[0]
     return [Layer(*layer[:-1], None) for layer in layers]

@@ -61,7 +61,6 @@ class _Ranked(NamedTuple):
     codes: list[Array]
     low: list[Floats]
     high: list[Floats]
-    lists: Ints
 
 
 @inline
@@ -81,9 +80,11 @@ def columns_of(
     categorical = info["categorical"].nonzero()[0]
     numeric = (info["categorical"] == 0).nonzero()[0] if ranked else categorical[:0]
     step = max(_PIECE // len(data), 1)
+    lists = np.empty((len(numeric) if listed else 0, len(data) + 1), np.uint32)
+    room = np.empty((len(numeric), len(data)), np.min_scalar_type(bins or len(data)))
+    pieces = [slice(first, first + step) for first in range(0, len(numeric), step)]
     parts = threads.map(
-        lambda first: _ranked(data, numeric[first : first + step], bins, listed),
-        range(0, len(numeric), step),
+        lambda own: _ranked(data, numeric[own], bins, lists[own], room[own]), pieces
     )
     info["width"][categorical] = [len(c.values) for c in features if type(c) is Categorical]
     info["width"][numeric] = np.concatenate([numeric[:0], *(part.widths for part in parts)])
@@ -98,8 +99,9 @@ def columns_of(
     packed, info["start"][coded], info["shift"][coded] = packed_codes(codes)
     low = np.concatenate([[], *(own for part in parts for own in part.low)])
     high = np.concatenate([[], *(own for part in parts for own in part.high)]) if bins else low
-    lists = np.concatenate([part.lists for part in parts]) if len(in_lists) else NO_LISTS
-    return Columns(x, info, packed, low, high), lists
+    if len(in_lists) < len(lists):
+        lists = lists[info["list"][numeric] >= 0]
+    return Columns(x, info, packed, low, high), lists if lists.size else NO_LISTS
 
 
 def packed_codes(codes: Sequence[Array]) -> tuple[Ints, Ints, Ints]:
@@ -115,21 +117,26 @@ def codes_of(columns: Columns, feature: int) -> Array:
     return columns.codes[start : start + (columns.x.shape[1] << shift)].view(f"u{1 << shift}")
 
 
-def _ranked(data: Dataset[Label], features: Ints, bins: int | None, listed: bool) -> _Ranked:
+def _ranked(
+    data: Dataset[Label], features: Ints, bins: int | None, kept: Ints, room: Array
+) -> _Ranked:
+    """`room` is for their codes, and `kept` for their sorted lists; it is empty if none may be."""
     is_run = features[-1] - features[0] == len(features) - 1
     values = data.x[features[0] : features[-1] + 1] if is_run else read_only(data.x[features])
-    lists = np.empty((len(features), len(data) + 1), np.uint32)
+    lists = kept if kept.size else np.empty((len(features), len(data) + 1), np.uint32)
     widths = np.empty(len(features), np.int64)
     weights = data.weights if bins and np.ptp(data.weights) else data.weights[:0]
     flag_values(values, _ascending(values), weights, bins or len(data), lists, widths)
-    if listed:
+    if kept.size:
         widths[widths > _MOST_CODED] = -1
-    found = _Ranked(widths, [], [], [], lists if widths.max() < 0 else lists[widths < 0])
+    found = _Ranked(widths, [], [], [])
     for index in (widths >= 0).nonzero()[0].tolist():
         width = int(widths[index])
-        codes, (low, high) = np.empty(len(data), np.uint32), np.empty((2, width + 1))
+        codes, low = np.empty(len(data), np.uint32), np.empty(width + 1)
+        high = np.empty(width + 1) if bins else low
         encode_values(values[index], lists[index], codes, low, high)
-        found.codes.append(codes.astype(np.min_scalar_type(width), copy=False))
+        found.codes.append(room[index].view(np.min_scalar_type(width))[: len(data)])
+        found.codes[-1][:] = codes
         found.low.append(low[:-1])
         found.high.append(high[:-1])
     return found

@@ -17,7 +17,7 @@ from treefold.growth.inheriting import NO_STATE
 from treefold.growth.objectives import Observation
 from treefold.growth.plan import Plan
 from treefold.growth.rescoring import BATCH, rescored
-from treefold.growth.routing import dealt, halved, halved_lists
+from treefold.growth.routing import dealt, halve_each_list, halved
 from treefold.growth.splits import NO_SPLITS, Found
 from treefold.stopping import Nodes, verdicts
 
@@ -80,7 +80,8 @@ def descend(level: Level, found: Found) -> Level:
         keys = np.empty(seen.mixed.size, np.uint64)
         branch_keys(level.keys, found.splits, keys)
     if nodes.size and level.lists.size:
-        lists = halved_lists(level.lists, level.entries, found, moved, entries, plan.threads)
+        lists = level.lists  # which the children take over
+        halve_each_list(lists, level.entries, found, moved, entries, plan.threads)
     if nodes.size and level.histograms.size:
         histograms = histograms_for(plan, entries, seen.terms.values, found, level.histograms)
     state, known = level.state, level.known
@@ -106,7 +107,8 @@ def layer_of(level: Level, found: Found) -> Layer:
     plan, seen = level.plan, level.seen
     if plan.advance is not ignore:
         plan.advance(seen.plain[:, WEIGHT].sum() - seen.plain[found.splits["node"], WEIGHT].sum())
-    entries = level.entries if plan.objective.by_row else None
+    has_leaves = found.splits.size < seen.mixed.size
+    entries = level.entries if has_leaves and plan.objective.by_row else None
     if found.sums.size < BATCH:
         return Layer(seen.plain, seen.impurity, seen.values, found, None, entries)
     nodes, bare = found.splits["node"], found._replace(sums=NO_SPLITS.sums)

@@ -75,19 +75,18 @@ def halved(plan: Plan, entries: Entries, found: Found) -> tuple[Entries, Ints]:
     return Entries(rows[: starts[-1]], weights[: starts[-1]], starts), moved
 
 
-def halved_lists(
+def halve_each_list(
     lists: Ints, parents: Entries, found: Found, moved: Ints, children: Entries, threads: Threads
-) -> Ints:
-    """The children's sorted lists."""
-    halves = np.empty((len(lists), children.rows.size + 1), np.uint32)
-    step = -(-len(lists) // max(min(threads.count, halves.size // _SHARE), 1))
+) -> None:
+    """Make the parents' sorted lists into the children's. A copy would double a tree's memory."""
+    size = children.rows.size
+    step = -(-len(lists) // max(min(threads.count, len(lists) * size // _SHARE), 1))
 
     def some(first: int) -> None:
-        own = slice(first, first + step)
-        halve_lists(lists[own], found.splits, parents.starts, moved, children.starts, halves[own])
+        own, spare = lists[first : first + step], np.empty(size, np.uint32)
+        halve_lists(own, found.splits, parents.starts, moved, children.starts, spare)
 
     threads.map(some, range(0, len(lists), step))
-    return halves
 
 
 def _routed(columns: Columns, entries: Entries, found: Found) -> tuple[Ints, Ints, Ints]:
@@ -173,17 +172,16 @@ def halve(
 
 @kernel
 def halve_lists(
-    lists: Ints, splits: Array, starts: Ints, moved: Ints, new_starts: Ints, halves: Ints
+    lists: Ints, splits: Array, starts: Ints, moved: Ints, new_starts: Ints, new_items: Ints
 ) -> None:
     """An item's flags are owed to both children, until each gets its next item."""
     for which in range(len(lists)):
-        new_items = halves[which]
-        new_items[-1] = lists[which, -1]
+        own = lists[which]
         for index in range(len(splits)):
-            items = lists[which][starts[splits[index]["node"]] : starts[splits[index]["node"] + 1]]
+            items = own[starts[splits[index]["node"]] : starts[splits[index]["node"] + 1]]
             lower, middle = new_starts[2 * index], new_starts[2 * index + 1]
             upper, owed_lower, owed_upper = middle, 0, 0
-            if new_items[-1] & UNTIED:  # every item is FRESH, and none is ABSENT
+            if own[-1] & UNTIED:  # every item is FRESH, and none is ABSENT
                 for step in range(len(items)):
                     entry = signed(moved[signed(items[step]) - FRESH])
                     first = (entry - middle) >> 63
@@ -199,3 +197,6 @@ def halve_lists(
                 new_items[lower & first | upper & ~first] = entry | flags
                 owed_lower, owed_upper = owed_lower & ~first, owed_upper & first
                 lower, upper = lower - first, upper + 1 + first
+        for step in range(len(new_items)):
+            own[step] = new_items[step]
+        own[len(new_items)] |= FRESH
