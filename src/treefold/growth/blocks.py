@@ -79,7 +79,8 @@ def _score_alike(level: Level, job: Job, block: Block, chosen: Ints) -> None:
             branches = block.groups[members].swapaxes(1, 2).copy()
         else:
             branches = np.empty((2, block.below.shape[1], len(own)))
-            transpose_branches(block.below, block.above, own, branches)
+            used = own.max() + 1  # the whole of a block is large enough to start a compile
+            transpose_branches(block.below[:used], block.above[:used], own, branches)
         low, high = bounds.searchsorted([start + 1, start + len(own)])
         runs = np.minimum(bounds[low : high + 1], start + step) - np.maximum(
             bounds[low - 1 : high], start
