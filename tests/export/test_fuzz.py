@@ -12,6 +12,7 @@ from tests.export.record import SAVED
 from treefold import Categorical, FormatError, load, predict, predict_one
 from treefold.model.flattening import breadth_first, packed
 from treefold.model.tree import flat_form
+from treefold.prediction.offsets import offset_of
 from treefold.prediction.routing import trees_of
 
 ROUNDS = int(os.environ.get("TREEFOLD_FUZZ_ROUNDS", 400))
@@ -27,6 +28,8 @@ def assert_sound(model, chance):
         return chance.choice([*values, None])
 
     rows = [{column.name: cell(column) for column in model.schema.features} for _ in range(4)]
+    if (offset := offset_of(model)) is not None:
+        rows = [{offset: 0.5} | row for row in rows]
     with np.errstate(all="ignore"):
         singly = [predict_one(model, row) for row in rows]
         assert predict(model, rows).tolist() == pytest.approx(singly, nan_ok=True)
