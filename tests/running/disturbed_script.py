@@ -31,6 +31,8 @@ class Finder:
     def find_spec(self, name, path, target):
         if name == "numba.core.typing" and when == "import":
             hold()
+        if how == "fork" and threading.current_thread().name != "treefold_compiler":
+            print(f"{name} is imported where a fork would not wait for it", file=sys.stderr)
 
 
 def same(x):

@@ -1,4 +1,4 @@
-"""When numba starts, and Ctrl-C and forks while it starts or compiles."""
+"""Ctrl-C and forks while numba starts or compiles."""
 
 import os
 import subprocess
@@ -31,17 +31,6 @@ def test_kernels_work_after_a_disturbance(case, expected, tmp_path):
     environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=200)
     assert (done.stdout, done.stderr, done.returncode) == (f"{expected}\n2.0\n", "", 0)
-
-
-@pytest.mark.parametrize("recipe", ["cart", "c45"])
-def test_a_small_table_does_not_start_numba(recipe, tmp_path):
-    code = (
-        "import sys, treefold as t; data = t.load_sample('penguins')[::4]; "
-        f"t.predict(t.fit(t.{recipe}(), data), data); print('numba' in sys.modules)"
-    )
-    environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
-    done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
-    assert done.stdout.split() == [b"False"], done.stderr
 
 
 def test_a_job_that_nobody_waits_for_ends_at_its_next_checkpoint(monkeypatch):

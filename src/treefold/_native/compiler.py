@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy.ma  # noqa: F401  (or numba would, on the caller's thread, where a fork does not wait)
 from numba import types
 from numba.core import caching, compiler, serialize
 from numba.core.imputils import lower_builtin
