@@ -26,13 +26,11 @@ def constrained(tree: Tree[L], heritage: Heritage | None) -> Tree[L]:
 
     States are inherited afresh from the tree as it now is, so they hold whatever pruners did.
     """
-    if heritage is None:
+    if heritage is None or len(tree.classes) not in (0, 2):
         return tree
     flat, classes = flat_form(tree), len(tree.classes)
     summaries, total = flat.summaries, flat.summaries.target.sum(axis=1)
     values = summaries.target[:, 1] / total if classes == 2 else summaries.value
-    if classes not in (0, 2):
-        return tree
     limited, state, starts = values.copy(), heritage.root, flat.level_starts
     for start, end, following in zip(starts, starts[1:], (*starts[2:], None), strict=False):
         limited[start:end] = heritage.values(state, values[start:end])

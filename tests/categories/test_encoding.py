@@ -17,8 +17,9 @@ from treefold import (
     to_text,
 )
 from treefold.categories.encoding import Encoder
-from treefold.categories.orders import FOLDS, NO_LEVEL, target_order
+from treefold.categories.orders import FOLDS, target_order
 from treefold.categories.sets import with_sets
+from treefold.data.levels import NO_LEVEL
 from treefold.model.flattening import breadth_first
 from treefold.model.tree import flat_form
 from treefold.stopping import MaxDepth

@@ -8,16 +8,16 @@ import numpy as np
 
 from treefold._basics.arrays import Floats, Ints
 from treefold._basics.chance import branched, key_of, uniform
-from treefold.categories.orders import FOLDS, NO_LEVEL, Levels, Order, class_scores, target_order
+from treefold.categories.orders import FOLDS, Levels, Order, class_scores, target_order
 from treefold.constraints import Constraint, Monotone
 from treefold.data.advice import warn
 from treefold.data.dataset import Dataset
+from treefold.data.levels import AS_NUMBER, NO_LEVEL
 from treefold.data.schema import Categorical, L, Label, Places, Schema
 
 FEW = 32  # categories; among no more than these, the best subset is worth searching for
 _ROWS_EACH = 200  # with fewer to a category, the best of many subsets is mostly chance
 _FOLD_LOTS, _CLASS_LOTS = 2**43, 2**44  # branches of a key that no node uses
-_AS_NUMBER = np.append(np.arange(NO_LEVEL), np.nan)
 
 
 @attrs.frozen(eq=False)
@@ -38,7 +38,7 @@ class Encoding:
             return data
         x = data.x.copy() if self.levels else data.x
         for at, levels in self.levels.items():
-            x[at] = _AS_NUMBER[levels]
+            x[at] = AS_NUMBER[levels]
         features = (
             Places(column.name) if at in self.numbers else column
             for at, column in enumerate(data.schema.features)
@@ -74,7 +74,7 @@ class Encoder(Generic[L]):
         rules = (rule for rule in constraints if isinstance(rule, Monotone))
         monotone = {name for rule in rules for name, sign in dict(rule.directions).items() if sign}
         wide = (at for at in wide if columns[at].name not in monotone)
-        codes = {at: np.nan_to_num(data.x[at], nan=-1).astype(np.int32) for at in wide}
+        codes = {at: _codes(data, at) for at in wide}
         return cls(data, ordered, {at: own for at, own in codes.items() if _in_use(own) > FEW})
 
     def net_of_offset(self, link: str) -> Self:
@@ -102,7 +102,7 @@ class Encoder(Generic[L]):
         weights = self.data.weights if weights is None else weights
         orders = {at: self._order(at, seed, weights, of_class) for at in self.codes}
         return Encoding(
-            numbers | {at: _AS_NUMBER[order.of_categories] for at, order in orders.items()},
+            numbers | {at: AS_NUMBER[order.of_categories] for at, order in orders.items()},
             {at: order.of_rows for at, order in orders.items()},
         )
 
@@ -154,7 +154,7 @@ def warn_of_many_categories(data: Dataset[Label]) -> None:
     for at, column in _categorical(data).items():
         if len(column.values) <= FEW:
             continue
-        used = _in_use(np.nan_to_num(data.x[at], nan=-1).astype(np.int32))
+        used = _in_use(_codes(data, at))
         if used > FEW and len(data) < _ROWS_EACH * used:
             warn(
                 f"Column {column.name!r} has {used:,} categories in {len(data):,} rows, so a tree "
@@ -165,6 +165,11 @@ def warn_of_many_categories(data: Dataset[Label]) -> None:
 
 def _categorical(data: Dataset[Label]) -> dict[int, Categorical]:
     return {at: c for at, c in enumerate(data.schema.features) if isinstance(c, Categorical)}
+
+
+def _codes(data: Dataset[Label], at: int) -> Ints:
+    codes: Ints = np.nan_to_num(data.x[at], nan=-1).astype(np.int32)
+    return codes
 
 
 def _in_use(codes: Ints) -> int:

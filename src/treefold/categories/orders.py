@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treefold._basics.arrays import Floats, Ints
+from treefold.data.levels import NO_LEVEL
 
 Levels: TypeAlias = NDArray[np.uint8]
 
 FOLDS = 8
-NO_LEVEL = 255  # a missing value, or a category that too little is known of; the rest lie below
 _COMMON = 100  # rows; in a mean of so many, one's own target hardly shows
 _LEAST_TRUST = 0.1  # the share of a smoothed mean that must come from the category itself
 _SMOOTHING = 1, _COMMON * (1 - _LEAST_TRUST) / _LEAST_TRUST  # in rows, so common ones are trusted

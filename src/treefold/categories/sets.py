@@ -12,7 +12,6 @@ values take, and where none can arrive they are sent to the longer side.
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -45,14 +44,9 @@ def with_sets(
     joined = Rules._make(map(np.concatenate, zip(*(flat.rules for flat in flats), strict=True)))
     rules = _translated(joined, starts, encoding)
     own = Schema(schema.features, trees[0].schema.target, trees[0].classes)
-    bounds = zip(pairwise(starts), pairwise(offsets(rules.listed)[starts]), strict=True)
-    parts = (
-        Rules._make([p[slice(*nodes)] for p in rules[:6]] + [p[slice(*codes)] for p in rules[6:]])
-        for nodes, codes in bounds
-    )
     return [
         packed_tree(Flat(part, flat.summaries), own, tree.costs)
-        for part, flat, tree in zip(parts, flats, trees, strict=True)
+        for part, flat, tree in zip(rules.parts(starts.tolist()), flats, trees, strict=True)
     ]
 
 

@@ -15,7 +15,7 @@ from treefold.data.schema import Categorical, Column, Label
 from treefold.errors import StrategyError
 from treefold.tracing import Record, Untraceable, trace
 
-_steady: dict[Record, bool] = {}  # records that have come out alike twice running
+_steady: set[Record] = set()  # records that have come out alike twice running
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -67,7 +67,7 @@ def traced(
             raise Untraceable("arithmetic that differs from one call to the next")
         if len(_steady) >= 256:
             _steady.clear()
-        _steady[record] = True
+        _steady.add(record)
     return record
 
 

@@ -23,7 +23,7 @@ from treefold.growth.finishing import finished
 from treefold.growth.formulas import checked
 from treefold.growth.gradients import GRADIENT, Gradients
 from treefold.growth.grow import grow
-from treefold.growth.level import Layer, roots
+from treefold.growth.level import NO_KEYS, Layer, roots
 from treefold.growth.plan import Plan
 from treefold.growth.planning import in_numpy
 from treefold.limiting import constrained, within_leaves
@@ -34,7 +34,6 @@ from treefold.pruning.cutting import cut
 
 _ROW_LOTS, _FEATURE_LOTS = 2**41, 2**42  # branches of a key that no node uses
 _BATCH_TREES, _BATCH_SCORES = 25, 2**18  # that may wait to be finished
-_NO_KEY: Keys = np.zeros(0, np.uint64)
 _SHARE = 100_000  # cells in each of several trees that are worth a thread each
 
 
@@ -136,7 +135,7 @@ class Booster:
 
     def _task(self, scored: Scored, number: int) -> _Task:
         terms, totals = scored.terms(self.plan.threads)
-        entries, key, count = self._all_rows, _NO_KEY, scored.weights.size
+        entries, key, count = self._all_rows, NO_KEYS, scored.weights.size
         if self._is_random:
             key = branched(key_of(self.seed), number)
         if self.rows < count:

@@ -21,7 +21,7 @@ from treefold.growth.routing import dealt, halve_each_list, halved
 from treefold.growth.splits import NO_SPLITS, Found
 from treefold.stopping import Nodes, verdicts
 
-_NO_KEYS: Keys = np.zeros(0, np.uint64)
+NO_KEYS: Keys = np.zeros(0, np.uint64)
 _NO_NODES: Ints = np.zeros(0, np.int64)
 
 
@@ -58,7 +58,7 @@ def roots(
     if keys is None:
         settings = plan.settings
         is_random = settings.seed is not None or settings.max_features or settings.random_cuts
-        keys = key_of(settings.seed or 0) if is_random else _NO_KEYS
+        keys = key_of(settings.seed or 0) if is_random else NO_KEYS
     seen = plan.objective.observe(entries, None, plan.threads)
     nodes, histograms = _open(plan, depth, seen), NO_HISTOGRAMS
     if nodes.size and plan.binned:

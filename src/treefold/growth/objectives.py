@@ -16,7 +16,7 @@ from treefold._native.kernel import kernel
 from treefold._native.vectors import aligned, four, plus, store, zeros
 from treefold._parallel.threads import Threads
 from treefold.criteria import Criterion, Rows, divide
-from treefold.criteria.layout import ROWS, WEIGHT, Layout
+from treefold.criteria.layout import ROWS, WEIGHT, Layout, layout_for
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.errors import DataError, StrategyError
@@ -195,7 +195,7 @@ class Target(Objective):
         return found
 
     def _classes(self, entries: Entries, threads: Threads) -> tuple[Terms, Floats, Bools, Floats]:
-        nodes, width = entries.starts.size - 1, (len(self.data.classes) + 5) // 4 * 4
+        nodes, width = entries.starts.size - 1, layout_for(len(self.data.classes)).width
         terms = Terms(aligned(entries.rows.size, 4), np.empty(entries.rows.size, np.int32))
         tallies, mixed = np.zeros((nodes, width)), np.empty(nodes, bool)
         _shared(

@@ -6,30 +6,28 @@ import attrs
 import numpy as np
 from toolz import valmap
 
-from treefold._basics.arrays import Floats, Ints
+from treefold._basics.arrays import Ints
+from treefold.data.levels import AS_NUMBER, NO_LEVEL
 from treefold.growth.columns import Columns, codes_of, packed_codes
 from treefold.growth.objectives import Target
 from treefold.growth.plan import Plan
-
-MOST_LEVELS = 255
-_NUMBERS: Floats = np.append(np.arange(MOST_LEVELS), np.nan)
 
 
 def resampled(plan: Plan, rows: Ints, levels: Mapping[int, Ints]) -> Plan:
     """The plan whose data is these `rows`, end to end. Nothing is sorted again.
 
-    `levels` has new values for some numeric features: bytes, with `MOST_LEVELS` for missing.
+    `levels` has new values for some numeric features: bytes, with `NO_LEVEL` for missing.
     """
     data, old = plan.data, plan.columns
     x, info = data.x.take(rows, axis=1), old.info.copy()
     for feature, own in levels.items():
-        x[feature] = _NUMBERS.take(own)
+        x[feature] = AS_NUMBER.take(own)
     coded = (info["start"] >= 0).nonzero()[0].tolist()
     changed = [feature for feature in coded if feature in levels]
-    info["width"][changed], info["first"][changed] = MOST_LEVELS, len(old.low)
+    info["width"][changed], info["first"][changed] = NO_LEVEL, len(old.low)
     codes = [levels[f] if f in levels else codes_of(old, f).take(rows) for f in coded]
     packed, info["start"][coded], info["shift"][coded] = packed_codes(codes)
-    low, high = (np.append(values, _NUMBERS[:-1]) for values in (old.low, old.high))
+    low, high = (np.append(values, AS_NUMBER[:-1]) for values in (old.low, old.high))
     extra = valmap(lambda column: column[rows], data.extra)
     data = attrs.evolve(data, x=x, y=data.y[rows], weights=data.weights[rows], extra=extra)
     assert isinstance(plan.objective, Target)
@@ -37,5 +35,5 @@ def resampled(plan: Plan, rows: Ints, levels: Mapping[int, Ints]) -> Plan:
         data=data,
         objective=attrs.evolve(plan.objective, data=data),
         columns=Columns(data.x, info, packed, low, high),
-        blocks=attrs.evolve(plan.blocks, codes=max(plan.blocks.codes, MOST_LEVELS), spare=[]),
+        blocks=attrs.evolve(plan.blocks, codes=max(plan.blocks.codes, NO_LEVEL), spare=[]),
     )

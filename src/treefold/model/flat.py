@@ -34,6 +34,13 @@ class Rules(NamedTuple):
         )
         return Rules._make([part[nodes] for part in self[:6]] + [part[kept] for part in self[6:]])
 
+    def parts(self, bounds: Sequence[int]) -> Iterator["Rules"]:
+        """Views of the nodes from each bound to the next."""
+        listed = offsets(self.listed)
+        for start, end in pairwise(bounds):
+            nodes, codes = slice(start, end), slice(listed[start], listed[end])
+            yield Rules._make([p[nodes] for p in self[:6]] + [p[codes] for p in self[6:]])
+
 
 def leaf_rules(count: int) -> Rules:
     """The rules of `count` leaves, in fresh arrays."""
@@ -89,11 +96,8 @@ class Flat:
 
     def parts(self, bounds: Sequence[int]) -> Iterator["Flat"]:
         """Views of the nodes from each bound to the next."""
-        listed = offsets(self.rules.listed)
-        for start, end in pairwise(bounds):
-            nodes, codes = slice(start, end), slice(listed[start], listed[end])
-            parts = [part[nodes] for part in self.rules[:6]] + [p[codes] for p in self.rules[6:]]
-            yield Flat(Rules._make(parts), Summaries._make([p[nodes] for p in self.summaries]))
+        for rules, (start, end) in zip(self.rules.parts(bounds), pairwise(bounds), strict=True):
+            yield Flat(rules, Summaries._make([part[start:end] for part in self.summaries]))
 
     def take(self, nodes: Ints) -> "Flat":
         return Flat(self.rules.take(nodes), self.summaries.take(nodes))
