@@ -12,9 +12,10 @@ from sklearn.ensemble import (
 )
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from treefold._basics.arrays import Floats, Ints
+from treefold._basics.arrays import Ints
 from treefold.data.schema import Label, Numeric, Schema
 from treefold.errors import DataError
+from treefold.importing.rounding import float32_at_most
 from treefold.model.ensembles import Forest
 from treefold.model.flat import Flat, Rules, Summaries, leaf_rules
 from treefold.model.tree import Tree, packed_tree
@@ -81,21 +82,12 @@ def _rules(nodes: Any) -> Rules:
     rules, splits = leaf_rules(nodes.node_count), nodes.children_left >= 0
     rules.branches[splits] = 2
     rules.feature[splits] = nodes.feature[splits]
-    rules.threshold[splits] = _float64_thresholds(nodes.threshold[splits])
+    rules.threshold[splits] = float32_at_most(nodes.threshold[splits])
     rules.missing[splits] = nodes.missing_go_to_left[splits] == 0
     risk = nodes.impurity * nodes.weighted_n_node_samples
     saved = risk - risk[nodes.children_left] - risk[nodes.children_right]
     rules.gain[splits] = (saved / nodes.weighted_n_node_samples)[splits]
     return rules
-
-
-def _float64_thresholds(thresholds: Floats) -> Floats:
-    """For each t, the largest float64 x with float32(x) <= t."""
-    with np.errstate(over="ignore"):
-        nearest = thresholds.astype(np.float32)
-        low = np.where(nearest <= thresholds, nearest, np.nextafter(nearest, -np.inf))
-        middle = (low.astype(np.float64) + np.nextafter(low, np.inf)) / 2
-        return np.where(middle.astype(np.float32) <= low, middle, np.nextafter(middle, -np.inf))
 
 
 def _summaries(nodes: Any, schema: Schema[Label], criterion: object) -> Summaries:

@@ -1,0 +1,1 @@
+"""Models that other libraries grew, as treefold's own values."""
