@@ -23,8 +23,8 @@ from treefold import (
     read_columns,
     read_csv,
 )
-from treefold.data.delimited import text as file_text
 from treefold.data.encoding import encode
+from treefold.data.files import text as file_text
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from treefold import DataError, Dataset, read_csv
-from treefold.data.delimited import blocks, kernels
+from treefold.data.files import blocks, kernels
 
 
 def outcome(path, *, compiled_from, block):

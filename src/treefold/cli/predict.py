@@ -9,8 +9,8 @@ import attrs
 from treefold.cli.output import UsageError, check_destination, complain, write
 from treefold.cli.reading import reading_options
 from treefold.data.cells import as_coded
-from treefold.data.delimited.parsing import text_cells
-from treefold.data.delimited.sheet import Sheet, open_sheet
+from treefold.data.files.parsing import text_cells
+from treefold.data.files.sheet import Sheet, open_sheet
 from treefold.data.schema import Label, Numeric
 from treefold.export.files import load
 from treefold.prediction.offsets import offset_of

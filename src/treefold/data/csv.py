@@ -10,11 +10,11 @@ from treefold.data.advice import option, shown
 from treefold.data.building import build
 from treefold.data.cells import raw_values
 from treefold.data.dataset import Dataset
-from treefold.data.delimited.numerals import plain_numbers
-from treefold.data.delimited.parsing import guessed_cells, text_cells
-from treefold.data.delimited.sheet import Missing, Parser, Sheet, as_known, open_sheet
-from treefold.data.delimited.text import FilePath
 from treefold.data.encoding import absent_column
+from treefold.data.files.parsing import guessed_cells, text_cells
+from treefold.data.files.sheet import Missing, Parser, Sheet, as_known, open_sheet
+from treefold.data.files.text import FilePath
+from treefold.data.numerals import plain_numbers
 from treefold.data.roles import Categories, Key, Keys, Roles, Values, assign_roles
 from treefold.data.schema import Categorical, L, Label, Schema, Task
 from treefold.data.sources import Source

@@ -9,8 +9,8 @@ from toolz import concat
 
 from treefold._basics.arrays import Array, Floats, Ints
 from treefold.data.cells import Coded, factorised, may_be_rounded
-from treefold.data.delimited.blocks import Block, read_blocks
-from treefold.data.delimited.layout import Layout
+from treefold.data.files.blocks import Block, read_blocks
+from treefold.data.files.layout import Layout
 
 RawColumn: TypeAlias = Floats | Coded
 """Numbers, or raw text."""

@@ -10,9 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from treefold._basics.arrays import Floats
-from treefold.data.values import instant, seconds
+from treefold.data.matching import posix_seconds
+from treefold.data.values import seconds
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)"
+)
 _DAYS = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?",
     r"\d\d?[-/.]\d\d?[-/.]\d{4}",
@@ -20,17 +24,12 @@ _DAYS = (
     r"\d\d\.\d\d\.\d\d",
     r"\d{4}年\d\d?月\d\d?日",
     r"\d{4}-(?:0[1-9]|1[0-2])",
-    rf"\d\d?[- ]{_MONTH}[- ]\d\d(?:\d\d)?",
-    rf"{_MONTH} (?:\d\d?,? )?\d{{4}}",
+    rf"\d\d?[- ]{MONTH}[- ]\d\d(?:\d\d)?",
+    rf"{MONTH} (?:\d\d?,? )?\d{{4}}",
 )
 _DATE = re.compile(rf"({'|'.join(_DAYS)})(?:(?:T|,? +)(\d\d?:\d\d.*))?", re.IGNORECASE)
 _CLOCK = re.compile(r"(\d\d?)(:[\d:.]+)\s*(?:([ap])m)?\s*(Z|UTC|[-+][\d:]+)?", re.IGNORECASE)
 _ISO = re.compile(r"[1-9]\d{3}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?", re.ASCII)
-
-_WORD, _DAY = r"[^\W\d]{3,12}\.?", r"\d\d?(?:st|nd|rd|th|er|\.)?"
-_HINT = re.compile(
-    rf"\d:\d\d\b|\d年\d\d?月|\b(?:{_DAY} (?:de )?{_WORD}|{_WORD} {_DAY}),? (?:de )?[12]\d{{3}}\b"
-)
 
 _ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d")
 _FORMATS = (
@@ -55,18 +54,13 @@ def looks_like_date(text: str) -> bool:
     return _DATE.fullmatch(text) is not None
 
 
-def hints_at_time(text: str) -> bool:
-    """Whether text holds a clock time, or a date in words, that only `date_format` could read."""
-    return len(text) <= 40 and _HINT.search(text) is not None
-
-
 def in_format(text: str, date_format: str) -> float:
     """POSIX seconds by `strptime`, or NaN."""
     with suppress(ValueError, re.error):
         parsed = datetime.strptime(text, date_format)
         # `strptime` would take a plain number such as 120011 for "%Y%m%d".
         if not text.isdigit() or len(parsed.strftime(date_format)) == len(text):
-            return instant(parsed).seconds
+            return posix_seconds(parsed)
     return math.nan
 
 
@@ -112,4 +106,4 @@ def _clock_seconds(clock: str) -> float:
         parsed = time.fromisoformat(f"{hour:02}{rest}{zone.replace('UTC', 'Z')}")
     except ValueError:
         return math.nan
-    return instant(datetime.combine(datetime(1970, 1, 1), parsed)).seconds
+    return posix_seconds(datetime.combine(datetime(1970, 1, 1), parsed))

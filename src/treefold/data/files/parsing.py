@@ -8,26 +8,25 @@ import attrs
 import numpy as np
 
 from treefold._basics.arrays import Bools, Floats
-from treefold.data.advice import Origin, option, shown, warn
+from treefold.data.advice import Origin, option
 from treefold.data.cells import Cells, Coded, Numbers, Times, coded
-from treefold.data.delimited.dates import (
+from treefold.data.dates import (
     best_readings,
-    hints_at_time,
     in_format,
     iso_seconds,
     looks_like_date,
 )
-from treefold.data.delimited.numerals import (
-    GAPS,
+from treefold.data.files.scanning import RawColumn
+from treefold.data.files.text import clean
+from treefold.data.forms import warn_if_measured
+from treefold.data.matching import GAPS
+from treefold.data.numerals import (
     Notation,
     looks_numeric,
     plain_numbers,
-    shared_unit,
     standardised,
     why_unreadable,
 )
-from treefold.data.delimited.scanning import RawColumn
-from treefold.data.delimited.text import clean
 from treefold.data.schema import Categorical, Column, Label, Time
 from treefold.errors import DataError
 
@@ -79,23 +78,8 @@ def guessed_cells(raw: RawColumn, origin: Origin, notation: Notation) -> Cells:
     except DataError as error:
         way_out = f"If the values are categories, pass {option('categorical', origin.name)}."
         raise DataError(f"{error} {way_out}") from None
-    _warn_if_measured(present)
+    warn_if_measured(present.cells, origin)
     return texts.cells
-
-
-def _warn_if_measured(texts: _Texts) -> None:
-    """Speak up about categories that a person would read as numbers or times."""
-    if texts.mostly(hints_at_time):
-        found, remedy = "times in an unknown form", f"Pass {option('date_format', 'FORMAT')}"
-    elif unit := shared_unit(texts.values):
-        found, remedy = f"the unit {unit!r} in its cells", "Move the unit to the header"
-    else:
-        return
-    name = texts.origin.name
-    warn(
-        f"Column {name!r} has {found}, such as {shown(texts.values[0])}, so they are categories. "
-        f"{remedy}, or pass {option('categorical', name)} to confirm."
-    )
 
 
 def text_cells(raw: RawColumn, origin: Origin, notation: Notation) -> Coded:

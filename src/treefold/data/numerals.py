@@ -10,21 +10,16 @@ import numpy as np
 
 from treefold._basics.arrays import Floats
 from treefold.data.advice import option
+from treefold.data.matching import GAPS
 from treefold.errors import DataError
-
-_GAP_WORDS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "nil", "missing")
-_GAP_SIGNS = ("", "?", "-", "--", "–", "—", ".", "\\N", "NaN", "NaT", "N/a")
-GAPS = frozenset(_GAP_SIGNS).union(*((w, w.upper(), w.title()) for w in _GAP_WORDS))
-"""What stands for a missing value among numbers or dates."""
 
 _NAN_FOR_GAPS = {pad + gap: math.nan for gap in GAPS for pad in ("", " ")}
 _SPACES = " \u00a0\u202f\u2009"
 _MARKS = f"{_SPACES}'’"
 _IN_ASCII = str.maketrans("−－＋．，０１２３４５６７８９", "--+.,0123456789")
 _MONEY = "$€£¥￥₹"
-_DIGITS = rf"(\d+([.,{_MARKS}]\d{{3}})*([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?"
-_LOOSE = re.compile(rf"[-+({_MONEY}\s]{{0,4}}({_DIGITS}|[Ii]nf(inity)?)[-%){_MONEY}\s]{{0,3}}")
-_MEASURE = re.compile(rf"[-+−]?{_DIGITS}\s?(?P<unit>[^\d\s.,][^\d]{{0,11}})")
+DIGITS = rf"(\d+([.,{_MARKS}]\d{{3}})*([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?"
+_LOOSE = re.compile(rf"[-+({_MONEY}\s]{{0,4}}({DIGITS}|[Ii]nf(inity)?)[-%){_MONEY}\s]{{0,3}}")
 _EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}")
 _FRACTION = re.compile(rf"[-+−]?\d*(?:[.,{_MARKS}]\d{{3}})*?([.,])\d+(?:[eE][-+]?\d+)?")
 
@@ -78,17 +73,6 @@ def decimal_mark(cells: Iterable[str], separator: str, thousands: str | None) ->
 def looks_numeric(text: str) -> bool:
     """Whether a person would call this a number, be it `1.5`, `1 234,5`, `$5` or `(12)`."""
     return _LOOSE.fullmatch(text.translate(_IN_ASCII)) is not None
-
-
-def shared_unit(texts: Sequence[str]) -> str | None:
-    """The unit, if all of several texts are a number followed by the same one."""
-    units = set()
-    for text in texts:
-        match = _MEASURE.fullmatch(text)
-        units.add(match and match["unit"])
-        if match is None or len(units) > 1:
-            return None
-    return units.pop() if len(texts) > 2 else None
 
 
 def plain_numbers(cells: list[str], decimal: str) -> Floats | None:

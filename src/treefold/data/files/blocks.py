@@ -11,10 +11,10 @@ from treefold._basics.arrays import Floats, Ints
 from treefold._parallel.threads import started, thread_count
 from treefold.data.advice import listed, option
 from treefold.data.cells import factorised
-from treefold.data.delimited import kernels
-from treefold.data.delimited.layout import Layout
-from treefold.data.delimited.numerals import plain_numbers
-from treefold.data.delimited.text import Record, records
+from treefold.data.files import kernels
+from treefold.data.files.layout import Layout
+from treefold.data.files.text import Record, records
+from treefold.data.numerals import plain_numbers
 from treefold.errors import DataError
 
 T = TypeVar("T")

@@ -11,11 +11,11 @@ from toolz import concat
 
 from treefold.data.advice import Origin, shown, warn
 from treefold.data.cells import Cells, is_missing
-from treefold.data.delimited.layout import Layout, find_layout
-from treefold.data.delimited.numerals import Notation, decimal_mark
-from treefold.data.delimited.parsing import is_numeric, known_cells, text_cells
-from treefold.data.delimited.scanning import RawColumn, Scan, scan
-from treefold.data.delimited.text import FilePath, clean, read_text, records
+from treefold.data.files.layout import Layout, find_layout
+from treefold.data.files.parsing import is_numeric, known_cells, text_cells
+from treefold.data.files.scanning import RawColumn, Scan, scan
+from treefold.data.files.text import FilePath, clean, read_text, records
+from treefold.data.numerals import Notation, decimal_mark
 from treefold.data.roles import one_or_many
 from treefold.data.schema import Column, Label, Numeric, Schema
 from treefold.data.sources import Source

@@ -7,8 +7,8 @@ from contextlib import suppress
 import attrs
 
 from treefold.data.advice import listed, option, warn
-from treefold.data.delimited.numerals import looks_numeric
-from treefold.data.delimited.text import Record, clean, records
+from treefold.data.files.text import Record, clean, records
+from treefold.data.numerals import looks_numeric
 from treefold.data.sources import require_within_limits
 from treefold.errors import DataError
 
