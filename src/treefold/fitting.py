@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
 import attrs
 
@@ -19,6 +19,7 @@ from treefold.model.tree import Tree
 S = TypeVar("S")
 T = TypeVar("T")
 R = TypeVar("R")
+FeatureCount: TypeAlias = int | float | Literal["sqrt", "log2"] | None
 
 __all__ = ["Executor", "GrowsTree", "Learner", "Run", "fit", "require_learner", "running"]
 
@@ -26,6 +27,10 @@ __all__ = ["Executor", "GrowsTree", "Learner", "Run", "fit", "require_learner", 
 @attrs.frozen
 class Run:
     """The means of one `fit`. A learner made of other learners passes it on to them.
+
+    Attributes:
+        seed: In a forest, the tree's own. A learner that draws anything at random draws by it.
+        max_features: In a random forest, how many features each node is to draw.
 
     >>> from treefold import cart, load_sample
     >>> def on_even_rows(data, run):
@@ -37,6 +42,8 @@ class Run:
     threads: Threads = attrs.field(factory=Threads)
     progress: bool | None = False
     executor: Executor | None = None
+    seed: int | None = attrs.field(default=None, kw_only=True)
+    max_features: FeatureCount = attrs.field(default=None, kw_only=True)
 
     def map(
         self,
@@ -53,9 +60,11 @@ class Run:
         """
         with self.reporting(len(items), label) as advance:
             if self.executor is not None:
-                return results_from(self.executor, _Alone(function), shared, items, advance)
+                task = _Alone(function, self.seed, self.max_features)
+                return results_from(self.executor, task, shared, items, advance)
             spread = side_by_side and len(items) >= self.threads.count
-            inner = Run(self.threads.alone() if spread else self.threads)
+            threads = self.threads.alone() if spread else self.threads
+            inner = attrs.evolve(self, threads=threads, progress=False)
 
             def counted(item: T) -> R:
                 result = function(shared, item, inner)
@@ -76,9 +85,11 @@ class _Alone:
     """A task for an executor's worker, which gets one thread."""
 
     function: Callable[..., object]
+    seed: int | None
+    max_features: FeatureCount
 
     def __call__(self, shared: object, item: object) -> object:
-        return self.function(shared, item, Run())
+        return self.function(shared, item, Run(seed=self.seed, max_features=self.max_features))
 
 
 @contextmanager

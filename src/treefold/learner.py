@@ -76,7 +76,7 @@ class TreeLearner(Growth):
 
     def __call__(self, data: Dataset[L], run: Run, /) -> Tree[L]:
         data = weighted_rows(data)
-        learner = prepared(self, self.prune, data)
+        learner = prepared(_drawing_by(self, run), self.prune, data)
         if isinstance(self.categories, Unchosen):
             warn_of_many_categories(data)
         with run.reporting(data.weights.sum(), "Growing") as advance:
@@ -84,6 +84,17 @@ class TreeLearner(Growth):
 
     def __repr__(self) -> str:
         return settings_repr(self)
+
+
+def _drawing_by(learner: TreeLearner, run: Run) -> TreeLearner:
+    """With the seed and the draw of features that a forest hands to a learner of the user's own."""
+    if run.max_features is not None:
+        learner = attrs.evolve(learner, max_features=run.max_features)
+    is_random = learner.seed is not None or learner.max_features or learner.random_cuts
+    if run.seed is None or not is_random:
+        return learner
+    is_own = learner.seed not in (None, run.seed)
+    return attrs.evolve(learner, seed=run.seed ^ (learner.seed or 0) * is_own)
 
 
 def _learned(

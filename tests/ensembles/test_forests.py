@@ -131,9 +131,38 @@ def test_any_learner_of_one_tree_can_be_bagged():
     assert len(out_of_bag(forest, data).rows) > 60
 
 
+@pytest.mark.parametrize(
+    "learner",
+    [
+        bagging(lambda data, run: cart(max_features=1)(data, run), trees=12),
+        bagging(lambda data, run: cart(max_features=1, seed=run.seed)(data, run), trees=12),
+        bagging(lambda data, run: cart(max_features=1, seed=7)(data, run), trees=12),
+        random_forest(lambda data, run: cart()(data, run), max_features=1, trees=12),
+        random_forest(tuned_pruning(cart(), folds=2), max_features=1, trees=12),
+    ],
+)
+def test_each_tree_of_a_users_learner_draws_its_own_features(learner):
+    forest = fit(learner, load_sample("iris"))
+    assert len({tree.root.feature for tree in forest.trees}) > 2
+
+
+def test_a_sampler_gives_each_tree_its_weights():
+    data = load_sample("iris")
+    forest = fit(bagging(cart(), trees=3, sampler=lambda d, seed: d.weights * (d.y > 0)), data)
+    assert {tree.root.summary.class_weights for tree in forest.trees} == {(0.0, 50.0, 50.0)}
+    with pytest.raises(DataError, match="no sampler"):
+        out_of_bag(forest, data)
+    with pytest.raises(DataError, match="weight must be"):
+        fit(bagging(cart(), sampler=lambda d, seed: -d.weights), data)
+
+
+def test_forests_of_one_seed_join_into_the_larger_forest():
+    data = load_sample("iris")
+    parts = [fit(random_forest(trees=2, first=first), data) for first in (0, 2)]
+    assert join_forests(*parts) == fit(random_forest(trees=4), data)
+
+
 def test_a_learner_that_cannot_serve_is_refused():
-    with pytest.raises(StrategyError, match="per='tree'"):
-        random_forest(tuned_pruning(cart()))
     with pytest.raises(StrategyError, match="one tree"):
         fit(bagging(gradient_boosting(rounds=1), trees=1), load_sample("iris"))
     with pytest.raises(StrategyError, match="brackets"):

@@ -1,6 +1,7 @@
 """A table made ready for learning."""
 
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Generic
 
 import attrs
@@ -55,7 +56,7 @@ class Dataset(Generic[L_co]):
         }
         for name, array in arrays.items():
             object.__setattr__(self, name, read_only(array))
-        object.__setattr__(self, "extra", valmap(read_only, self.extra))
+        object.__setattr__(self, "extra", MappingProxyType(valmap(read_only, self.extra)))
         shapes = {self.y.shape, self.weights.shape, *(c.shape for c in self.extra.values())}
         if shapes != {self.x.shape[1:]} or self.x.shape != (len(self.schema.features), len(self)):
             raise DataError("The arrays do not match the schema or each other. Use `dataset`.")
@@ -125,7 +126,7 @@ class Dataset(Generic[L_co]):
         return hash((self.schema, len(self)))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Dataset, (self.schema, self.x, self.y, self.weights, self.extra, self.offset)
+        return Dataset, (self.schema, self.x, self.y, self.weights, dict(self.extra), self.offset)
 
     def __repr__(self) -> str:
         outcome = f"{len(self.classes)} classes" if self.classes else "regression"

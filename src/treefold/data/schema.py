@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from types import MappingProxyType
 from typing import Generic, Literal, TypeAlias, TypeVar
 
 import attrs
 
 from treefold._checks.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_COLUMNS
+from treefold.data.matching import Matcher
 from treefold.errors import DataError
 
 Label: TypeAlias = str | int | float | bool
@@ -78,7 +80,11 @@ class Categorical:
     @cached_property
     def codes(self) -> Mapping[Label, int]:
         """The position of each value."""
-        return {value: code for code, value in enumerate(self.values)}
+        return MappingProxyType({value: code for code, value in enumerate(self.values)})
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self.values)
 
 
 Column: TypeAlias = Numeric | Time | Categorical

@@ -1,25 +1,29 @@
 """Forests: many trees, each grown on its own sample of the rows and features."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeAlias, TypedDict, Unpack, get_args
 
 import attrs
 import numpy as np
+from attrs.validators import optional
 from toolz import concat, partition_all
 
 from treefold._basics.arrays import Floats, Ints
 from treefold._basics.chance import branched, drawn, key_of
 from treefold._basics.recursion import run as run_recursion
-from treefold._checks.parts import name_of, settings_repr
+from treefold._checks.parts import blaming, name_of, settings_repr, shaped
 from treefold._checks.settings import one_of, share, whole
 from treefold._native.kernel import prepare
 from treefold._parallel.threads import Threads
 from treefold.categories.encoding import Encoder, smallest_split
 from treefold.categories.sets import with_sets
+from treefold.data.advice import Origin
+from treefold.data.cells import Numbers
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L
+from treefold.data.targets import row_weights
 from treefold.ensembles.bags import checksum, draw_rows, times_drawn, tree_seeds
 from treefold.errors import StrategyError
 from treefold.fitting import GrowsTree, Run, require_learner
@@ -31,7 +35,13 @@ from treefold.growth.level import roots
 from treefold.growth.plan import Plan
 from treefold.growth.planning import in_numpy, plan_for
 from treefold.growth.resampling import resampled
-from treefold.growth.settings import FeatureCount, Unchosen, feature_count, is_feature_count
+from treefold.growth.settings import (
+    FeatureCount,
+    Unchosen,
+    feature_count,
+    is_feature_count,
+    is_function,
+)
 from treefold.growth.suiting import weighted_rows
 from treefold.learner import TreeLearner, completed
 from treefold.model.costs import Costs, cost_matrix, costs_for
@@ -43,6 +53,7 @@ from treefold.recipes import require_known
 from treefold.stopping import MinRows
 
 Per: TypeAlias = Literal["node", "tree"]
+Sampler: TypeAlias = Callable[[Dataset[Any], int], Floats]
 
 _BATCH_CELLS = 5_000_000  # small trees grow together, a level of all of them at a time
 _FEATURE_LOTS = 2**42
@@ -62,6 +73,9 @@ class Bagging:
         per: Whether they are drawn at each "node" or once for each "tree".
         voting: "average" of the trees' probabilities, or a "majority" of their classes.
         seed: Decides the samples and the ties.
+        sampler: From the data and a tree's seed to its rows' weights, in place of `sample` and
+            `bootstrap`. The forest then has no `bags`.
+        first: The number of the first tree, so that forests of one seed join into a larger one.
 
     >>> attrs.evolve(random_forest(), trees=500)
     Bagging(learner=TreeLearner(categories='auto'), trees=500, max_features='auto')
@@ -77,27 +91,23 @@ class Bagging:
     per: Per = attrs.field(default="node", validator=one_of(*get_args(Per)))
     voting: Voting = attrs.field(default="average", validator=one_of(*get_args(Voting)))
     seed: int = attrs.field(default=0, validator=whole(0))
-
-    def __attrs_post_init__(self) -> None:
-        if self.max_features and self.per == "node" and not isinstance(self.learner, TreeLearner):
-            raise StrategyError(
-                f"{name_of(self.learner)} cannot be told to draw features at each node. Use "
-                "per='tree', or bagging() over a learner that has its own max_features."
-            )
+    sampler: Sampler | None = attrs.field(default=None, validator=optional(is_function))
+    first: int = attrs.field(default=0, validator=whole(0))
 
     def __call__(self, data: Dataset[L], run: Run, /) -> Forest[L]:
         data, learner = weighted_rows(data), self.learner
         if isinstance(learner, TreeLearner):
             learner = prepared(learner, learner.prune, data)
         nursery = _Nursery(attrs.evolve(self, learner=learner), data, run.threads)
-        seeds = tree_seeds(self.seed, self.trees)
+        seeds = tree_seeds(self.seed, self.first + self.trees)[self.first :]
         if run.executor is None and isinstance(self.learner, TreeLearner):
             _ = nursery.plan  # sorted once, by all the threads
         batches = list(partition_all(nursery.batch_size, seeds))
         grown = run.map(_Nursery.grown, nursery, batches, label="Forest", side_by_side=True)
         trees = tuple(concat(grown))
-        mark = checksum(nursery.data) if self.bootstrap else 0
-        bags = tuple(Bag(seed, nursery.draws, mark) for seed in seeds if self.bootstrap)
+        is_bagged = self.bootstrap and self.sampler is None
+        mark = checksum(nursery.data) if is_bagged else 0
+        bags = tuple(Bag(seed, nursery.draws, mark) for seed in seeds if is_bagged)
         costs = _common_costs(trees) if self.voting == "average" else None  # a vote has paid them
         return Forest(trees, voting=self.voting, costs=costs, bags=bags)
 
@@ -206,6 +216,8 @@ class _Nursery(Generic[L]):
         """A feature that was not drawn is all missing, so nothing can split on it."""
         x, features = np.full_like(self.data.x, np.nan), self._features(seed)
         x[features] = self.data.x[features]
+        each_node = self.max_features if self.forest.per == "node" else None
+        run = attrs.evolve(run, seed=seed, max_features=each_node)
         tree = self.forest.learner(attrs.evolve(self.data, x=x, weights=weights)[weights > 0], run)
         if not isinstance(tree, Tree):
             raise StrategyError(
@@ -215,6 +227,10 @@ class _Nursery(Generic[L]):
         return tree
 
     def _weights(self, seed: int) -> Floats:
+        if (sampler := self.forest.sampler) is not None:
+            answer = blaming(sampler, sampler, self.data, seed)
+            given = shaped(sampler, answer, (len(self.data),), "a weight for each row")
+            return row_weights(Numbers(given), Origin(name_of(sampler)))
         times = times_drawn(seed, self.draws, len(self.data), bootstrap=self.forest.bootstrap)
         return self.data.weights * times
 
@@ -234,6 +250,8 @@ class Settings(TypedDict, total=False):
     per: Per
     voting: Voting
     seed: int
+    sampler: Sampler | None
+    first: int
 
 
 def bagging(learner: GrowsTree, **settings: Unpack[Settings]) -> Bagging:

@@ -12,13 +12,13 @@ from treefold._checks.settings import is_number, is_whole, must_be, number, one_
 from treefold.constraints import Constraint, as_constraints
 from treefold.criteria import Candidates, Criterion, Rows
 from treefold.data.schema import Label
+from treefold.fitting import FeatureCount as FeatureCount
 from treefold.hooks import Offers, every_branch, midpoint
 from treefold.model.costs import Costs
 from treefold.stopping import StoppingRule
 
 Categories: TypeAlias = Literal["auto", "subsets", "multiway", "one_hot"]
 MissingRule: TypeAlias = Literal["learn", "blend"]
-FeatureCount: TypeAlias = int | float | Literal["sqrt", "log2"] | None
 
 MAX_BINS = 65_535
 
