@@ -1,5 +1,6 @@
 """New rows in a known schema's terms."""
 
+import ast
 from datetime import datetime
 
 import numpy as np
@@ -10,8 +11,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.data.test_dataset import COLUMNS, NAN, SCHEMA, X, every_named_table, rows_of
-from treefold import Categorical, DataError, Numeric, Schema, StrategyError, Time, dataset
+from treefold import (
+    Categorical,
+    DataError,
+    Numeric,
+    Schema,
+    StrategyError,
+    Time,
+    cart,
+    dataset,
+    fit,
+    gradient_boosting,
+)
 from treefold.data.encoding import conform, encode, encode_row
+from treefold.pruning import PrePruning, ReducedError
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -161,8 +174,28 @@ def test_conform_recodes_features_and_classes():
     data = conform(dataset({"n": [4, 5], "c": ["r", "z"], "y": ["c", "b"]}, weights=[1, 2]), schema)
     assert (data.schema, data.y.tolist(), data.weights.tolist()) == (schema, [2, 1], [1, 2])
     np.testing.assert_array_equal(data.x, [[2, NAN], [4, 5]])
-    with pytest.raises(DataError, match="'y' has 'd' in row 0"):
-        conform(dataset({"n": [4], "c": ["r"], "y": ["d"]}), schema)
+    with pytest.raises(DataError, match=r"data set does not match training.*no column 'n'"):
+        conform(dataset({"c": ["r"], "y": ["a"]}), schema)
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        lambda validation: cart(prune=ReducedError(validation)),
+        lambda validation: cart(prune=PrePruning(validation)),
+        lambda validation: gradient_boosting(rounds=2, validation=validation),
+    ],
+)
+@pytest.mark.parametrize(("a", "b", "new"), ["abc", (1, 2, 3), (1, 2, 2.5)])
+def test_the_ways_out_of_a_class_that_training_lacks_work(learner, a, b, new):
+    table = {"x": [1, 2, 3, 4], "y": [a, a, b, b]}
+    validation = dataset({"x": [1, 4, 5], "y": [a, b, new]})
+    with pytest.raises(DataError, match=f"classes {new!r}, which training lacks") as caught:
+        conform(validation, dataset(table).schema, "validation set")
+    assert str(caught.value).startswith("The validation set has")
+    advice = ast.literal_eval(str(caught.value).partition("categorical=")[2].rstrip("."))
+    assert fit(learner(validation), dataset(table, categorical=advice)).classes == (a, b, new)
+    assert fit(learner(validation[:2]), dataset(table)).classes == (a, b)
 
 
 def test_conform_turns_integer_classes_into_a_regressions_numbers():

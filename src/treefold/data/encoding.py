@@ -162,13 +162,31 @@ def row_reader(schema: Schema[Label], needed: Collection[str] | None) -> RowRead
     return RowReader(schema, tuple((field[1], *field[1:]) for field in by_position), by_position)
 
 
-def conform(data: Dataset[Label], schema: Schema[L]) -> Dataset[L]:
-    """The same rows in another schema's codes, as a validation set must be."""
-    origin = Origin(data.schema.target)
+def conform(
+    data: Dataset[Label], schema: Schema[L], name: str = "data set", owner: str = "training"
+) -> Dataset[L]:
+    """The same rows in another schema's codes. Errors use `name`, and the schema's `owner`."""
+    try:
+        x, y = encode(data, schema), _encoded_target(data, schema)
+    except DataError as error:
+        raise DataError(f"The {name} does not match {owner}. {error}") from None
+    if schema.classes and (is_new := np.isnan(y)).any():
+        new = np.unique(data.y[is_new]).tolist()
+        new = [data.classes[code] for code in new] if data.classes else new
+        raise DataError(
+            f"The {name} has the classes {listed(new)}, which {owner} lacks. Leave those rows "
+            "out, train on some rows of every class, or make the training set with "
+            f"categorical={{{schema.target!r}: [{listed([*schema.classes, *new])}]}}."
+        )
+    return Dataset(schema, x, y, data.weights, data.extra, data.offset)
+
+
+def _encoded_target(data: Dataset[Label], schema: Schema[Label]) -> Array:
+    """Each row's number, or its position in the schema's classes; NaN if it has none."""
     cells = Coded(data.y, data.classes) if data.classes else Numbers(data.y)
+    origin = Origin(data.schema.target)
     target = Categorical(origin.name, schema.classes) if schema.classes else Numeric(origin.name)
-    y = encode_cells(cells, target, origin, "error")
-    return Dataset(schema, encode(data, schema), y, data.weights, data.extra, data.offset)
+    return encode_cells(cells, target, origin, "missing")
 
 
 def row_by_name(row: object, schema: Schema[Label]) -> Mapping[str, object]:
