@@ -3,13 +3,21 @@
 from functools import partial
 
 from tests.benchmarks import criteria, others, workloads
-from tests.benchmarks.contenders import boosters, forests, native_categories, only, ours, trees
+from tests.benchmarks.contenders import (
+    boosters,
+    estimator,
+    forests,
+    native_categories,
+    only,
+    ours,
+    trees,
+)
 from tests.benchmarks.mode import QUICK, TREES
 from tests.benchmarks.processes import first_and_later, memory
 from tests.benchmarks.timing import fits, predictions
 from tests.benchmarks.workloads import classes, few_values, friedman, holed, many_levels, whole
 from treefold import cart
-from treefold.criteria import entropy, hellinger
+from treefold.criteria import absolute_error, entropy, hellinger
 
 N = 100_000
 SKLEARN, BOOSTERS = ["scikit-learn"], ["XGBoost", "LightGBM"]
@@ -37,6 +45,11 @@ def _criteria(**named):
     """Trees by these criteria, and scikit-learn's by its Gini."""
     field = {f"treefold, {name}": ours(cart(criterion=given)) for name, given in named.items()}
     return fits(field | {"scikit-learn": trees()["scikit-learn"]}, classes(N))
+
+
+def _by_absolute_error():
+    peer = estimator("sklearn.tree", "DecisionTree", criterion="absolute_error", random_state=0)
+    return {"treefold": ours(cart(criterion=absolute_error)), "scikit-learn": peer}
 
 
 def _plain_trees(**settings):
@@ -68,6 +81,7 @@ FITS = {
     "tree, 7 classes": lambda: fits(_plain_trees(), classes(N, 20, 7)),
     "tree, 100 classes": lambda: fits(_plain_trees(), classes(N // 5, 20, 100)),
     "tree, regression": lambda: fits(_plain_trees(), friedman(N)),
+    "tree, absolute error": lambda: fits(_by_absolute_error(), friedman(N)),
     "tree, all of adult on codes": lambda: fits(_plain_trees(), whole("adult").coded()),
     "tree, all of diamonds on codes": lambda: fits(_plain_trees(), whole("diamonds").coded()),
     "tree, 1,000,000 rows": lambda: fits(_plain_trees(), classes(10 * N)),

@@ -14,7 +14,8 @@ from treefold.criteria.classification import (
     twoing,
 )
 from treefold.criteria.criterion import Criterion, Impurity, PartitionScore, SplitScore
-from treefold.criteria.decorators import impurity, partition_score, split_score
+from treefold.criteria.cuts import CutScore
+from treefold.criteria.decorators import cut_score, impurity, partition_score, split_score
 from treefold.criteria.native import how_it_runs
 from treefold.criteria.newton import NewtonGain
 from treefold.criteria.regression import (
@@ -31,6 +32,7 @@ __all__ = [
     "Candidates",
     "Composite",
     "Criterion",
+    "CutScore",
     "FeatureCost",
     "GainRatio",
     "Impurity",
@@ -43,6 +45,7 @@ __all__ = [
     "absolute_error",
     "chi_square",
     "class_counts",
+    "cut_score",
     "divide",
     "entropy",
     "gain_ratio",

@@ -1,6 +1,7 @@
 """A batch of candidate splits, as a criterion sees it."""
 
 from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 import attrs
 import numpy as np
@@ -8,6 +9,12 @@ import numpy as np
 from treefold._basics.arrays import Floats, Ints
 from treefold.criteria.rows import Rows
 from treefold.data.schema import Column
+
+OfRuns: TypeAlias = Callable[[Rows, Ints], Floats]
+"""From runs of ordered rows, and where each starts, to the score of the cut after each row."""
+
+AsCuts: TypeAlias = Callable[[OfRuns], Floats]
+"""Lines up the rows of some candidates for such a function, and picks out their scores."""
 
 
 @attrs.frozen(eq=False)
@@ -44,6 +51,7 @@ class Candidates:
     _partitions: Callable[[Ints], Iterator[tuple[Rows, ...]]]
     numeric: bool
     """Whether these are thresholds, not categories."""
+    _as_cuts: AsCuts | None = None
 
     def __len__(self) -> int:
         return int(self.weights.shape[-1])
@@ -120,10 +128,15 @@ class Candidates:
         return per_run.copy() if one_each else per_run.repeat(self._runs, axis=-1)
 
 
+def scores_as_cuts(candidates: Candidates, of_runs: OfRuns) -> Floats | None:
+    """The candidates' scores, if each is a cut in some order of its rows."""
+    return None if candidates._as_cuts is None else candidates._as_cuts(of_runs)
+
+
 def some_of(candidates: Candidates, chosen: Ints) -> Candidates:
     """The candidates at these positions."""
     runs = np.arange(len(candidates._runs)).repeat(candidates._runs)[chosen]
-    left_out = candidates._left_out
+    left_out, as_cuts = candidates._left_out, candidates._as_cuts
     return attrs.evolve(
         candidates,
         branches=candidates._branches.take(chosen),
@@ -131,4 +144,5 @@ def some_of(candidates: Candidates, chosen: Ints) -> Candidates:
         known=candidates._known.take(runs),
         left_out=left_out and left_out.take(runs),
         partitions=lambda positions: candidates._partitions(chosen[positions]),
+        as_cuts=as_cuts and (lambda of_runs: as_cuts(of_runs)[chosen]),
     )

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypedDict, Unpack, overload
+from typing import Any, TypeAlias, TypedDict, Unpack, overload
 
 import attrs
 
@@ -18,9 +18,14 @@ from treefold.criteria.criterion import (
     RunningSum,
     SplitScore,
 )
+from treefold.criteria.cuts import CutScore
 from treefold.criteria.rows import Rows, Statistics
 from treefold.data.schema import Label
 from treefold.errors import StrategyError
+
+Partition: TypeAlias = Callable[[Sequence[Rows]], float]
+
+_is_function = attrs.validators.optional(must_be("a function", callable))
 
 
 class Declared(TypedDict, total=False):
@@ -66,9 +71,7 @@ class _FromFunction(Decorated):
     classes: int | None = attrs.field(default=None, validator=attrs.validators.optional(whole(2)))
     concave: bool = attrs.field(default=False, validator=one_of(False, True))
     statistics: Statistics | None = attrs.field(default=None, converter=_as_statistics)
-    leaf_value: Callable[[Rows], Label] | None = attrs.field(
-        default=None, validator=attrs.validators.optional(must_be("a function", callable))
-    )
+    leaf_value: Callable[[Rows], Label] | None = attrs.field(default=None, validator=_is_function)
     by_mean: bool = attrs.field(default=False, validator=one_of(False, True))
     running_sum: RunningSum | None = attrs.field(
         default=None, validator=one_of(None, "squares", "logs")
@@ -103,6 +106,19 @@ class _SplitScore(_FromFunction, SplitScore):
 
 class _PartitionScore(_FromFunction, PartitionScore):
     pass
+
+
+@attrs.frozen(repr=False, getstate_setstate=False)
+class _CutScore(_FromFunction, CutScore):
+    partition: Partition | None = attrs.field(default=None, validator=_is_function)
+
+    @property
+    def cuts(self) -> Callable[..., Any]:
+        return self.function
+
+    @property
+    def formula(self) -> Callable[..., Any]:
+        return self.partition or partial(CutScore.formula, self)
 
 
 @overload
@@ -144,13 +160,9 @@ def split_score(function: Callable[..., object] | None = None, /, **declared: An
 
 
 @overload
-def partition_score(
-    function: Callable[[Sequence[Rows]], float], /, **declared: Unpack[Declared]
-) -> PartitionScore: ...
+def partition_score(function: Partition, /, **declared: Unpack[Declared]) -> PartitionScore: ...
 @overload
-def partition_score(
-    **declared: Unpack[Declared],
-) -> Callable[[Callable[[Sequence[Rows]], float]], PartitionScore]: ...
+def partition_score(**declared: Unpack[Declared]) -> Callable[[Partition], PartitionScore]: ...
 def partition_score(function: Callable[..., object] | None = None, /, **declared: Any) -> object:
     """Make a criterion of a function from the `Rows` of each branch to one number.
 
@@ -164,8 +176,45 @@ def partition_score(function: Callable[..., object] | None = None, /, **declared
     return _decorate(_PartitionScore, function, declared)
 
 
+@overload
+def cut_score(
+    function: Callable[..., object],
+    /,
+    *,
+    partition: Partition | None = None,
+    **declared: Unpack[Declared],
+) -> CutScore: ...
+@overload
+def cut_score(
+    *, partition: Partition | None = None, **declared: Unpack[Declared]
+) -> Callable[[Callable[..., object]], CutScore]: ...
+def cut_score(
+    function: Callable[..., object] | None = None,
+    /,
+    *,
+    partition: Partition | None = None,
+    **declared: Any,
+) -> object:
+    """Make a criterion of a function from n `Rows`, in a feature's order, to n − 1 scores.
+
+    Score i is that of the cut after row i. The function may also ask for `starts`, as in
+    `CutScore.cuts`. `partition` gives the same score from the `Rows` of each branch. If it is
+    there, it scores the splits of categories that lie in no order.
+
+    >>> import numpy as np
+    >>> from treefold import dataset, gain
+    >>> @cut_score(task="regression")
+    ... def clear_gap(rows):  # how far the least target above lies over the greatest below
+    ...     y = rows.target
+    ...     return np.minimum.accumulate(y[::-1])[-2::-1] - np.maximum.accumulate(y)[:-1]
+    >>> gain(clear_gap, dataset({"x": [1, 2, 3], "y": [1.0, 2.0, 9.0]}), "x").threshold
+    2.5
+    """
+    return _decorate(partial(_CutScore, partition=partition), function, declared)
+
+
 def _decorate(
-    kind: type[_FromFunction], function: Callable[..., object] | None, declared: dict[str, Any]
+    kind: Callable[..., object], function: Callable[..., object] | None, declared: dict[str, Any]
 ) -> object:
     if unknown := sorted(declared.keys() - Declared.__annotations__):
         known = ", ".join(Declared.__annotations__)

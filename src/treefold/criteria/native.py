@@ -1,12 +1,13 @@
 """Tracing a criterion, so that the engine can call it as native code."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from functools import partial
+from typing import Any, NoReturn
 
 import attrs
 
 from treefold._basics.arrays import Floats
-from treefold.criteria.candidates import Candidates
+from treefold.criteria.candidates import Candidates, Sums
 from treefold.criteria.criterion import Criterion
 from treefold.criteria.layout import Layout, layout_of
 from treefold.criteria.rows import Rows
@@ -27,11 +28,15 @@ class _StandIns(Candidates):
 
     @property
     def partitions(self) -> Iterator[tuple[Rows, ...]]:
-        weight: Any = self._known.weight
-        raise weight.tape.refuse("reading the raw rows")
+        _refuse(self._known, "reading the raw rows")
 
     def _each(self, per_run: Floats) -> Floats:
         return per_run.copy()
+
+
+def _refuse(sums: Sums, operation: str, *_: object) -> NoReturn:
+    weight: Any = sums.weight
+    raise weight.tape.refuse(operation)
 
 
 def traced(
@@ -57,7 +62,10 @@ def traced(
         known = layout.views(shared[:width])
         left_out = layout.views(shared[width : 2 * width]) if blend else None
         sums = layout.views(branches)
-        candidates = _StandIns(sums, unused, known, left_out, column, unused, numeric)
+        in_order = partial(
+            _refuse, known, "reading the raw rows, once for all the cuts of a feature"
+        )
+        candidates = _StandIns(sums, unused, known, left_out, column, unused, numeric, in_order)
         scores, state = score(candidates), shared[2 * width :] if inherited else unused
         return then(scores, candidates, branches, state) if then else scores
 

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from typing import overload
 
 import numpy as np
 
-from treefold._basics.arrays import Array, Floats
+from treefold._basics.arrays import Array, Floats, Ints
 from treefold.criteria.arithmetic import divide, xlog2
-from treefold.criteria.decorators import impurity, partition_score
+from treefold.criteria.decorators import cut_score, impurity
+from treefold.criteria.deviations import ROUNDING, deviation_drops, medians
 from treefold.criteria.rows import Rows, statistics
 from treefold.errors import DataError
 
@@ -66,29 +68,38 @@ def weighted_quantile(values: Floats, weights: Floats, level: float) -> float:
     return float(low + (high - low) / 2)
 
 
-def median(rows: Rows) -> float:
-    """The weighted median of the target, as a `leaf_value`.
+@overload
+def median(rows: Rows) -> float: ...
+@overload
+def median(rows: Rows, starts: Ints) -> Floats: ...
+def median(rows: Rows, starts: Ints | None = None) -> float | Floats:
+    """The weighted median of the target, as a `leaf_value`; with `starts`, that of each run.
 
     >>> from treefold import cart, dataset, fit
     >>> fit(cart(leaf_value=median), dataset({"x": [0, 0, 0], "y": [1.0, 2.0, 9.0]})).root
     Leaf(2.0)
     """
-    return weighted_quantile(rows.target, rows.weight, 0.5)
+    if starts is None:
+        return weighted_quantile(rows.target, rows.weight, 0.5)
+    return medians(rows.target, rows.weight, starts)
 
 
-@partition_score(task="regression", leaf_value=median)
-def absolute_error(branches: Sequence[Rows]) -> float:
-    """The drop in mean absolute deviation from the median. Leaves predict the median.
-
-    >>> from treefold import dataset, gain
-    >>> gain(absolute_error, dataset({"x": [1, 2, 3, 4], "y": [0.0, 0.0, 6.0, 6.0]}), "x").score
-    3.0
-    """
-
+def _deviation_drop(branches: Sequence[Rows]) -> float:
     def deviation(y: Floats, weight: Floats) -> float:
         return float((weight * abs(y - weighted_quantile(y, weight, 0.5))).sum())
 
     ys, weights = [rows.target for rows in branches], [rows.weight for rows in branches]
     before = deviation(np.concatenate(ys), whole := np.concatenate(weights))
     drop = before - sum(map(deviation, ys, weights))
-    return drop / float(whole.sum()) if drop > 1e-12 * before else 0.0
+    return drop / float(whole.sum()) if drop > ROUNDING * before else 0.0
+
+
+@cut_score(task="regression", leaf_value=median, partition=_deviation_drop)
+def absolute_error(rows: Rows, starts: Ints) -> Floats:
+    """The drop in mean absolute deviation from the median. Leaves predict the median.
+
+    >>> from treefold import dataset, gain
+    >>> gain(absolute_error, dataset({"x": [1, 2, 3, 4], "y": [0.0, 0.0, 6.0, 6.0]}), "x").score
+    3.0
+    """
+    return deviation_drops(rows.target, rows.weight, starts)

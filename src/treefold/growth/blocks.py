@@ -1,15 +1,17 @@
 """NumPy's part in the scan: ordering a block's categories, and scoring its candidates."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from treefold._basics.arrays import Array, Floats, Ints, offsets, spans
 from treefold._native.kernel import kernel
 from treefold.criteria import Rows
+from treefold.criteria.candidates import AsCuts, OfRuns
 from treefold.criteria.layout import WEIGHT
 from treefold.growth.level import Level
+from treefold.growth.lineups import cut_scores
 from treefold.growth.plan import Plan
 from treefold.growth.routing import branches_taken
 from treefold.growth.scan.arrays import CUTS, MULTIWAY, PREFIXES, Block, Job
@@ -38,7 +40,8 @@ def score_block(level: Level, job: Job, block: Block) -> None:
     """Score the slots that have no native code, those of one kind together."""
     plan, slots = level.plan, slots_in(block)
     kinds = plan.scorer.kinds(slots["feature"], slots["kind"] != CUTS)
-    kinds = kinds + (slots["groups"] * (slots["kind"] == MULTIWAY) << 32)
+    kinds = 2 * kinds + (slots["kind"] == PREFIXES)
+    kinds += slots["groups"] * (slots["kind"] == MULTIWAY) << 32
     kinds[plan.options.formulas[slots["feature"]] != 0] = -1
     with np.errstate(all="ignore"):
         for kind in np.unique(kinds) if kinds.min() < kinds.max() else kinds[:1]:
@@ -71,6 +74,8 @@ def _score_alike(level: Level, job: Job, block: Block, chosen: Ints) -> None:
     places = np.arange(first[0], first[0] + total) if is_run else spans(first, slots["candidates"])
     checks = level.depth == 0 and plan.checks_axes and not plan.traced[feature]
     step = -(-total // max(round(total / block.target), 1))
+    in_order = slots[0]["kind"] in (CUTS, PREFIXES)
+    every_cut = cache(partial(cut_scores, level, job, block, chosen))  # for all the pieces
     for start in range(0, total, step):
         own = places[start : start + step]
         piece = slice(own[0], own[-1] + 1) if is_run else own
@@ -87,9 +92,14 @@ def _score_alike(level: Level, job: Job, block: Block, chosen: Ints) -> None:
         )
         shared = block.shared.take(chosen[low - 1 : high], axis=0)
         rows = partial(_partitions, level, job, block, own)
-        candidates = plan.scorer.candidates(branches, runs, shared, feature, rows)
+        cuts = partial(_some_cuts, every_cut, slice(start, start + step)) if in_order else None
+        candidates = plan.scorer.candidates(branches, runs, shared, feature, rows, cuts)
         state = shared[:, 2 * block.below.shape[1] :].T.repeat(runs, axis=1)
         block.scores[piece] = plan.scorer.scores(candidates, branches, state, checks)
+
+
+def _some_cuts(every_cut: AsCuts, piece: slice, of_runs: OfRuns) -> Floats:
+    return every_cut(of_runs)[piece].copy()
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 from treefold._basics.arrays import Bools, Floats, Ints
 from treefold._checks.parts import blaming, decided, shaped
 from treefold.criteria import Candidates, Criterion, Rows
-from treefold.criteria.candidates import some_of
+from treefold.criteria.candidates import AsCuts, some_of
 from treefold.criteria.layout import ROWS
 from treefold.criteria.native import traced
 from treefold.data.advice import warn
@@ -75,8 +75,9 @@ class Scorer:
         return features if self.by_feature else categorical.astype(np.int64)
 
     def candidates(
-        self, branches: Floats, runs: Ints, shared: Floats, feature: int, partitions: Partitions
-    ) -> Candidates:
+        self, branches: Floats, runs: Ints, shared: Floats, feature: int, partitions: Partitions,
+        as_cuts: AsCuts | None = None,
+    ) -> Candidates:  # fmt: skip
         """From (branch, tally, candidate), and the (run, number) that each run of them shares."""
         layout, column = self.objective.layout, self.features[feature]
         shared = np.asfortranarray(shared)
@@ -89,6 +90,7 @@ class Scorer:
             column if self.by_feature else None,
             partitions,
             type(column) is not Categorical,
+            as_cuts,
         )
 
     def scores(

@@ -3,11 +3,13 @@
 import attrs
 import numpy as np
 
-from treefold._basics.arrays import Floats, read_only
-from treefold.criteria import Candidates, Criterion
+from treefold._basics.arrays import Floats, Ints, read_only
+from treefold.criteria import Candidates, Criterion, CutScore, Rows
 from treefold.criteria.candidates import Sums
 from treefold.criteria.layout import ROWS, WEIGHT, Layout
 from treefold.criteria.native import traced
+from treefold.data.dataset import Dataset
+from treefold.data.schema import Label
 from treefold.tracing import Untraceable, compiled
 
 
@@ -40,6 +42,18 @@ def with_spread_in(branch: int, candidates: Candidates) -> Candidates:
     rows[branch] = candidates.rows.sum(axis=0) - 1
     branches = Sums(read_only(sums), candidates.weights, read_only(rows))
     return attrs.evolve(candidates, branches=branches)
+
+
+def cuts_both_ways(criterion: CutScore, data: Dataset[Label], order: Ints) -> tuple[Floats, Floats]:
+    """Each cut of these rows, twice over: as two runs end to end, and then as partitions."""
+
+    def rows(positions: Ints) -> Rows:
+        return Rows(data, positions, data.weights[positions])
+
+    count = len(order)
+    in_runs = criterion.of_runs(rows(np.tile(order, 2)), np.arange(3) * count)
+    parted = [criterion.formula([*map(rows, np.split(order, [cut]))]) for cut in range(1, count)]
+    return np.delete(in_runs, count - 1), np.array(parted * 2, np.float64)
 
 
 def misranked(scores: Floats, model: Floats, slack: float) -> tuple[int, int] | None:

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from treefold._basics.arrays import Bools, Floats
-from treefold.criteria import Candidates, Criterion, Impurity, entropy, gini
+from treefold.criteria import Candidates, Criterion, CutScore, Impurity, entropy, gini
 from treefold.criteria.decorators import misdeclared
 from treefold.criteria.layout import layout_of
 from treefold.data.dataset import Dataset
@@ -17,7 +17,7 @@ from treefold.learner import best_split
 from treefold.recipes import cart
 from treefold.testing.brute_force import candidates_of, first_branches
 from treefold.testing.checking import Broken, Datasets, check, drawn_from
-from treefold.testing.claims import misranked, native_scores, with_spread_in
+from treefold.testing.claims import cuts_both_ways, misranked, native_scores, with_spread_in
 from treefold.testing.generated_data import NUMBERS, datasets
 
 _CLOSE = 1e-7  # as a share of the largest score, or of 1; a square root of rounding error passes
@@ -35,6 +35,7 @@ def check_criterion(
     - An impurity that is declared `concave` never has a negative gain.
     - A `running_sum` ranks splits as Gini or entropy does.
     - A score that is declared `by_mean` stays the same when only the branches' variances change.
+    - A cut scores the same among its rows' other cuts, and other runs, as it does as a partition.
     - Native code gives the scores that NumPy gives.
     - The learner finds a split as good as a brute-force search does.
 
@@ -124,6 +125,8 @@ class _Search:
             self.check_running_sum(firsts, together, slack)
         if self.criterion.by_mean and not self.data.classes:
             self.check_by_mean(firsts, together, slack)
+        if isinstance(self.criterion, CutScore):
+            self.check_cuts(self.criterion, slack)
         self.check_native(firsts, together, slack)
         if np.ptp(self.data.y) > 0:  # a pure node is never searched
             self.check_learner(firsts, alone, slack)
@@ -151,6 +154,18 @@ class _Search:
                     f"{moved.children[..., i].tolist()} with {moved.rows[:, i].tolist()} rows. "
                     "Take away by_mean=True."
                 )
+
+    def check_cuts(self, criterion: CutScore, slack: float) -> None:
+        order = self.data.x[self.feature].argsort(kind="stable")
+        with np.errstate(all="ignore"):
+            in_runs, parted = cuts_both_ways(criterion, self.data, order)
+        for i in _differing(in_runs, parted, slack):
+            cut, targets = i % (len(order) - 1) + 1, self.data.target[order].tolist()
+            raise Broken(
+                f"A cut must score as its partition does, but {targets[:cut]} against "
+                f"{targets[cut:]} scores {in_runs[i]} as a cut and {parted[i]} as a partition. "
+                "Score i is that of the cut after row i, and each run must be scored on its own."
+            )
 
     def check_native(self, firsts: Sequence[Bools], scores: Floats, slack: float) -> None:
         layout = layout_of(self.criterion, self.data)
