@@ -1,5 +1,7 @@
 """The errors and warnings that treefold raises."""
 
+from treefold._display.abridging import short_message
+
 
 class TreefoldError(Exception):
     """The base of every error that treefold raises on purpose.
@@ -7,6 +9,9 @@ class TreefoldError(Exception):
     >>> issubclass(DataError, TreefoldError)
     True
     """
+
+    def __str__(self) -> str:
+        return short_message(super().__str__(), "error.args[0]")
 
 
 class DataError(TreefoldError, ValueError):
@@ -53,3 +58,6 @@ class DataWarning(UserWarning):
     >>> issubclass(DataWarning, UserWarning)
     True
     """
+
+    def __str__(self) -> str:
+        return short_message(super().__str__(), "warning.args[0]")

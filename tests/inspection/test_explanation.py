@@ -170,7 +170,8 @@ def test_a_path_5000_splits_long():
     node = Leaf(1.0)
     for level in reversed(range(5000)):
         node = ThresholdSplit("x", level, Leaf(0.0), node)
-    assert len(lines(Tree(node, Schema([Numeric("x")])), [1e9])) == 5002
+    why = explain(Tree(node, Schema([Numeric("x")])), [1e9])
+    assert len(why.to_text(full=True).splitlines()) == 5002
 
 
 @pytest.mark.parametrize("kind", KINDS[2:])

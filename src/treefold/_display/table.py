@@ -2,19 +2,26 @@
 
 import html
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice, repeat
 from numbers import Real
 from typing import TYPE_CHECKING, Literal
 
+from treefold._display.abridging import Abridger
 from treefold._display.text import one_line, text_width
 from treefold.errors import MissingExtraError
 
 if TYPE_CHECKING:
     from narwhals.typing import IntoDataFrame
 
+_MOST_ROWS, _MOST_COLUMNS = 500, 50  # of a larger table, a fifth as many are shown
+
 
 class Tabular(ABC):
-    """A result with named columns. `str` aligns them, and a notebook shows an HTML table."""
+    """A result with named columns. `str` aligns them, and a notebook shows an HTML table.
+
+    Both shorten a very large table, and very long text. `columns` and `to_frame` never do.
+    """
 
     __slots__ = ()
 
@@ -36,29 +43,51 @@ class Tabular(ABC):
         return native
 
     def __str__(self) -> str:
-        return aligned(self.columns())
+        columns, notes = _abridged(self.columns())
+        return "\n".join([_lined_up(columns), *notes])
 
     def _repr_html_(self) -> str:
-        columns = self.columns()
-        lines = [
-            ("th", list(columns)),
-            *(("td", row) for row in zip(*columns.values(), strict=True)),
-        ]
-        rows = (
-            "".join(f"<{tag}>{html.escape(_cell(value))}</{tag}>" for value in values)
-            for tag, values in lines
+        columns, notes = _abridged(self.columns())
+        return html_table(columns, notes)
+
+
+def _abridged(columns: Mapping[str, Sequence[object]]) -> tuple[list[Sequence[object]], list[str]]:
+    """As much as is shown of each column, headed by its name, and notes on the rest."""
+    short, height = Abridger(), max(map(len, columns.values()), default=0)
+    rows = _MOST_ROWS // 5 if short.cuts(height, _MOST_ROWS) else height
+    width = _MOST_COLUMNS // 5 if short.cuts(len(columns), _MOST_COLUMNS) else len(columns)
+    shown: list[Sequence[object]] = [
+        [short.name(name), *(short.passage(v) if isinstance(v, str) else v for v in values[:rows])]
+        for name, values in islice(columns.items(), width)
+    ]
+    left = {"rows": height - rows, "columns": len(columns) - width}
+    notes = [f"… {count:,} more {noun}" for noun, count in left.items() if count]
+    return shown, notes + short.note("to_frame()")
+
+
+def html_table(columns: Iterable[Sequence[object]], notes: Iterable[str]) -> str:
+    """Columns, each headed by its name, and a paragraph for each note."""
+    rows = (
+        "".join(f"<{tag}>{html.escape(_cell(value))}</{tag}>" for value in values)
+        for tag, values in zip(
+            chain(["th"], repeat("td")), zip(*columns, strict=True), strict=False
         )
-        return "<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>"
+    )
+    table = "<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>"
+    return table + "".join(f"<p>{html.escape(note)}</p>" for note in notes)
 
 
 def aligned(columns: Mapping[str, Sequence[object]]) -> str:
     """Columns under their names, numbers to the right, lined up in a terminal."""
-    padded = [_padded(name, values) for name, values in columns.items()]
-    return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+    return _lined_up([name, *values] for name, values in columns.items())
 
 
-def _padded(name: str, values: Sequence[object]) -> list[str]:
-    cells = [_cell(value) for value in (name, *values)]
+def _lined_up(columns: Iterable[Sequence[object]]) -> str:
+    return "\n".join("  ".join(row).rstrip() for row in zip(*map(_padded, columns), strict=True))
+
+
+def _padded(column: Sequence[object]) -> list[str]:
+    cells, values = list(map(_cell, column)), column[1:]
     width = max(map(text_width, cells))
     numbers = all(v is None or (isinstance(v, Real) and not isinstance(v, bool)) for v in values)
     gaps = (" " * (width - text_width(cell)) for cell in cells)

@@ -6,6 +6,7 @@ from typing import TypeAlias, assert_never, cast
 
 import attrs
 
+from treefold._display.abridging import Abridger
 from treefold.data.schema import Categorical, Column, Label, Schema
 from treefold.model.nodes import Split, ThresholdSplit
 from treefold.model.wording import category_condition, label_text, value_text
@@ -125,9 +126,9 @@ def _sifted(
     ]
 
 
-def condition_text(condition: Condition, column: Column) -> str:
+def condition_text(condition: Condition, column: Column, short: Abridger) -> str:
     """`2 < x ≤ 5`, `(colour = red or missing)`, `x is missing`, …"""
-    name = label_text(condition.feature)
+    name = short.name(label_text(condition.feature))
     takes_missing = condition.missing == 1
     match condition:
         case Interval(_, None, None):
@@ -135,7 +136,7 @@ def condition_text(condition: Condition, column: Column) -> str:
         case Interval(_, above, at_most):
             known = _bounds_text(name, column, above, at_most)
         case Categories(_, values):
-            known = f"{name} {category_condition(list(values))}" if values else ""
+            known = f"{name} {category_condition(values, short)}" if values else ""
         case _:
             assert_never(condition)
     if not known:

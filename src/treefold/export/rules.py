@@ -1,12 +1,12 @@
 """A tree as if-then rules, one for each leaf."""
 
-import html
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Generic
 
 import attrs
 
-from treefold._display.table import Tabular
+from treefold._display.abridging import Abridger, short_repr
+from treefold._display.table import Tabular, html_table
 from treefold._display.text import short_number
 from treefold.data.schema import L, L_co, Label, Schema
 from treefold.export.arguments import one_tree
@@ -17,7 +17,11 @@ from treefold.model.tree import Tree
 from treefold.model.wording import label_text
 from treefold.prediction.one_row import leaf_shares
 
+_MOST_CONDITIONS = 50
+_WAY_TO_ALL = "rules.to_text(full=True)"
 
+
+@short_repr
 @attrs.frozen
 class Rule(Generic[L_co]):
     """If a row passes every condition, predict `value`.
@@ -65,9 +69,18 @@ class RuleSet(Tabular, Generic[L_co]):
 
     def columns(self) -> Mapping[str, Sequence[object]]:
         """if, then, rows, support, confidence (or spread), and blended if the tree blends."""
+        return self._columns(Abridger(full=True))
+
+    def to_text(self, *, full: bool = False) -> str:
+        """A line for each rule. Very long names and lists are shortened unless `full`."""
+        short = Abridger(full)
+        lines = [self._line(rule, short) for rule in self]
+        return "\n".join([*lines, *self._notes(), *short.note(_WAY_TO_ALL)])
+
+    def _columns(self, short: Abridger) -> Mapping[str, Sequence[object]]:
         columns: dict[str, Sequence[object]] = {
-            "if": [self._premise(rule) for rule in self],
-            "then": [rule.value for rule in self],
+            "if": [self._premise(rule, short) for rule in self],
+            "then": [short.name(r.value) if isinstance(r.value, str) else r.value for r in self],
             "rows": [rule.summary.rows for rule in self],
             "support": [rule.support for rule in self],
         }
@@ -75,48 +88,51 @@ class RuleSet(Tabular, Generic[L_co]):
             columns["confidence"] = [rule.confidence for rule in self]
         else:
             columns["spread"] = [rule.summary.spread for rule in self]
-        if any(blended := list(map(_blended_text, self))):
+        if any(blended := [_blended_text(rule, short) for rule in self]):
             columns["blended"] = blended
         return columns
 
     def __str__(self) -> str:
-        return "\n".join([*map(self._line, self), *self._notes()])
+        return self.to_text()
 
     def __repr__(self) -> str:
         return f"<RuleSet: {len(self):,} rules, target {self.schema.target!r}>"
 
     def _repr_html_(self) -> str:
-        notes = "".join(f"<p>{html.escape(note)}</p>" for note in self._notes())
-        return Tabular._repr_html_(self) + notes
+        short = Abridger()
+        columns = [[name, *cells] for name, cells in self._columns(short).items()]
+        return html_table(columns, [*self._notes(), *short.note(_WAY_TO_ALL)])
 
-    def _premise(self, rule: Rule[Label]) -> str:
-        texts = (condition_text(each, self.schema[each.feature]) for each in rule.conditions)
-        return " and ".join(texts) or "true"
+    def _premise(self, rule: Rule[Label], short: Abridger) -> str:
+        texts = [condition_text(each, self.schema[each.feature], short) for each in rule.conditions]
+        return " and ".join(short.series(texts, _MOST_CONDITIONS, "conditions")) or "true"
 
-    def _line(self, rule: Rule[Label]) -> str:
+    def _line(self, rule: Rule[Label], short: Abridger) -> str:
         figures = [f"support {rule.support:.1%}"]
         if rule.confidence is None:
             value = short_number(float(rule.value))
         else:
-            value = label_text(rule.value)
+            value = short.name(label_text(rule.value))
             figures.append(f"confidence {rule.confidence:.1%}")
-        outcome = f"{label_text(self.schema.target)} = {value}"
-        return f"if {self._premise(rule)} then {outcome}  [{', '.join(figures)}]"
+        outcome = f"{short.name(label_text(self.schema.target))} = {value}"
+        return f"if {self._premise(rule, short)} then {outcome}  [{', '.join(figures)}]"
 
     def _notes(self) -> list[str]:
         notes = ['A missing or unseen value meets the conditions that say "missing".']
-        if any(map(_blended_text, self)):
+        if any(_blended_text(rule, Abridger()) for rule in self):
             notes.append("A row that meets no rule gets a blend of those it could meet, by weight.")
         return notes if any(rule.conditions for rule in self) else []
 
 
-def _blended_text(rule: Rule[Label]) -> str:
+def _blended_text(rule: Rule[Label], short: Abridger) -> str:
     """The values of which the rule takes only a share: `outlook missing 35.7%`."""
-    return ", ".join(
-        f"{label_text(condition.feature)} {value} {share:.1%}"
-        for condition in rule.conditions
-        for value, share in _shares(condition)
-        if 0 < share < 1
+    return short.listing(
+        [
+            f"{short.name(label_text(condition.feature))} {short.name(value)} {share:.1%}"
+            for condition in rule.conditions
+            for value, share in _shares(condition)
+            if 0 < share < 1
+        ]
     )
 
 

@@ -7,7 +7,8 @@ import attrs
 import numpy as np
 
 from treefold._basics.arrays import Floats
-from treefold._display.table import Tabular, aligned
+from treefold._display.abridging import Abridger
+from treefold._display.table import Tabular
 from treefold._display.text import short_number
 from treefold.criteria import Candidates, Criterion, GainRatio, Impurity, entropy, gini
 from treefold.data.dataset import Dataset
@@ -66,7 +67,9 @@ class Arithmetic(Tabular):
         return {"branch": self.branches, "weight": self.weights, **sums}
 
     def __str__(self) -> str:
-        return "\n".join([aligned(self.columns()), "", *self.steps])
+        short = Abridger()
+        steps = short.series(list(map(short.passage, self.steps)), 100, "steps")
+        return "\n".join([Tabular.__str__(self), "", *steps, *short.note("the field steps")])
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(str(self))}</pre>"

@@ -6,6 +6,7 @@ from typing import assert_never
 import attrs
 import numpy as np
 
+from treefold._display.abridging import short_repr
 from treefold._display.table import Tabular
 from treefold._display.text import exact_number
 from treefold._parallel.threads import started
@@ -40,6 +41,7 @@ class Change:
     after: Node[Label]
 
 
+@short_repr
 @attrs.frozen
 class Diff(Tabular):
     """The `changes` between two trees, in branch order. It is false if there are none.

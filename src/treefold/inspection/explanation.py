@@ -18,9 +18,9 @@ from treefold.inspection.explanation_results import (
 )
 from treefold.inspection.shap import has_blended_votes, shap_of_model
 from treefold.model.ensembles import Boosted, Forest, Model
-from treefold.model.nodes import Leaf, Node, children
+from treefold.model.nodes import Leaf, Node, Split, children
 from treefold.model.tree import Tree
-from treefold.model.wording import branch_conditions, label_text
+from treefold.model.wording import branch_conditions, in_order, is_presence_test, label_text
 from treefold.prediction.offsets import offsets_in
 from treefold.prediction.one_row import Values, row_matrix, row_outputs, row_prediction
 from treefold.prediction.predictor import is_voted
@@ -87,14 +87,19 @@ def _routes(tree: Tree[L], values: Values, own: Values) -> Iterator[Route[L]]:
 def _steps(
     node: AnySplit, schema: Schema[Label], value: Label | None, own: Label | None
 ) -> list[Step]:
-    conditions = branch_conditions(node, schema)
+    def listed(branch: int) -> tuple[Label, ...]:
+        if not isinstance(node, Split) or is_presence:
+            return ()
+        return tuple(in_order(schema[node.feature], node.branches[branch].values))
+
+    conditions, is_presence = branch_conditions(node, schema), is_presence_test(node, schema)
     fallback: Literal["missing", "unseen", "unlisted"] | None = None
     if listed_branch(node, value) is None:
         fallback = "missing" if own is None else "unseen" if value is None else "unlisted"
     blended = fallback is not None and node.missing == "blend"
     return [
-        Step(node.feature, own, conditions[branch], branch, fallback, blended, share)
-        for branch, share in branch_shares(node, value)
+        Step(node.feature, own, conditions[i], i, fallback, blended, share, categories=listed(i))
+        for i, share in branch_shares(node, value)
     ]
 
 

@@ -2,21 +2,24 @@
 
 import html
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Generic, Literal
 
 import attrs
 
+from treefold._display.abridging import Abridger, short_repr
 from treefold._display.table import aligned
 from treefold._display.text import short_number
 from treefold.data.schema import Categorical, L_co, Label, Schema
 from treefold.model.nodes import Leaf
 from treefold.model.traversal import Address
-from treefold.model.wording import label_text, value_text
+from treefold.model.wording import category_condition, label_text, value_text
 
 MOST_ROUTES = 5
 MOST_CONTRIBUTIONS = 10
 MOST_CLASSES = 3
+MOST_STEPS = 100
 
 
 @attrs.frozen
@@ -33,6 +36,7 @@ class Step:
             "unlisted" on the branches because no training row with it came to this split.
         blended: Whether the fallback sent the row down every branch.
         share: The part of the row at this split that took this branch.
+        categories: Those that the condition lists, if any.
 
     >>> Step("age", 31.0, "> 17", 1).fallback is None
     True
@@ -45,6 +49,7 @@ class Step:
     fallback: Literal["missing", "unseen", "unlisted"] | None = None
     blended: bool = False
     share: float = 1.0
+    categories: tuple[Label, ...] = attrs.field(default=(), kw_only=True, eq=False, repr=False)
 
 
 @attrs.frozen
@@ -78,13 +83,25 @@ class Contribution:
     amount: float
 
 
-class _Printed:
+class _Printed(ABC):
     __slots__ = ()
+
+    @abstractmethod
+    def _lines(self, short: Abridger) -> Iterator[str]: ...
+
+    def to_text(self, *, full: bool = False) -> str:
+        """What `print` shows, or with `full` every route, step, feature and category."""
+        lines = list(self._lines(short := Abridger(full)))
+        return "\n".join([*lines, *short.note("explain(…).to_text(full=True)")])
+
+    def __str__(self) -> str:
+        return self.to_text()
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(str(self))}</pre>"
 
 
+@short_repr
 @attrs.frozen
 class TreeExplanation(_Printed, Generic[L_co]):
     """A tree's prediction for a row, and the way there.
@@ -106,11 +123,12 @@ class TreeExplanation(_Printed, Generic[L_co]):
     routes: tuple[Route[L_co], ...]
     schema: Schema[L_co] = attrs.field(repr=False)
 
-    def __str__(self) -> str:
-        headline = _headline(self.prediction, self.probabilities, self.schema)
-        return "\n".join([headline, *_routes_lines(self.routes, self.schema)])
+    def _lines(self, short: Abridger) -> Iterator[str]:
+        yield _headline(self.prediction, self.probabilities, self.schema, short)
+        yield from _routes_lines(self.routes, self.schema, short)
 
 
+@short_repr
 @attrs.frozen
 class EnsembleExplanation(_Printed, Generic[L_co]):
     """An ensemble's prediction for a row, and how far each feature moved it.
@@ -136,19 +154,19 @@ class EnsembleExplanation(_Printed, Generic[L_co]):
     contributions: tuple[Contribution, ...]
     schema: Schema[L_co] = attrs.field(repr=False)
 
-    def __str__(self) -> str:
-        shown = self.contributions[:MOST_CONTRIBUTIONS]
-        rest = [part.amount for part in self.contributions[MOST_CONTRIBUTIONS:]]
+    def _lines(self, short: Abridger) -> Iterator[str]:
+        shown = self.contributions[: None if short.full else MOST_CONTRIBUTIONS]
+        rest = [part.amount for part in self.contributions[len(shown) :]]
         lines = [
             ("on average", self.base),
-            *((_cell_text(part.feature, part.value, self.schema), part.amount) for part in shown),
+            *((_cell_text(p.feature, p.value, self.schema, short), p.amount) for p in shown),
             *([(f"{len(rest):,} more", math.fsum(rest))] if rest else []),
         ]
         lines.append(("this row", math.fsum(amount for _, amount in lines)))
         reasons, amounts = zip(*lines, strict=True)
-        table = aligned({"": reasons, self.output: _sum_texts(amounts)}).split("\n")
-        headline = _headline(self.prediction, self.probabilities, self.schema)
-        return "\n  ".join([headline, *table])
+        table = aligned({"": reasons, short.name(self.output): _sum_texts(amounts)})
+        yield _headline(self.prediction, self.probabilities, self.schema, short)
+        yield from (f"  {line}" for line in table.split("\n"))
 
 
 def _sum_texts(amounts: Sequence[float]) -> list[str]:
@@ -164,33 +182,40 @@ def _sum_texts(amounts: Sequence[float]) -> list[str]:
     return [text.rjust(max(map(len, texts))) for text in texts]
 
 
-def _headline(prediction: Label, probabilities: Sequence[float], schema: Schema[Label]) -> str:
-    line = f"{label_text(schema.target)}: {_outcome_text(prediction, schema)}"
+def _headline(
+    prediction: Label, probabilities: Sequence[float], schema: Schema[Label], short: Abridger
+) -> str:
+    line = f"{short.name(label_text(schema.target))}: {_outcome_text(prediction, schema, short)}"
     if not schema.classes:
         return line
     return f"{line} (probability {_percent(probabilities[schema.classes.index(prediction)])})"
 
 
-def _routes_lines(routes: Sequence[Route[Label]], schema: Schema[Label]) -> Iterator[str]:
+def _routes_lines(
+    routes: Sequence[Route[Label]], schema: Schema[Label], short: Abridger
+) -> Iterator[str]:
     if len(routes) == 1:
-        yield from (f"  {line}" for line in _route_lines(routes[0], schema))
+        yield from (f"  {line}" for line in _route_lines(routes[0], schema, short))
         return
     ranked = sorted(routes, key=lambda route: -route.share)
-    for route in ranked[:MOST_ROUTES]:
+    shown = ranked[: None if short.full else MOST_ROUTES]
+    for route in shown:
         yield f"  {_percent(route.share)} of the row:"
-        yield from (f"    {line}" for line in _route_lines(route, schema))
-    if rest := [route.share for route in ranked[MOST_ROUTES:]]:
+        yield from (f"    {line}" for line in _route_lines(route, schema, short))
+    if rest := [route.share for route in ranked[len(shown) :]]:
         yield f"  {_percent(math.fsum(rest))} of the row: {len(rest):,} more of the leaves"
 
 
-def _route_lines(route: Route[Label], schema: Schema[Label]) -> Iterator[str]:
-    yield from (_step_text(step, schema) for step in route.steps)
-    yield f"→ {_outcome_text(route.leaf.value, schema)}{_support_text(route.leaf)}"
+def _route_lines(route: Route[Label], schema: Schema[Label], short: Abridger) -> Iterator[str]:
+    steps = [_step_text(step, schema, short) for step in route.steps]
+    yield from short.series(steps, MOST_STEPS, "steps")
+    yield f"→ {_outcome_text(route.leaf.value, schema, short)}{_support_text(route.leaf, short)}"
 
 
-def _step_text(step: Step, schema: Schema[Label]) -> str:
-    cell = _cell_text(step.feature, step.value, schema)
-    asked = f"{label_text(step.feature)} {step.condition}"
+def _step_text(step: Step, schema: Schema[Label], short: Abridger) -> str:
+    cell = _cell_text(step.feature, step.value, schema, short)
+    condition = category_condition(step.categories, short) if step.categories else step.condition
+    asked = f"{short.name(label_text(step.feature))} {condition}"
     if asked == cell:
         return cell
     if step.fallback is None:
@@ -202,16 +227,17 @@ def _step_text(step: Step, schema: Schema[Label]) -> str:
     return f"{cell}, so it follows {asked}"
 
 
-def _cell_text(feature: str, value: Label | None, schema: Schema[Label]) -> str:
+def _cell_text(feature: str, value: Label | None, schema: Schema[Label], short: Abridger) -> str:
+    name = short.name(label_text(feature))
     if value is None:
-        return f"{label_text(feature)} is missing"
+        return f"{name} is missing"
     column = schema[feature]
     is_new = isinstance(column, Categorical) and value not in column.codes
     note = " (never seen in training)" if is_new else ""
-    return f"{label_text(feature)} = {value_text(column, value)}{note}"
+    return f"{name} = {short.name(value_text(column, value))}{note}"
 
 
-def _support_text(leaf: Leaf[Label]) -> str:
+def _support_text(leaf: Leaf[Label], short: Abridger) -> str:
     summary = leaf.summary
     if summary.weight <= 0:
         return " (no training row came here, so it predicts as its parent does)"
@@ -222,13 +248,14 @@ def _support_text(leaf: Leaf[Label]) -> str:
         size += f", weight {short_number(summary.weight)}"
     if summary.classes:
         ranked = sorted(summary.shares.items(), key=lambda item: -item[1])
-        mix = [f"{label_text(label)} {_percent(share)}" for label, share in ranked if share]
-        return f" ({size}: {', '.join(mix[:MOST_CLASSES] + ['…'] * (len(mix) > MOST_CLASSES))})"
+        mix = [f"{short.name(label_text(c))} {_percent(share)}" for c, share in ranked if share]
+        shown = mix[: None if short.full else MOST_CLASSES]
+        return f" ({size}: {', '.join(shown + ['…'] * (len(mix) > len(shown)))})"
     return f" ({size}, spread {short_number(summary.spread)})" if summary.spread else f" ({size})"
 
 
-def _outcome_text(value: Label, schema: Schema[Label]) -> str:
-    return label_text(value) if schema.classes else f"{float(value):.12g}"
+def _outcome_text(value: Label, schema: Schema[Label], short: Abridger) -> str:
+    return short.name(label_text(value)) if schema.classes else f"{float(value):.12g}"
 
 
 def _percent(share: float) -> str:

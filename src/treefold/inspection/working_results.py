@@ -6,7 +6,8 @@ from functools import cached_property
 import attrs
 from toolz import concat, merge_with
 
-from treefold._display.table import Tabular, aligned
+from treefold._display.abridging import Abridger
+from treefold._display.table import Tabular
 from treefold._display.text import short_number
 from treefold.errors import DataError
 from treefold.model.traversal import Address
@@ -101,9 +102,10 @@ class NodeGains(Tabular):
             f"impurity {short_number(self.impurity or 0)}" * (self.impurity is not None),
             f"a leaf: {self.stopped}" * (self.stopped is not None),
         ]
-        title = f"{' and '.join(steps) or 'all rows'}  ({', '.join(filter(None, facts))})"
-        table = aligned(self.columns()).splitlines() if self.best else []
-        return "\n  ".join([title, *table])
+        path = " and ".join(map((short := Abridger()).name, steps))
+        title = f"{path or 'all rows'}  ({', '.join(filter(None, facts))})"
+        table = Tabular.__str__(self).splitlines() if self.best else []
+        return "\n  ".join([title, *table, *short.note("the field path")])
 
 
 @attrs.frozen(repr=False)

@@ -1,9 +1,10 @@
 """A split's branches in the user's terms. Every view words them through here."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import assert_never
 
+from treefold._display.abridging import Abridger
 from treefold._display.text import exact_number, exact_time, one_line
 from treefold.data.schema import Categorical, Column, Label, Schema, Time
 from treefold.model.nodes import Split, ThresholdSplit
@@ -53,7 +54,7 @@ def takes_the_rest(node: Split[Label], branch: int, column: Column) -> bool:
 
 
 def branch_conditions(
-    node: ThresholdSplit[Label] | Split[Label], schema: Schema[Label]
+    node: ThresholdSplit[Label] | Split[Label], schema: Schema[Label], short: Abridger | None = None
 ) -> list[str]:
     """What follows the feature's name on each branch: `≤ 2.45`, `= red`, `is missing`, …"""
     if is_presence_test(node, schema):
@@ -67,16 +68,21 @@ def branch_conditions(
             return [
                 "is anything else"
                 if takes_the_rest(node, position, column)
-                else category_condition(in_order(column, branch.values))
+                else category_condition(in_order(column, branch.values), short)
                 for position, branch in enumerate(node.branches)
             ]
         case _:
             assert_never(node)
 
 
-def category_condition(values: list[Label]) -> str:
+def category_condition(values: Sequence[Label], short: Abridger | None = None) -> str:
     """`= red` or `in {red, "a,b"}`; a value that would blur the list is quoted."""
-    if len(values) < 2:
-        return f"= {label_text(values[0])}" if values else "is missing"
-    texts = map(label_text, values)
-    return "in {" + ", ".join(f'"{t}"' if set(t) & set(",{}") or not t else t for t in texts) + "}"
+    short = short or Abridger(full=True)
+    texts = [short.name(label_text(value)) for value in values]
+    if len(texts) < 2:
+        return f"= {texts[0]}" if texts else "is missing"
+    return (
+        "in {"
+        + short.listing([f'"{t}"' if set(t) & set(",{}") or not t else t for t in texts])
+        + "}"
+    )

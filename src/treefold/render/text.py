@@ -6,6 +6,7 @@ from typing import Literal
 
 import attrs
 
+from treefold._display.abridging import LONGEST_NAME, Abridger
 from treefold._display.text import exact_number, text_width
 from treefold.data.schema import Label
 from treefold.errors import DataError
@@ -23,6 +24,7 @@ from treefold.render.overview import overview
 _MOST_RAILS = 32  # deeper lines give their depth as a number, so the text grows only linearly
 _WIDEST_ALIGNED = 64
 _BOOSTED_NODES = 400
+_MOST_BRANCHES = 200  # of a wider split, the heaviest fifth as many are shown
 
 
 def to_text(
@@ -32,6 +34,7 @@ def to_text(
     addresses: bool = False,
     at: Sequence[int] = (),
     trees: int | Literal["all"] | None = None,
+    full: bool = False,
 ) -> str:
     """A model as an indented outline: a line for each node, with its rows and class shares.
 
@@ -42,6 +45,8 @@ def to_text(
         at: The address of the subtree to show, for a single tree.
         trees: How many of an ensemble's trees to print. By default a forest prints none, and a
             boosted model as many as fit in about 400 lines.
+        full: Shorten nothing. Otherwise very long names and sets of categories are shortened, and
+            a split of more than 200 branches shows its heaviest.
 
     >>> from treefold import Leaf, Numeric, Schema, ThresholdSplit, Tree
     >>> root = ThresholdSplit("age", 17, Leaf("minor"), Leaf("adult"))
@@ -52,7 +57,9 @@ def to_text(
     """
     check_count("to_text", "max_depth", max_depth, 0, None)
     check_count("to_text", "trees", trees, 0, "all", None)
-    style = _Style(max_depth, addresses, scores=isinstance(model, Boosted))
+    names = map(label_text, (model.schema.target, *model.classes))
+    long_names = [name for name in names if len(name) > LONGEST_NAME]
+    style = _Style(max_depth, addresses, isinstance(model, Boosted), Abridger(full), long_names)
     if isinstance(model, Forest | Boosted):
         if at:
             raise DataError("to_text: at= needs one tree, as in to_text(model.trees[0], at=…).")
@@ -61,7 +68,7 @@ def to_text(
     root = subtree(tree, at)
     key = missing_key(_splits(root, max_depth), tree.schema)
     top = _Place(root, label_text(tree.schema.target), address=tuple(map(int, at)))
-    return "\n".join([_outline(tree, top, key, style), *_note(key)])
+    return "\n".join([_outline(tree, top, key, style), *_notes(key, style)])
 
 
 @attrs.frozen
@@ -69,13 +76,21 @@ class _Style:
     max_depth: int | None
     addresses: bool
     scores: bool  # the leaves are terms of a sum, and so are printed exactly
+    short: Abridger
+    long_names: Sequence[str]  # among the target and its classes
+
+    def shortened(self, text: str) -> str:
+        return self.short.names_in(text, self.long_names)
 
 
 @attrs.frozen
 class _Place:
-    """A node with the start of its line, and the rails that its children's lines start with."""
+    """A node with the start of its line, and the rails that its children's lines start with.
 
-    node: Node[Label]
+    With no node, it stands for the branches of a wide split that are left out.
+    """
+
+    node: Node[Label] | None
     head: str
     rails: str = ""
     depth: int = 0
@@ -99,10 +114,11 @@ def _ensemble(model: Forest[Label] | Boosted[Label], count: int, style: _Style) 
         _outline(tree, _Place(tree.root, _tree_title(model, position)), key, style)
         for position, tree in enumerate(shown)
     ]
-    closing = _note(key)
+    heading = [style.short.passage(style.shortened(line)) for line in overview(model)]
+    closing = _notes(key, style)
     if left := len(model.trees) - len(shown):
         closing.append(f'{counted(left, "tree")} not shown: give trees=N or trees="all".')
-    return "\n\n".join(filter(None, ["\n".join(overview(model)), *outlines, "\n".join(closing)]))
+    return "\n\n".join(filter(None, ["\n".join(heading), *outlines, "\n".join(closing)]))
 
 
 def _tree_title(model: Forest[Label] | Boosted[Label], position: int) -> str:
@@ -111,8 +127,9 @@ def _tree_title(model: Forest[Label] | Boosted[Label], position: int) -> str:
     return f"tree {position}"
 
 
-def _note(key: MissingKey) -> list[str]:
-    return [f"• {key.note}" if key.marks else f"({key.note})"] if key.note else []
+def _notes(key: MissingKey, style: _Style) -> list[str]:
+    missing = [f"• {key.note}" if key.marks else f"({key.note})"] if key.note else []
+    return missing + style.short.note("to_text(model, full=True)")
 
 
 def _splits(root: Node[Label], max_depth: int | None) -> list[AnySplit]:
@@ -127,14 +144,14 @@ def _splits(root: Node[Label], max_depth: int | None) -> list[AnySplit]:
 
 def _outline(tree: Tree[Label], top: _Place, key: MissingKey, style: _Style) -> str:
     places = list(_places(tree, top, key, style))
-    summaries = [place.node.summary for place in places]
+    summaries = [place.node and place.node.summary for place in places]
     columns = [
-        _padded([place.head + _outcome(place, tree, style) for place in places]),
-        _padded(_counts_aligned([size_text(summary) for summary in summaries])),
-        ["" if style.scores else mix_text(summary, tree) for summary in summaries],
+        _padded([style.shortened(place.head + _outcome(place, tree, style)) for place in places]),
+        _padded(_counts_aligned([size_text(each) if each else "" for each in summaries])),
+        [style.shortened(mix_text(s, tree)) if s and not style.scores else "" for s in summaries],
     ]
     if style.addresses:
-        columns.insert(0, _padded([str(place.address) for place in places]))
+        columns.insert(0, _padded([str(place.address) if place.node else "" for place in places]))
     return "\n".join("  ".join(cells).rstrip() for cells in zip(*columns, strict=True))
 
 
@@ -142,17 +159,31 @@ def _places(tree: Tree[Label], top: _Place, key: MissingKey, style: _Style) -> I
     waiting = [top]
     while waiting:
         yield (place := waiting.pop())
-        if isinstance(node := place.node, Leaf) or place.depth == style.max_depth:
+        if (node := place.node) is None or isinstance(node, Leaf) or place.depth == style.max_depth:
             continue
-        conditions, depth = branch_conditions(node, tree.schema), place.depth + 1
+        name, depth = style.short.name(label_text(node.feature)), place.depth + 1
+        conditions, below = branch_conditions(node, tree.schema, style.short), children(node)
         indent = place.rails if depth <= _MOST_RAILS else f"{place.rails}[{depth}] "
-        for branch, child in reversed(list(enumerate(children(node)))):
-            corner, rail = ("└", "   ") if branch == len(conditions) - 1 else ("├", "│  ")
+        shown = _shown_branches(node, style.short)
+        if left := len(below) - len(shown):
+            waiting.append(_Place(None, f"{indent}└─ … {left:,} more branches"))
+        for branch in reversed(shown):
+            corner, rail = ("└", "   ") if branch == shown[-1] and not left else ("├", "│  ")
             tip = "•" if key.is_marked(node, branch, tree.schema) else "─"
-            head = f"{indent}{corner}{tip} {label_text(node.feature)} {conditions[branch]}"
+            head = f"{indent}{corner}{tip} {name} {conditions[branch]}"
             rails = place.rails + rail if depth <= _MOST_RAILS else place.rails
             address = (*place.address, branch) if style.addresses else ()
-            waiting.append(_Place(child, head, rails, depth, address))
+            waiting.append(_Place(below[branch], head, rails, depth, address))
+
+
+def _shown_branches(node: AnySplit, short: Abridger) -> Sequence[int]:
+    """All of them, or the heaviest and the one that missing values take."""
+    below = children(node)
+    branches = range(len(below))
+    if not short.cuts(len(below), _MOST_BRANCHES):
+        return branches
+    ranked = sorted(branches, key=lambda i: (i != node.missing, -below[i].summary.weight))
+    return sorted(ranked[: _MOST_BRANCHES // 5])
 
 
 def _outcome(place: _Place, tree: Tree[Label], style: _Style) -> str:
@@ -161,7 +192,7 @@ def _outcome(place: _Place, tree: Tree[Label], style: _Style) -> str:
             return f" → {'+' if value > 0 else ''}{exact_number(value)}"
         case Leaf(value):
             return f" → {target_text(value, tree)}"
-        case node if place.depth == style.max_depth:
+        case node if node and place.depth == style.max_depth:
             return f" … {counted(len(leaves(node)), 'leaf', 'leaves')}"
         case _:
             return ""
