@@ -6,8 +6,8 @@ import re
 import numpy as np
 import pytest
 
-from tests.render.examples import NAMES, chain, fitted, named
-from tests.render.reading import VIEWS, boxes, follow, lines, parsed, words
+from tests.render.examples import NAMES, chain, fan, fitted, named
+from tests.render.reading import VIEWS, boxes, dot_labels, follow, groups, lines, parsed, words
 from treefold import (
     Importances,
     chart,
@@ -15,6 +15,7 @@ from treefold import (
     gradient_boosting,
     predict_one,
     random_forest,
+    to_dot,
     to_svg,
     to_text,
 )
@@ -108,3 +109,24 @@ def test_a_boosted_models_intercept_and_leaves_add_up(view, x):
     total = sum(map(float, [intercept, *terms]))
     assert total == pytest.approx(predict_one(model, {"x": x}), abs=tolerance)
     assert total != pytest.approx(15, abs=0.1)
+
+
+def test_a_split_on_2000_categories_floods_no_picture():
+    kinds = [f"a rather long name for kind {n:04}" for n in range(2000)]
+    tree = fan([kinds[:1000], kinds[1000:]])
+    label = groups(to_svg(tree), "label")[0]
+    assert lines(label)[-1] == "+998 more"
+    assert next(label.iter("title")).text == (
+        ", ".join(kinds[:29]) + " +971 more, which to_html lists"
+    )
+    assert " ".join(map(str.strip, dot_labels(to_dot(tree))[3])) == (
+        ", ".join(kinds[:7]) + " +993 more"
+    )
+
+
+def test_a_huge_name_floods_no_label_and_no_tooltip():
+    tree = named(f"start{'x' * 9000}end")
+    cut = [line.strip() for label in dot_labels(to_dot(tree)) for line in label if "…" in line]
+    assert len(cut) == 6
+    assert all(len(line) < 125 and re.match(r"startx+…x+end", line) for line in cut)
+    assert 1000 < max(len(title.text) for title in parsed(to_svg(tree)).iter("title")) < 1250

@@ -35,7 +35,7 @@ from treefold.render.palette import INK, LINE, MUTED, PAPER, tint
 from treefold.render.scene import Scene
 from treefold.render.selection import Shown, summary_of
 
-_ROOM = 160  # for a user's text, beyond which it is cut short
+_ROOM = 190  # for a user's text, beyond which it is cut short
 _NARROWEST = 48
 _SHEET = 3  # how far each sheet of a stack shows behind the one above
 _LIT = 2.2

@@ -12,13 +12,13 @@ from treefold.model.wording import label_text
 from treefold.render.edges import branch_text, branch_values, listed, ribbon_share
 from treefold.render.figures import counted, is_empty, mix_text, size_text
 from treefold.render.legend import folding_note
+from treefold.render.lettering import abridged
 from treefold.render.palette import INK, LINE, PAPER, tint
 from treefold.render.scene import Direction, Scene, scene_of
 from treefold.render.selection import Shown, summary_of
 
 _MOST_DOWNWARD = 12  # leaves
-_MOST_CATEGORIES = 30
-_LONGEST_LINE = 2000  # Graphviz refuses a string of more than 16,384 bytes
+_LONGEST_LINE, _LONGEST_LISTING = 120, 240  # characters
 
 
 def to_dot(
@@ -57,11 +57,9 @@ def to_dot(
 
 def _quoted(lines: Iterable[str]) -> str:
     """A label that is only text: Graphviz would read backslashes and HTML entities in it."""
-    cut = (line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "…" for line in lines)
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
-    escaped = [line.translate(escapes) for line in cut if line]
-    seam = '\\n" + "' if sum(map(len, escaped)) > _LONGEST_LINE else "\\n"
-    return f'"{seam.join(escaped)}"'
+    escaped = (abridged(line, _LONGEST_LINE).translate(escapes) for line in lines if line)
+    return '"' + "\\n".join(escaped) + '"'
 
 
 def _caption(scene: Scene) -> list[str]:
@@ -119,7 +117,7 @@ def _edge_lines(scene: Scene, item: Shown) -> list[str]:
     if item.kind == "rest":
         return [counted(len(branches), "other branch", "other branches") + mark]
     values = branch_values(node, branches[0], schema)
+    listing = listed(values or [branch_text(node, branches[0], schema)], _LONGEST_LISTING) + mark
     if len(values) < 2:
-        return [branch_text(node, branches[0], schema) + mark]
-    listing = listed(values, _MOST_CATEGORIES) + mark
+        return [listing]
     return textwrap.wrap(listing, 32, break_long_words=False, break_on_hyphens=False)

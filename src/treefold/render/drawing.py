@@ -8,11 +8,12 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import NamedTuple, TypeAlias
 
-from treefold.render.lettering import FONTS, shortened, width_of
+from treefold.render.lettering import FONTS, abridged, shortened, width_of
 from treefold.render.palette import INK, PAPER
 
 SMALL = 11
 LARGE = 13
+_LONGEST_TOOLTIP = 1200  # characters
 
 Point: TypeAlias = tuple[float, float]
 
@@ -114,7 +115,8 @@ def through(points: Iterable[Point]) -> str:
 
 
 def group(drawing: Drawing, *, tooltip: str = "", **style: str | float | None) -> Drawing:
-    title = f"<title>{escape(tooltip, quote=False)}</title>" if tooltip else ""
+    words = escape(abridged(tooltip, _LONGEST_TOOLTIP), quote=False)
+    title = f"<title>{words}</title>" if tooltip else ""
     element = _Element("g", 0, 0, f"{_attributes(style)}>{title}{drawing.markup}</g>")
     return Drawing(drawing.width, drawing.height, (element,))
 

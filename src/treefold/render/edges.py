@@ -1,6 +1,7 @@
 """The ribbon from a split to a child, and its label."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from treefold.data.schema import Label, Schema
@@ -27,14 +28,14 @@ from treefold.render.drawing import (
     text,
 )
 from treefold.render.figures import counted
-from treefold.render.lettering import width_of
+from treefold.render.lettering import abridged, width_of
 from treefold.render.palette import FAINT, INK, LINE, MUTED, PAPER
 from treefold.render.scene import Scene
 from treefold.render.selection import Shown, summary_of
 
-_ROOM = 104
+_ROOM = 124
 _MOST_LINES = 3
-_MOST_IN_TOOLTIP = 300
+_LISTED_IN_TOOLTIP = 1000  # characters
 _THINNEST, _THICKEST = 2, 30
 
 
@@ -108,6 +109,8 @@ def _listing(values: Sequence[str]) -> Drawing:
     """Categories on a few short lines, ending in `+3 more` if they do not all fit."""
     lines: list[list[str]] = []
     for value in values:
+        if len(lines) > _MOST_LINES:
+            break
         if lines and width_of(", ".join([*lines[-1], value]), SMALL) <= _ROOM:
             lines[-1].append(value)
         else:
@@ -116,14 +119,17 @@ def _listing(values: Sequence[str]) -> Drawing:
     left = len(values) - sum(map(len, kept))
     texts = [", ".join(line) + ("" if line is lines[-1] else ",") for line in kept]
     block = column(
-        *(text(line, room=_ROOM + 24) for line in texts),
+        *(text(line, room=_ROOM + 28) for line in texts),
         text(f"+{left:,} more", fill=MUTED) if left else NOTHING,
         gap=-1,
     )
-    return group(block, tooltip=listed(values, _MOST_IN_TOOLTIP)) if left else block
+    tooltip = listed(values, _LISTED_IN_TOOLTIP, hint=", which to_html lists")
+    return group(block, tooltip=tooltip) if left else block
 
 
-def listed(values: Sequence[str], most: int) -> str:
-    """`car, tv +3 more`."""
-    left = len(values) - most
-    return ", ".join(values[:most]) + (f" +{left:,} more" if left > 0 else "")
+def listed(values: Sequence[str], room: int, hint: str = "") -> str:
+    """`car, tv +3 more`: as many values as fit in `room` characters, or the first cut short."""
+    kept = sum(end <= room + 2 for end in accumulate(len(value) + 2 for value in values))
+    shown = ", ".join(values[:kept]) if kept else abridged(values[0], room)
+    left = len(values) - max(kept, 1)
+    return f"{shown} +{left:,} more{hint}" if left else shown

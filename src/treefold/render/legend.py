@@ -17,7 +17,7 @@ _RAMP_STEPS = 19
 
 def key_entries(scene: Scene) -> list[Drawing]:
     """The target's name, then its classes or its scale."""
-    name = text(scene.target, LARGE, bold=True, room=300)
+    name = text(scene.target, LARGE, bold=True, room=350)
     entries = _classes(scene) if scene.tree.classes else _scale(scene)
     return [name, *entries]
 
@@ -26,9 +26,9 @@ def note_entries(scene: Scene) -> list[Drawing]:
     """What the signs mean, and what became of the highlighted row."""
     mark = missing_mark() if scene.missing.marks else NOTHING
     notes = [
-        text(scene.verdict, bold=True, room=400),
-        *(text(line, fill=MUTED, room=520) for line in scene.role),
-        text(f"subtree at {scene.at}" if scene.at else "", fill=MUTED, room=300),
+        text(scene.verdict, bold=True, room=480),
+        *(text(line, fill=MUTED, room=620) for line in scene.role),
+        text(f"subtree at {scene.at}" if scene.at else "", fill=MUTED, room=350),
         row(mark, text(scene.missing.note, fill=MUTED), gap=4),
     ]
     return [note for note in notes if note.elements]
@@ -49,7 +49,7 @@ def _classes(scene: Scene) -> list[Drawing]:
     present = {label for spot in scene.spots for label in _labels(spot.node)}
     listed = [(code, label) for label, code in scene.codes.items() if label in present]
     entries = [
-        row(swatch(code, 11, 11), text(scene.leaf_text(label), room=180), gap=4)
+        row(swatch(code, 11, 11), text(scene.leaf_text(label), room=210), gap=4)
         for code, label in listed[:_MOST_CLASSES]
     ]
     left = len(listed) - len(entries)

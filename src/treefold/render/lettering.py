@@ -1,74 +1,65 @@
 """How wide text is, with no font at hand.
 
-The widths are those that Arial, Helvetica and Liberation Sans share. Each line of a picture states
-its width in `textLength`, so a viewer that has only a wider font fits the line into the same room.
+A picture asks for DejaVu Sans or Verdana, and gives each character the most room that it takes in
+those or in Arial. They are the widest of the common fonts, so text fits in any renderer. Each line
+also states its width in `textLength`, by which a browser fits a font that is wider still.
 """
 
+import json
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.resources import files
 
-FONTS = "Helvetica, Arial, 'Liberation Sans', 'Noto Sans CJK SC', sans-serif"
+FONTS = "'DejaVu Sans', Verdana, Helvetica, Arial, 'Noto Sans CJK SC', sans-serif"
+
+# In ems, for characters that were not measured.
+_IDEOGRAPH, _EMOJI, _OTHER = 1.0, 1.3, 0.85
 
 
-def _by_character(groups: dict[float, str]) -> dict[str, float]:
-    return {character: width for width, group in groups.items() for character in group}
+@cache
+def _measured(weight: str) -> dict[str, float]:
+    """Widths in ems. The file lists the characters of each width, in hundredths of an em."""
+    groups = json.loads((files(__package__) / "assets/widths.json").read_bytes())[weight]
+    return {character: int(width) / 100 for width, group in groups.items() for character in group}
 
 
-_REGULAR = _by_character(
-    {
-        0.222: "ijl'",
-        0.278: " !,./:;I[\\]ft|\u00a0",
-        0.333: '()-`r{}"',
-        0.389: "*",
-        0.5: "Jcksvxyz^",
-        0.556: "#$0123456789?L_abdeghnopqu≤±",
-        0.584: "+<=>~−",
-        0.611: "FTZ",
-        0.667: "&ABEKPSVXY",
-        0.722: "CDHNRUw",
-        0.778: "GOQ",
-        0.833: "Mm",
-        0.889: "%",
-        0.944: "W",
-        1.0: "@…→",
-    }
-)
-_BOLD = _REGULAR | _by_character(
-    {
-        0.278: "ijl",
-        0.333: "!:;[]ft",
-        0.389: "r{}",
-        0.556: "Jcksvxy",
-        0.611: "?Lbdghnopqu",
-        0.722: "&ABK",
-        0.778: "w",
-        0.889: "m",
-    }
-)
+def _ems(character: str, bold: bool) -> float:
+    category, wide = unicodedata.category(character), unicodedata.east_asian_width(character)
+    if character == "\ufe0f":  # it turns the sign before it into an emoji
+        return _EMOJI - _OTHER
+    if category in ("Mn", "Me", "Cf"):
+        return 0.0
+    if wide in ("W", "F"):
+        return _EMOJI if category == "So" else _IDEOGRAPH
+    unknown = _EMOJI if category == "So" else _OTHER
+    return _measured("bold" if bold else "regular").get(character, unknown)
 
 
 @lru_cache(maxsize=4096)
-def _ems(character: str, bold: bool) -> float:
-    if unicodedata.category(character) in ("Mn", "Me", "Cf"):
-        return 0.0
-    if unicodedata.east_asian_width(character) in "WF":
-        return 1.0
-    unaccented = unicodedata.normalize("NFD", character)[0]
-    return (_BOLD if bold else _REGULAR).get(unaccented, 0.72 if character.isupper() else 0.58)
+def _advance(character: str, size: float, bold: bool) -> float:
+    """A character's pixels. Some renderers round them to a whole number."""
+    exact = size * _ems(character, bold)
+    return max(exact, round(exact))
 
 
 def width_of(text: str, size: float, bold: bool = False) -> float:
     """The pixels that one line takes."""
-    return size * sum(_ems(character, bold) for character in text)
+    return sum(_advance(character, size, bold) for character in text)
+
+
+def abridged(text: str, kept: int) -> str:
+    """`text`, or this many characters from both its ends: long names often differ at the end."""
+    if len(text) <= kept:
+        return text
+    tail = kept // 3
+    return f"{text[: kept - tail].rstrip()}…{text[len(text) - tail :].lstrip()}"
 
 
 def shortened(text: str, room: float, size: float, bold: bool = False) -> str:
-    """`text`, or as much of both its ends as fits: long names often differ only at the end."""
+    """`text`, abridged until it fits in `room` pixels."""
     if width_of(text[:200], size, bold) <= room and len(text) <= 200:
         return text
     for kept in range(min(len(text) - 1, 60), 1, -1):
-        tail = kept // 3
-        cut = f"{text[: kept - tail].rstrip()}…{text[len(text) - tail :].lstrip()}"
-        if width_of(cut, size, bold) <= room:
+        if width_of(cut := abridged(text, kept), size, bold) <= room:
             return cut
     return text[:1] + "…"

@@ -28,8 +28,8 @@ from treefold.render.scene import Direction, Scene, scene_of
 
 MAX_LEAVES = 25
 _MOST_DOWNWARD = 31  # boxes
-_WIDEST_DOWNWARD = 1000
-_NARROWEST_LEGEND = 420
+_WIDEST_DOWNWARD = 1100
+_NARROWEST_LEGEND = 480
 _RIBBON_OPACITY = 0.45
 _VEIL = 0.4
 
