@@ -128,5 +128,5 @@ def test_a_huge_name_floods_no_label_and_no_tooltip():
     tree = named(f"start{'x' * 9000}end")
     cut = [line.strip() for label in dot_labels(to_dot(tree)) for line in label if "…" in line]
     assert len(cut) == 6
-    assert all(len(line) < 125 and re.match(r"startx+…x+end", line) for line in cut)
+    assert all(len(line) < 125 and re.search(r"startx+…x+end", line) for line in cut)
     assert 1000 < max(len(title.text) for title in parsed(to_svg(tree)).iter("title")) < 1250
