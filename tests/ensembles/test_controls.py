@@ -89,8 +89,10 @@ def test_a_stated_direction_wins_and_is_asked_for_when_none_can_be_found():
 
 def test_a_metric_for_probabilities_is_never_given_classes_in_silence():
     data = mixed_data(60, 4)
-    with pytest.raises(StrategyError, match=r"roc_auc_score takes y_score.*`probabilities`"):
-        fit(small(validation=0.3, metric=theirs.roc_auc_score), data)
+    one, other = (
+        fit(small(validation=0.3, metric=m), data) for m in (theirs.roc_auc_score, roc_auc)
+    )
+    assert one.history.validation == pytest.approx(other.history.validation)
     with pytest.warns(DataWarning, match="seems to take probabilities"):
         fit(small(rounds=1, validation=0.3, metric=lambda y, p: theirs.roc_auc_score(y, p)), data)
 

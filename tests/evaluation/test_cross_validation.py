@@ -155,7 +155,7 @@ def test_unsuitable_metrics_are_refused(name, metrics, message):
 def test_weights_are_never_dropped_silently():
     data = attrs.evolve(table("iris"), weights=np.arange(150.0))
     with pytest.raises(StrategyError, match="would ignore"):
-        cross_validate(small, data, metrics=balanced_accuracy_score)
+        cross_validate(small, data, metrics=lambda actual, predicted: np.mean(actual == predicted))
 
 
 def test_learners_must_be_named_and_called():

@@ -3,8 +3,9 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from sklearn import calibration
 from sklearn import metrics as theirs
 
 from treefold import Costs, DataError, StrategyError
@@ -163,3 +164,47 @@ def test_bad_settings_are_refused():
         ours.f1([1], [1], average="micro")
     with pytest.raises(StrategyError, match="Costs"):
         ours.cost([1], [1], costs=[[0]])
+
+
+@settings(max_examples=20)
+@given(cases("abc"))
+def test_average_precision_and_the_brier_score_equal_scikit_learns(case):
+    actual, _, shares, weights = case
+    assume(len(counted(actual, weights)) == 3)
+    for average in ("macro", "weighted"):
+        assert ours.average_precision(
+            actual, shares, average=average, weights=weights
+        ) == pytest.approx(
+            theirs.average_precision_score(actual, shares, average=average, sample_weight=weights)
+        )
+    for truth, given_ in ((actual, shares), (np.array(actual) == "b", shares[:, 1])):
+        assert ours.brier_score(truth, given_, weights=weights) == pytest.approx(
+            theirs.brier_score_loss(truth, given_, sample_weight=weights)
+        )
+
+
+@pytest.mark.parametrize("strategy", ["uniform", "quantile"])
+@pytest.mark.parametrize("digits", [1, 9])
+def test_calibration_equals_scikit_learns_and_weights_count_as_copies(strategy, digits):
+    random = np.random.default_rng(0)
+    chances = random.beta(1, 3, 200).round(digits)
+    actual, copies = random.random(200) < chances, random.integers(0, 3, 200)
+    curve = ours.calibration_curve(actual, chances, strategy=strategy)
+    expected = calibration.calibration_curve(actual, chances, n_bins=10, strategy=strategy)
+    assert np.allclose([curve.observed, curve.predicted], expected)
+    weighted = ours.calibration_curve(actual, chances, strategy=strategy, weights=copies)
+    copied = ours.calibration_curve(
+        actual.repeat(copies), chances.repeat(copies), strategy=strategy
+    )
+    assert np.allclose(weighted.to_frame(), copied.to_frame())
+
+
+def test_lift_is_precision_over_the_base_rate_and_ties_count_in_proportion():
+    random = np.random.default_rng(0)
+    scores = random.random(200)
+    actual = random.random(200) < scores
+    tops = [scores >= np.sort(scores)[-count] for count in (50, 100, 150, 200)]
+    expected = [theirs.precision_score(actual, top) / actual.mean() for top in tops]
+    assert ours.lift_curve(actual, scores, steps=4).lifts == pytest.approx(expected)
+    assert ours.lift(actual, scores, top=0.25) == pytest.approx(expected[0])
+    assert ours.lift(np.sort(actual), np.zeros(200)) == pytest.approx(1)

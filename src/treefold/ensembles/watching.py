@@ -17,7 +17,7 @@ from treefold.ensembles.scores import Scored
 from treefold.errors import StrategyError
 from treefold.fitting import Run
 from treefold.metrics.applying import Measure, Metric, measure, metric_name
-from treefold.metrics.direction import perfect_score, require_clear_input
+from treefold.metrics.direction import perfect_score
 from treefold.model.ensembles import Boosted, History
 from treefold.model.tree import Tree
 from treefold.prediction.links import apply_link
@@ -36,9 +36,7 @@ class Judge:
     def of(cls, model: Boosted[Label], data: Dataset[Label], metric: Metric | None) -> Self:
         if metric is None:
             return cls(model, data, None)
-        measured = measure(metric_name(metric), metric, data)
-        require_clear_input(measured, data)
-        return cls(model, data, measured)
+        return cls(model, data, measure(metric_name(metric), metric, data))
 
     def __call__(self, scored: Scored, threads: Threads) -> float:
         if self.metric is None:

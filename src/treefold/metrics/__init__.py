@@ -1,8 +1,8 @@
 """Measures of predictions, on plain arrays.
 
-A metric is any function `(actual, predicted) -> float`. Cross-validation gives it the (row, class)
-probabilities instead if its second parameter is called `probabilities`, and passes `weights` and
-`classes` if it has parameters of those names.
+A metric is any function `(actual, predicted) -> float`. It is given the (row, class) probabilities
+instead if its second parameter is called `probabilities`, and `weights`, `classes` and `extra` if
+it has parameters of those names. scikit-learn's metrics work as they are.
 """
 
 from treefold.metrics.applying import Metric
@@ -15,17 +15,38 @@ from treefold.metrics.classes import (
     precision,
     recall,
 )
-from treefold.metrics.probabilities import RocCurve, log_loss, roc_auc, roc_curve
+from treefold.metrics.probabilities import (
+    CalibrationCurve,
+    brier_score,
+    calibration_curve,
+    log_loss,
+)
+from treefold.metrics.ranking import (
+    LiftCurve,
+    RocCurve,
+    average_precision,
+    lift,
+    lift_curve,
+    roc_auc,
+    roc_curve,
+)
 from treefold.metrics.regression import mae, r2, rmse
 
 __all__ = [
+    "CalibrationCurve",
     "ConfusionMatrix",
+    "LiftCurve",
     "Metric",
     "RocCurve",
     "accuracy",
+    "average_precision",
+    "brier_score",
+    "calibration_curve",
     "confusion_matrix",
     "cost",
     "f1",
+    "lift",
+    "lift_curve",
     "log_loss",
     "mae",
     "precision",

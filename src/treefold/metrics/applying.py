@@ -1,39 +1,100 @@
-"""The door through which cross-validation calls any metric, ours or a user's."""
+"""The door through which any metric is called, ours, scikit-learn's or a user's."""
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Real
-from typing import SupportsFloat, TypeAlias
+from typing import Any, Literal, SupportsFloat, TypeAlias
 
 import attrs
+import numpy as np
 
 from treefold._basics.arrays import Array
 from treefold._checks.parts import blaming, name_of
+from treefold.criteria.rows import Rows
+from treefold.data.advice import listed, warn
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
-from treefold.errors import StrategyError
+from treefold.errors import StrategyError, TreefoldError
+from treefold.metrics.undefined import noting
 
-Metric: TypeAlias = Callable[[Array, Array], SupportsFloat]
+Metric: TypeAlias = Callable[..., SupportsFloat]
 """A function from the actual targets and the predictions, or `probabilities`, to one number."""
+
+_Input: TypeAlias = Literal["predictions", "probabilities", "y_score"]
+
+_SCIKIT_LEARNS_SCORES = ("y_score", "y_proba", "y_prob")
+_ASK_FOR_PROBABILITIES = (
+    "but it is given predicted classes unless its second parameter is called `probabilities`. "
+    "Use one of treefold.metrics, or wrap it: lambda actual, probabilities: "
+    "metric(actual, probabilities[:, 1])."
+)
 
 
 @attrs.frozen
 class Measure:
-    """A metric, and what its parameters' names ask for."""
+    """A metric, and what its parameters' names ask for.
+
+    Attributes:
+        takes: Its second argument; "y_score" is probabilities as scikit-learn arranges them.
+        keywords: The parameters that the data fills.
+        settings: The defaults of its other parameters, or what `functools.partial` has fixed.
+    """
 
     name: str
     metric: Metric
-    wants_probabilities: bool
+    takes: _Input
     keywords: tuple[str, ...]
+    settings: Mapping[str, Any]
+
+    @property
+    def wants_probabilities(self) -> bool:
+        return self.takes != "predictions"
 
     def of(self, data: Dataset[Label], predictions: Array) -> float:
-        offered = {"weights": data.weights, "classes": data.classes}
-        keywords = {name: offered[name] for name in self.keywords}
+        """The figure for what `predict` gave, or `predict_proba` if the metric wants that."""
+        if self.takes == "y_score":
+            order = [self._positive(data)] if len(data.classes) == 2 else sorted(data.classes)
+            predictions = predictions[:, list(map(data.classes.index, order))]
+            predictions = predictions[:, 0] if len(order) == 1 else predictions
+        keywords = {name: self._argument(name, data) for name in self.keywords}
         score: object = blaming(self.metric, self.metric, data.target, predictions, **keywords)
         if not isinstance(score, Real) or score != score:
-            raise StrategyError(f"The metric {self.name} must give a number, not {score!r:.60}.")
+            why = " It is undefined on these rows." if isinstance(score, Real) else ""
+            raise StrategyError(
+                f"The metric {self.name} must give a number, not {score!r:.60}.{why}"
+            )
         return float(score)
+
+    def heading(self, data: Dataset[Label]) -> str:
+        """The name, with the class or the average that the figure is of."""
+        one, average = self.settings.get("positive"), self.settings.get("average")
+        if self.wants_probabilities and len(data.classes) == 2:
+            sided = {"positive", "pos_label"} & {*self.settings, *self.keywords}
+            symmetric = metric_name(self.metric).startswith(("roc_auc", "brier"))
+            one, average = self._positive(data) if sided and not symmetric else None, None
+        elif average == "binary":
+            one = self.settings.get("pos_label")
+        which = average if one is None else f"of {one}"
+        return f"{self.name} ({which})" if isinstance(which, str) else self.name
+
+    def _positive(self, data: Dataset[Label]) -> Label:
+        """Which of two classes a lone probability is of."""
+        usual = max(data.classes) if self.takes == "y_score" else data.classes[1]
+        stated = self.settings.get("positive", self.settings.get("pos_label"))
+        return usual if stated is None else stated
+
+    def _argument(self, name: str, data: Dataset[Label]) -> object:
+        match name:
+            case "classes":
+                return data.classes
+            case "labels":
+                return sorted(data.classes)
+            case "pos_label":
+                return self._positive(data)
+            case "extra":
+                return Rows(data, np.arange(len(data)), data.weights).extra
+        return data.weights
 
 
 def measure(name: str, metric: Metric, data: Dataset[Label]) -> Measure:
@@ -43,24 +104,85 @@ def measure(name: str, metric: Metric, data: Dataset[Label]) -> Measure:
             f"A metric is a function such as treefold.metrics.accuracy, not {metric!r}."
         )
     parameters = blaming(metric, inspect.signature, metric).parameters
-    unset = [key for key, p in parameters.items() if p.default is p.empty or p.default is None]
-    keywords = tuple(key for key in ("weights", "classes") if key in unset)
-    wants_probabilities = list(parameters)[1:2] == ["probabilities"]
-    if not data.classes and (wants_probabilities or "classes" in keywords):
-        raise StrategyError(
-            f"The metric {name} is for classes, but {data.schema.target!r} is a number. Use rmse."
-        )
-    if "weights" not in keywords and data.weights.min() < data.weights.max():
-        raise StrategyError(
-            f"The rows have weights, which the metric {name} would ignore. "
-            "Give it a parameter called `weights`."
-        )
-    for key in (key for key, p in parameters.items() if p.kind is p.KEYWORD_ONLY):
-        if parameters[key].default is inspect.Parameter.empty and key not in keywords:
-            raise StrategyError(f"The metric {name} needs {key}. Give partial({name}, {key}=…).")
-    return Measure(name, metric, wants_probabilities, keywords)
+    takes = _input(name, metric, list(parameters), data)
+    rest = [
+        p for p in [*parameters.values()][2:] if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+    ]
+    # Where there is a `sample_weight`, `weights` means something else, as in Cohen's kappa.
+    weights = "sample_weight" if "sample_weight" in parameters else "weights"
+    offered = [weights, "classes", "extra"]
+    if takes == "y_score":
+        offered += ["labels", "pos_label"] if len(data.classes) == 2 else ["labels"]
+    unset = [p.name for p in rest if p.default is p.empty or p.default is None]
+    keywords = tuple(key for key in offered if key in unset)
+    settings = {p.name: p.default for p in rest if p.name not in keywords}
+    measured = Measure(name, metric, takes, keywords, settings)
+    _require_suited(measured, weights, data)
+    if takes == "predictions" and _reads_fractions(measured, data):
+        warn(f"The metric {name} seems to take probabilities, {_ASK_FOR_PROBABILITIES}")
+    return measured
 
 
 def metric_name(metric: Metric) -> str:
     """A metric's own name, which for a `functools.partial` is its function's."""
     return name_of(metric.func if isinstance(metric, functools.partial) else metric)
+
+
+def _input(name: str, metric: Metric, parameters: list[str], data: Dataset[Label]) -> _Input:
+    first, second, *_ = (*parameters, "", "")
+    if first == "estimator":
+        raise StrategyError(
+            f"{name} is a scorer of estimators. Give its metric, such as roc_auc_score."
+        )
+    if second == "probabilities":
+        return "probabilities"
+    if not data.classes:
+        return "predictions"
+    # Older versions of scikit-learn call the probabilities of their log-loss `y_pred`.
+    if second in _SCIKIT_LEARNS_SCORES or (
+        second == "y_pred" and "log_loss" in metric_name(metric)
+    ):
+        if len({isinstance(label, str) for label in data.classes}) > 1:
+            raise StrategyError(f"{name} cannot sort text with numbers. Use treefold.metrics.")
+        return "y_score"
+    for word in ("prob", "score", "pred_decision", "logit"):
+        if word in second.lower() and word not in first.lower():
+            raise StrategyError(f"The metric {name} takes {second}, {_ASK_FOR_PROBABILITIES}")
+    return "predictions"
+
+
+def _require_suited(measured: Measure, weights: str, data: Dataset[Label]) -> None:
+    name, settings = measured.name, measured.settings
+    for_classes = measured.wants_probabilities or "classes" in measured.keywords
+    if not data.classes and (for_classes or "costs" in settings):
+        raise StrategyError(
+            f"The metric {name} is for classes, but {data.schema.target!r} is a number. Use rmse."
+        )
+    if weights not in measured.keywords and data.weights.min() < data.weights.max():
+        raise StrategyError(
+            f"The rows have weights, which the metric {name} would ignore. "
+            "Give it a parameter called `weights`."
+        )
+    for key in (key for key, value in settings.items() if value is inspect.Parameter.empty):
+        raise StrategyError(f"The metric {name} needs {key}. Give partial({name}, {key}=…).")
+    stated = settings.get("pos_label")
+    if (
+        measured.takes == "y_score"
+        and len(data.classes) == 2
+        and stated not in (None, *data.classes)
+    ):
+        raise StrategyError(
+            f"The metric {name} has pos_label={stated!r}, which is no class. Give "
+            f"partial({name}, pos_label=…) one of {listed(data.classes)}."
+        )
+
+
+def _reads_fractions(measured: Measure, data: Dataset[Label]) -> bool:
+    """Whether it tells apart two sets of chances that all round to the same class."""
+    if len(data.classes) != 2 or "classes" in measured.keywords or str in map(type, data.classes):
+        return False
+    try:
+        with noting(), np.errstate(all="ignore"):
+            return measured.of(data, 0.1 + 0.3 * data.y) != measured.of(data, 0.4 - 0.3 * data.y)
+    except TreefoldError:
+        return False

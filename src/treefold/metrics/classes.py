@@ -7,15 +7,23 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treefold._basics.arrays import Floats
+from treefold._basics.arrays import Array, Floats, Ints
 from treefold._display.table import Tabular
+from treefold.data.advice import listed
 from treefold.data.schema import Label
 from treefold.errors import DataError, StrategyError
 from treefold.metrics.inputs import coded, position_of, row_weights
+from treefold.metrics.undefined import undefined
 from treefold.model.costs import Costs, cost_matrix
 
 Labels: TypeAlias = ArrayLike | Sequence[Label]
 Average: TypeAlias = Literal["macro", "weighted"]
+
+_F_SCORES = {
+    0.0: ("precision", "is predicted so"),
+    0.5: ("f1", "has it or is predicted so"),
+    1.0: ("recall", "has it"),
+}
 
 
 def accuracy(
@@ -109,10 +117,10 @@ def precision(
     classes: Sequence[Label] | None = None,
     weights: ArrayLike | None = None,
 ) -> float:
-    """Of the rows predicted `positive`, the share that are; 0 if there are none.
+    """Of the rows predicted `positive`, the share that are; 0, with a warning, if there are none.
 
-    With no `positive`, it is the mean over the classes that occur: plain with `average="macro"`,
-    or by each class's actual weight with `average="weighted"`.
+    With no `positive`, it is the mean over the classes that occur, even if there are two: plain
+    with `average="macro"`, or by each class's actual weight with `average="weighted"`.
 
     >>> precision(["a", "a", "b"], ["a", "b", "b"], positive="b")
     0.5
@@ -164,19 +172,41 @@ def _f_score(
     weights: ArrayLike | None,
 ) -> float:
     """The harmonic mean of precision and recall that puts the share `on_recall` on recall."""
-    if average not in get_args(Average) or (positive is not None and average != "macro"):
-        raise StrategyError(
-            f"Cannot use average={average!r} with positive={positive!r}. "
-            "Give one class as positive, or average='macro' or 'weighted'."
-        )
+    require_average(average, positive)
     labels, (truth, guess) = coded(classes, actual=actual, predicted=predicted)
     weight = row_weights(weights, truth)
     hits = np.bincount(truth, weight * (truth == guess), len(labels))
     present, claimed = (np.bincount(codes, weight, len(labels)) for codes in (truth, guess))
     base = on_recall * present + (1 - on_recall) * claimed
     scores: Floats = np.divide(hits, base, out=np.zeros(len(labels)), where=base > 0)
-    if positive is not None:
-        return float(scores[position_of(positive, labels)])
-    if average == "weighted":
-        return float(np.average(scores, weights=present))
-    return float(scores[np.union1d(truth, guess)].mean())
+    name, lack = _F_SCORES[on_recall]
+    shares = class_shares(name, labels, positive, average, present, np.union1d(truth, guess))
+    if empty := [labels[code] for code in np.flatnonzero((shares > 0) & (base == 0))]:
+        undefined(f"The {name} of {listed(empty)} is 0 / 0, as no row {lack}. It counts as 0.")
+    return float(np.average(scores[shares > 0], weights=shares[shares > 0]))
+
+
+def require_average(average: Average, positive: Label | None) -> None:
+    if average not in get_args(Average) or (positive is not None and average != "macro"):
+        raise StrategyError(
+            f"Cannot use average={average!r} with positive={positive!r}. "
+            "Give one class as positive, or average='macro' or 'weighted'."
+        )
+
+
+def class_shares(
+    name: str,
+    labels: tuple[Label, ...],
+    positive: Label | None,
+    average: Average,
+    present: Array,
+    occurring: Ints,
+) -> Floats:
+    """How much each class counts in the metric `name`, given the weight `present` of each."""
+    if positive is None and average == "weighted":
+        return present
+    shares = np.zeros(len(labels))
+    shares[occurring if positive is None else position_of(positive, labels)] = 1.0
+    if positive is None and (absent := [labels[code] for code in np.flatnonzero(shares == 0)]):
+        undefined(f"The mean {name} leaves out {listed(absent)}, which no row has.")
+    return shares

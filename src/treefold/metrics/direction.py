@@ -1,17 +1,26 @@
-"""What must be known of a metric before it may choose between models: its input, and its best."""
+"""Which of a metric's figures are the better ones."""
 
-import inspect
+import math
 
 import numpy as np
 
-from treefold._basics.arrays import Array
-from treefold.data.advice import warn
+from treefold._basics.arrays import Array, Floats
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
-from treefold.errors import StrategyError, TreefoldError
+from treefold.errors import StrategyError
 from treefold.metrics.applying import Measure
+from treefold.metrics.undefined import noting
 
 _NEARLY = 1e-12  # keeps logarithms of perfect predictions finite
+
+
+def ideal_figure(metric: Measure, data: Dataset[Label], maximize: bool | None) -> float:
+    """The figure to get near: an infinite one if the direction is stated."""
+    if maximize not in (None, False, True):
+        raise StrategyError(f"maximize must be None, False or True, not {maximize!r}.")
+    if maximize is None:
+        return perfect_score(metric, data)
+    return math.inf if maximize else -math.inf
 
 
 def perfect_score(metric: Measure, data: Dataset[Label]) -> float:
@@ -19,10 +28,11 @@ def perfect_score(metric: Measure, data: Dataset[Label]) -> float:
     predictions: Array = data.target
     if metric.wants_probabilities or not data.classes:
         truth = np.arange(len(data.classes)) == data.y[:, None] if data.classes else data.y
-        usual = 1 / len(data.classes) if data.classes else truth.mean()
+        usual = 1 / len(data.classes) if data.classes else truth.mean(axis=0)
         predictions = truth + _NEARLY * (usual - truth)
     try:
-        return metric.of(data, predictions)
+        with noting():
+            return metric.of(data, predictions)
     except StrategyError as error:
         raise StrategyError(
             f"Cannot tell whether more {metric.name} is better, as it fails on perfect "
@@ -30,25 +40,9 @@ def perfect_score(metric: Measure, data: Dataset[Label]) -> float:
         ) from error
 
 
-def require_clear_input(metric: Measure, data: Dataset[Label]) -> None:
-    """Speak up if a metric that will be given classes seems to be written for probabilities."""
-    if metric.wants_probabilities or not data.classes:
-        return
-    advice = (
-        "but it is given predicted classes unless its second parameter is called `probabilities`. "
-        "Use one of treefold.metrics, or wrap it: lambda actual, probabilities: "
-        "metric(actual, probabilities[:, 1])."
-    )
-    for name in list(inspect.signature(metric.metric).parameters)[1:2]:
-        if any(word in name.lower() for word in ("prob", "score", "decision")):
-            raise StrategyError(f"The metric {metric.name} takes {name}, {advice}")
-    if len(data.classes) == 2 and _reads_fractions(metric, data):
-        warn(f"The metric {metric.name} seems to take probabilities, {advice}")
-
-
-def _reads_fractions(metric: Measure, data: Dataset[Label]) -> bool:
-    """Whether it tells apart two sets of chances that all round to the first class."""
-    try:
-        return metric.of(data, 0.1 + 0.3 * data.y) != metric.of(data, 0.4 - 0.3 * data.y)
-    except TreefoldError:
-        return False
+def as_losses(figures: Floats, ideal: float) -> Floats:
+    """The figures turned so that less is better, with their differences kept."""
+    # On one side of the ideal, figures are compared directly: it may be far off, or infinite.
+    if figures.min() >= ideal:
+        return figures
+    return -figures if figures.max() <= ideal else abs(figures - ideal)

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from treefold._basics.arrays import Floats
 from treefold.errors import DataError
 from treefold.metrics.inputs import numbers, require_rows, row_weights
+from treefold.metrics.undefined import undefined
 
 
 def rmse(actual: ArrayLike, predicted: ArrayLike, *, weights: ArrayLike | None = None) -> float:
@@ -29,7 +30,9 @@ def mae(actual: ArrayLike, predicted: ArrayLike, *, weights: ArrayLike | None = 
 
 
 def r2(actual: ArrayLike, predicted: ArrayLike, *, weights: ArrayLike | None = None) -> float:
-    """The share of the variance that is explained. Of a constant, it is 1 if exact and else 0.
+    """The share of the variance that is explained.
+
+    If the actual values are all alike it warns, and is 1 for exact predictions and else 0.
 
     >>> r2([0, 4], [1, 3])
     0.75
@@ -40,7 +43,10 @@ def r2(actual: ArrayLike, predicted: ArrayLike, *, weights: ArrayLike | None = N
     shifted = truth - truth[weight.argmax()]  # so that a constant has no spread at all
     spread = _root_mean_square(shifted - np.average(shifted, weights=weight), weight)
     error = _root_mean_square(errors, weight)
-    return 1 - (error / spread) * (error / spread) if spread else float(error == 0)
+    if not spread:
+        undefined(f"r2 is undefined, as the actual values are alike. It counts as {error == 0:d}.")
+        return float(error == 0)
+    return 1 - (error / spread) * (error / spread)
 
 
 def _root_mean_square(values: Floats, weights: Floats) -> float:

@@ -11,7 +11,7 @@ from treefold.data.schema import Label
 from treefold.errors import DataError
 from treefold.evaluation.tuned_pruning import ValidatedPath
 from treefold.inspection.importance import Importances
-from treefold.metrics.probabilities import RocCurve
+from treefold.metrics.ranking import RocCurve
 from treefold.model.ensembles import Boosted, History
 from treefold.model.wording import label_text
 from treefold.pruning.cost_complexity import PruningPath
