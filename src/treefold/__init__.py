@@ -5,6 +5,7 @@ from treefold.data.building import dataset
 from treefold.data.csv import read_columns, read_csv
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Row, Table
+from treefold.data.folds import ByGroup, ByTime
 from treefold.data.samples import load_sample
 from treefold.data.schema import Categorical, Column, Label, Numeric, Schema, Time
 from treefold.data.splitting import k_fold, train_test_split
@@ -21,7 +22,9 @@ from treefold.errors import (
     TreefoldError,
 )
 from treefold.evaluation.cross_validation import compare, cross_validate
-from treefold.evaluation.results import Comparison, CrossValidation
+from treefold.evaluation.quality import Evaluation, constant, evaluate
+from treefold.evaluation.results import Benchmark, Comparison, CrossValidation
+from treefold.evaluation.significance import Significance
 from treefold.evaluation.tuned_pruning import (
     TunedPruning,
     ValidatedPath,
@@ -96,9 +99,12 @@ __all__ = [
     "Arithmetic",
     "Bag",
     "Bagging",
+    "Benchmark",
     "Boosted",
     "Boosting",
     "Branch",
+    "ByGroup",
+    "ByTime",
     "Categorical",
     "Categories",
     "Change",
@@ -115,6 +121,7 @@ __all__ = [
     "Dataset",
     "Diff",
     "EnsembleExplanation",
+    "Evaluation",
     "Forest",
     "FormatError",
     "Gain",
@@ -138,6 +145,7 @@ __all__ = [
     "Run",
     "Schema",
     "ShapValues",
+    "Significance",
     "Split",
     "Step",
     "StrategyError",
@@ -163,12 +171,14 @@ __all__ = [
     "children",
     "collapse",
     "compare",
+    "constant",
     "constraints",
     "criteria",
     "cross_validate",
     "dataset",
     "depth",
     "diff",
+    "evaluate",
     "explain",
     "extra_trees",
     "fit",

@@ -19,7 +19,7 @@ def test_the_mean_of_models_has_their_mean_score(classes):
 
 def test_each_fold_has_its_share_of_each_class():
     data = shops(5)
-    counts = np.bincount(data.y * 5 + _dealt(data, 0)).reshape(5, 5)
+    counts = np.array([np.bincount(data.y[test], minlength=5) for _, test in _dealt(data, 0)]).T
     assert np.ptp(counts, axis=1).max() <= 1
 
 

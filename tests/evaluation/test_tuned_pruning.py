@@ -15,16 +15,19 @@ from treefold import (
     bagging,
     cart,
     compare,
+    dataset,
     fit,
     id3,
     k_fold,
     leaves,
+    predict_proba,
     prune,
     random_forest,
     tuned_pruning,
     validated_path,
 )
-from treefold.evaluation.tuned_pruning import losses_by_step
+from treefold.evaluation.subtrees import losses_by_step
+from treefold.metrics import log_loss, mae, roc_auc
 from treefold.pruning import CostComplexity
 from treefold.pruning.cost_complexity import weakest_links
 from treefold.pruning.outputs import Scorer
@@ -99,3 +102,44 @@ def test_mistakes_are_named():
         fit(tuned_pruning(random_forest(trees=2)), table("iris"))
     with pytest.raises(StrategyError, match="'minimum' or 'one_se'"):
         tuned_pruning(cart(), rule="1se")
+
+
+@pytest.mark.parametrize(("metric", "best"), [(roc_auc, np.argmax), (log_loss, np.argmin)])
+def test_a_metrics_path_equals_cross_validating_each_alpha(metric, best):
+    data, base = table("diabetes"), cart(min_leaf=60)
+    path = validated_path(tuned_pruning(base, folds=2, metric=metric), data)
+    middles = [*np.sqrt(np.multiply(path.alphas[:-1], path.alphas[1:])), 1e300]
+    grown = [(fit(base, data[train]), data[test]) for train, test in k_fold(data, folds=2)]
+    figures = np.array(
+        [
+            [
+                metric(
+                    held.target,
+                    predict_proba(prune(tree, CostComplexity(alpha, risk="impurity")), held),
+                )
+                for alpha in middles
+            ]
+            for tree, held in grown
+        ]
+    )
+    assert path.errors == pytest.approx(figures.mean(axis=0))
+    assert path.standard_errors == pytest.approx(figures.std(axis=0, ddof=1) / np.sqrt(2))
+    assert path.errors[path.chosen] == path.errors[best(path.errors)]
+
+
+def test_a_metric_of_probabilities_keeps_a_split_that_changes_no_class():
+    risky = np.arange(200) % 2 == 0
+    data = dataset({"risky": risky, "bad": risky & (np.arange(200) % 3 == 0)})
+    sizes = [
+        len(leaves(fit(tuned_pruning(cart(), folds=2, **options), data)))
+        for options in ({}, {"metric": roc_auc}, {"metric": roc_auc, "maximize": False})
+    ]
+    assert sizes == [1, 2, 1]
+
+
+def test_a_long_path_is_thinned_but_keeps_both_ends():
+    data = dataset({"x": np.arange(150.0), "y": np.random.default_rng(0).normal(size=150)})
+    whole = validated_path(tuned_pruning(cart(), folds=2), data).leaves
+    tried = validated_path(tuned_pruning(cart(), folds=2, metric=mae), data).leaves
+    assert len(tried) <= 60 < len(whole)
+    assert set(whole) > set(tried) > {whole[0], *whole[-3:]}

@@ -1,19 +1,27 @@
-"""Dividing rows at random into training and test sets, each class in proportion."""
+"""Dividing rows into training and test sets."""
 
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from typing import Any
 
 import numpy as np
 
 from treefold._basics.arrays import Ints, read_only
 from treefold._checks.settings import is_number, is_whole
 from treefold.data.dataset import Dataset
+from treefold.data.folds import (
+    ByGroup,
+    ByTime,
+    Fold,
+    Folds,
+    Pairs,
+    Splitter,
+    group_folds,
+    is_splitter,
+    split_by,
+    time_folds,
+)
 from treefold.data.schema import L, Label
 from treefold.errors import DataError, StrategyError
-
-Fold: TypeAlias = tuple[Ints, Ints]
-Folds: TypeAlias = int | Iterable[tuple[Sequence[int] | Ints, Sequence[int] | Ints]]
-"""How many folds to draw, or the positions of each one's training and test rows."""
 
 
 def train_test_split(
@@ -45,37 +53,83 @@ def train_test_split(
     return data[~held], data[held]
 
 
-def k_fold(data: Dataset[Label], *, folds: int = 5, seed: int = 0) -> tuple[Fold, ...]:
+def k_fold(data: Dataset[Label], *, folds: Folds = 5, seed: int = 0) -> tuple[Fold, ...]:
     """For each fold, the positions of its training rows and of its test rows.
 
-    Every row is tested once, and every class is spread evenly, to within one row.
+    With a number of `folds`, every row is tested once, and every class is spread evenly, to within
+    one row. It may also be `ByGroup`, `ByTime`, a splitter of scikit-learn's, or the positions.
 
     >>> from treefold import load_sample
     >>> iris = load_sample("iris")
     >>> [(len(iris[train]), len(iris[test])) for train, test in k_fold(iris, folds=3)]
     [(100, 50), (100, 50), (100, 50)]
     """
-    order = _shuffled_by_class(data, seed)
-    if not is_whole(folds, 2):
-        raise StrategyError(f"folds must be a whole number of at least 2, not {folds!r}.")
+    require_dataset(data)
+    _require_seed(seed)
+    _require_folds(folds)
+    match folds:
+        case ByGroup():
+            pairs: Pairs = group_folds(data, folds, seed)
+        case ByTime():
+            pairs = time_folds(data, folds)
+        case Splitter():
+            pairs = split_by(folds, data.x.T, data.y, None)
+        case Iterable():
+            pairs = folds
+        case _:
+            return _stratified(data, folds, seed)
+    given = tuple(_checked(data, number, fold) for number, fold in enumerate(pairs, 1))
+    if not given:
+        raise StrategyError("folds is empty. Give a number, or pairs of training and test rows.")
+    return given
+
+
+def kept_folds(folds: Folds) -> Folds:
+    """A `folds=` argument, checked, and with any positions copied so that it can be used again."""
+    _require_folds(folds)
+    kept: Folds = folds if is_splitter(folds) else _frozen(folds)
+    return kept
+
+
+def _require_folds(folds: object) -> None:
+    is_listed = isinstance(folds, ByGroup | ByTime | Iterable) and not isinstance(
+        folds, str | bytes
+    )
+    if not (is_listed or is_whole(folds, 2) or is_splitter(folds)):
+        raise StrategyError(
+            "folds must be a whole number of at least 2, ByGroup(column), ByTime(column), a "
+            f"splitter such as KFold(), or pairs of positions, not {folds!r:.60}."
+        )
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype != object:
+        return tuple(value.tolist())
+    is_many = isinstance(value, Iterable) and not isinstance(value, str)
+    return tuple(map(_frozen, value)) if is_many else value
+
+
+def repeated_folds(data: Dataset[Label], folds: Folds, repeats: int, seed: int) -> tuple[Fold, ...]:
+    """`k_fold` with each of `repeats` seeds, from `seed` up."""
+    if not is_whole(repeats, 1):
+        raise StrategyError(f"repeats must be a whole number of at least 1, not {repeats!r}.")
+    first = k_fold(data, folds=folds, seed=seed)
+    if repeats > 1 and not is_whole(folds.folds if isinstance(folds, ByGroup) else folds, 2):
+        raise StrategyError(
+            f"repeats={repeats} would repeat the same folds. It suits a number of folds or "
+            "ByGroup; a splitter repeats itself, as RepeatedKFold does."
+        )
+    return sum((k_fold(data, folds=folds, seed=seed + n) for n in range(1, repeats)), first)
+
+
+def _stratified(data: Dataset[Label], folds: int, seed: int) -> tuple[Fold, ...]:
     if folds > (usable := np.count_nonzero(data.weights)):
         raise DataError(f"{folds:,} folds need as many rows, but there are {usable:,}. Use fewer.")
-    dealt = order.argsort() % folds
+    dealt = _shuffled_by_class(data, seed).argsort() % folds
     return tuple(
         (read_only(np.flatnonzero(dealt != fold)), read_only(np.flatnonzero(dealt == fold)))
         for fold in range(folds)
     )
-
-
-def folds_of(data: Dataset[Label], folds: Folds, seed: int) -> tuple[Fold, ...]:
-    """The folds that a `folds=` argument asks for."""
-    if not isinstance(folds, Iterable) or isinstance(folds, str):
-        return k_fold(data, folds=folds, seed=seed)
-    require_dataset(data)
-    given = tuple(_checked(data, number, fold) for number, fold in enumerate(folds, 1))
-    if not given:
-        raise StrategyError("folds is empty. Give a number, or pairs of training and test rows.")
-    return given
 
 
 def require_dataset(data: object) -> None:
@@ -100,14 +154,18 @@ def _checked(data: Dataset[Label], number: int, fold: Iterable[Sequence[int] | I
         raise DataError(f"Fold {number} both trains and tests on row {row}. Put it on one side.")
     if not (data.weights[train].any() and data.weights[test].any()):
         raise DataError(f"Fold {number} has a side whose rows weigh nothing. Give it more rows.")
-    return train, test
+    return read_only(train), read_only(test)
+
+
+def _require_seed(seed: int) -> None:
+    if not is_whole(seed, 0):
+        raise StrategyError(f"seed must be a whole number of at least 0, not {seed!r}.")
 
 
 def _shuffled_by_class(data: Dataset[Label], seed: int) -> Ints:
     """The rows at random but class by class, with those of weight 0 last."""
     require_dataset(data)
-    if not is_whole(seed, 0):
-        raise StrategyError(f"seed must be a whole number of at least 0, not {seed!r}.")
+    _require_seed(seed)
     order = np.random.default_rng(seed).permutation(len(data))
     strata = np.where(data.weights > 0, data.y if data.classes else 0, len(data.classes) + 1)
     return order[strata[order].argsort(kind="stable")]

@@ -1,27 +1,31 @@
 """Measuring learners on rows that they did not see."""
 
 import time
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple, TypeAlias
+from collections.abc import Mapping
+from typing import NamedTuple, overload
 
 import numpy as np
-from toolz import frequencies, partition_all
+from toolz import partition_all
 
 from treefold.data.dataset import Dataset
+from treefold.data.folds import Fold, Folds
 from treefold.data.schema import Label
-from treefold.data.splitting import Fold, Folds, folds_of
-from treefold.errors import StrategyError
-from treefold.evaluation.results import Comparison, CrossValidation
+from treefold.data.splitting import kept_folds, repeated_folds, require_dataset
+from treefold.errors import DataError, StrategyError
+from treefold.evaluation.results import Benchmark, Comparison, CrossValidation
+from treefold.evaluation.scoring import (
+    Metrics,
+    figures_of,
+    located,
+    measures_of,
+    named_metrics,
+    warn_by_fold,
+)
 from treefold.fitting import Executor, Learner, Run, require_learner, running
-from treefold.metrics import accuracy, rmse
-from treefold.metrics.applying import Measure, Metric, measure, metric_name
+from treefold.metrics.applying import Measure
+from treefold.metrics.direction import perfect_score
 from treefold.model.tree import flat_form
-from treefold.prediction.predict import predict, predict_proba
 from treefold.prediction.routing import trees_of
-
-Metrics: TypeAlias = Metric | Iterable[Metric] | Mapping[str, Metric] | None
-
-_OWN_COLUMNS = ("fold", "learner", "leaves", "seconds")
 
 
 def cross_validate(
@@ -29,6 +33,7 @@ def cross_validate(
     data: Dataset[Label],
     *,
     folds: Folds = 5,
+    repeats: int = 1,
     metrics: Metrics = None,
     seed: int = 0,
     threads: int | None = None,
@@ -40,7 +45,8 @@ def cross_validate(
     Args:
         learner: Any learner.
         data: The rows. Their weights count in the metrics too.
-        folds: How many `k_fold` should draw, or pairs of training and test positions.
+        folds: How many to draw, or anything else that `k_fold` takes.
+        repeats: How many times to draw them, each time with the next seed.
         metrics: Functions from `treefold.metrics` or your own, in a list or under names. The
             default is `accuracy`, or `rmse` for regression.
         seed: Decides the folds.
@@ -52,10 +58,12 @@ def cross_validate(
     >>> cross_validate(cart(), load_sample("iris")).means["accuracy"] > 0.9
     True
     """
+    require_dataset(data)
     return compare(
         {"": learner},
         data,
         folds=folds,
+        repeats=repeats,
         metrics=metrics,
         seed=seed,
         threads=threads,
@@ -64,86 +72,142 @@ def cross_validate(
     ).results[0]
 
 
+@overload
 def compare(
     learners: Mapping[str, Learner],
     data: Dataset[Label],
     *,
+    folds: Folds = ...,
+    repeats: int = ...,
+    metrics: Metrics = ...,
+    seed: int = ...,
+    threads: int | None = ...,
+    progress: bool | None = ...,
+    executor: Executor | None = ...,
+) -> Comparison: ...
+@overload
+def compare(
+    learners: Mapping[str, Learner],
+    data: Mapping[str, Dataset[Label]],
+    *,
+    folds: Folds = ...,
+    repeats: int = ...,
+    metrics: Metrics = ...,
+    seed: int = ...,
+    threads: int | None = ...,
+    progress: bool | None = ...,
+    executor: Executor | None = ...,
+) -> Benchmark: ...
+def compare(
+    learners: Mapping[str, Learner],
+    data: Dataset[Label] | Mapping[str, Dataset[Label]],
+    *,
     folds: Folds = 5,
+    repeats: int = 1,
     metrics: Metrics = None,
     seed: int = 0,
     threads: int | None = None,
     progress: bool | None = None,
     executor: Executor | None = None,
-) -> Comparison:
-    """Cross-validate several learners on the same folds. The options are `cross_validate`'s.
+) -> Comparison | Benchmark:
+    """Cross-validate several learners on the same folds, of one data set or of several by name.
+
+    The options are those of `cross_validate`.
 
     >>> from treefold import cart, load_sample
     >>> from treefold.stopping import MaxDepth
     >>> result = compare({"full": cart(), "stump": cart(stop=MaxDepth(1))}, load_sample("iris"))
     >>> result["stump"].leaves, round(result["stump"].means["accuracy"], 3)
     ((2, 2, 2, 2, 2), 0.667)
+    >>> result.significance().p_values[0] < 0.01
+    True
     """
     if not isinstance(learners, Mapping) or not learners:
         raise StrategyError(f"compare needs named learners, {{'cart': cart()}}, not {learners!r}.")
     for learner in learners.values():
         require_learner(learner)
-    drawn = folds_of(data, folds, seed)
-    study = _Study(tuple(learners.values()), data, drawn, _measures(metrics, data))
-    tasks = [(learner, fold) for learner in range(len(learners)) for fold in range(len(drawn))]
+    metrics = None if metrics is None else named_metrics(metrics)
+    if isinstance(data, Mapping):
+        studies = _studies(learners, data, kept_folds(folds), repeats, metrics, seed)
+    else:
+        drawn = repeated_folds(data, folds, repeats, seed)
+        studies = [_Study(dict(learners), data, drawn, measures_of(metrics, data))]
     with running(threads=threads, progress=progress, executor=executor) as run:
-        outcomes = run.map(_outcome, study, tasks, label="folds")
-    names = tuple(measure.name for measure in study.measures)
-    results = (_gathered(names, own) for own in partition_all(len(drawn), outcomes))
-    return Comparison(tuple(learners), tuple(results))
+        comparisons = tuple(_comparison(study, run) for study in studies)
+    if not isinstance(data, Mapping):
+        return comparisons[0]
+    ideals = (tuple(_ideal(measure, s.data) for measure in s.measures) for s in studies)
+    return Benchmark(tuple(data), comparisons, tuple(ideals))
 
 
 class _Study(NamedTuple):
-    learners: tuple[Learner, ...]
+    learners: Mapping[str, Learner]
     data: Dataset[Label]
     folds: tuple[Fold, ...]
     measures: tuple[Measure, ...]
+    table: str = ""
+
+    def subject(self, learner: str) -> str:
+        """Words to follow "Fold 3" in a message."""
+        table = f" of {self.table!r}" if self.table else ""
+        return table + (f", for {learner!r}" if learner else "")
 
 
 class _Outcome(NamedTuple):
     scores: tuple[float, ...]
     leaves: int
     seconds: float
+    notes: list[str]
 
 
-def _outcome(study: _Study, task: tuple[int, int], run: Run) -> _Outcome:
-    learner = study.learners[task[0]]
-    train, test = (study.data[rows] for rows in study.folds[task[1]])
+def _studies(
+    learners: Mapping[str, Learner],
+    tables: Mapping[str, Dataset[Label]],
+    folds: Folds,
+    repeats: int,
+    metrics: Metrics,
+    seed: int,
+) -> list[_Study]:
+    """All are checked before any is run."""
+    studies = []
+    for name, data in tables.items():
+        with located(f"Table {name!r}"):
+            drawn = repeated_folds(data, folds, repeats, seed)
+            studies.append(_Study(dict(learners), data, drawn, measures_of(metrics, data), name))
+    if len({tuple(measure.name for measure in study.measures) for study in studies}) != 1:
+        raise DataError("compare needs one or more tables, all with the same kind of target.")
+    return studies
+
+
+def _comparison(study: _Study, run: Run) -> Comparison:
+    tasks = [(name, fold) for name in study.learners for fold in range(len(study.folds))]
+    outcomes = run.map(_outcome, study, tasks, label=study.table or "folds")
+    names = tuple(measure.name for measure in study.measures)
+    headings = tuple(measure.heading(study.data) for measure in study.measures)
+    results = []
+    for name, own in zip(study.learners, partition_all(len(study.folds), outcomes), strict=True):
+        scores, leaves, seconds, notes = zip(*own, strict=True)
+        warn_by_fold(notes, study.subject(name))
+        values = tuple(zip(*scores, strict=True))
+        results.append(CrossValidation(names, values, leaves, seconds, headings=headings))
+    trained, tested = (sum(map(len, side)) for side in zip(*study.folds, strict=True))
+    return Comparison(tuple(study.learners), tuple(results), test_ratio=tested / trained)
+
+
+def _outcome(study: _Study, task: tuple[str, int], run: Run) -> _Outcome:
+    name, fold = task
+    train, test = (study.data[rows] for rows in study.folds[fold])
     started = time.perf_counter()
-    model = learner(train, run)
+    model = study.learners[name](train, run)
     seconds = time.perf_counter() - started
-    outputs = {
-        soft: (predict_proba if soft else predict)(model, test, threads=run.threads.count)
-        for soft in {measure.wants_probabilities for measure in study.measures}
-    }
-    scores = tuple(m.of(test, outputs[m.wants_probabilities]) for m in study.measures)
+    with located(f"Fold {fold + 1}{study.subject(name)}") as notes:
+        scores = figures_of(model, test, study.measures, run.threads.count)
     leaves = sum(np.count_nonzero(flat_form(t).rules.branches == 0) for t in trees_of(model))
-    return _Outcome(scores, int(leaves), seconds)
+    return _Outcome(scores, int(leaves), seconds, notes)
 
 
-def _gathered(names: tuple[str, ...], outcomes: tuple[_Outcome, ...]) -> CrossValidation:
-    scores, leaves, seconds = zip(*outcomes, strict=True)
-    return CrossValidation(names, tuple(zip(*scores, strict=True)), leaves, seconds)
-
-
-def _measures(metrics: Metrics, data: Dataset[Label]) -> tuple[Measure, ...]:
-    if metrics is None:
-        metrics = accuracy if data.classes else rmse
-    if isinstance(metrics, Mapping):
-        named = list(metrics.items())
-    else:
-        many = isinstance(metrics, Iterable) and not isinstance(metrics, str)
-        listed: Iterable[Metric] = metrics if many else [metrics]  # type: ignore[assignment,list-item]
-        named = [(metric_name(metric), metric) for metric in listed]
-    if not named:
-        raise StrategyError("metrics is empty. Give at least one, or None for the default.")
-    uses = frequencies([*_OWN_COLUMNS, *(name for name, _ in named)])
-    for name in (name for name, count in uses.items() if count > 1):
-        raise StrategyError(
-            f"Two columns would be called {name!r}. Name the metrics: metrics={{'name': metric}}."
-        )
-    return tuple(measure(name, metric, data) for name, metric in named)
+def _ideal(measure: Measure, data: Dataset[Label]) -> float | None:
+    try:
+        return perfect_score(measure, data)
+    except (DataError, StrategyError):
+        return None

@@ -6,21 +6,19 @@ from collections.abc import Callable, Mapping, Sequence
 import attrs
 import numpy as np
 
-from treefold._basics.arrays import Array, Floats
+from treefold._basics.arrays import Floats
 from treefold._checks.settings import is_whole
 from treefold._display.table import Tabular
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform
 from treefold.data.schema import Label
 from treefold.errors import DataError, StrategyError
-from treefold.metrics import accuracy, rmse
-from treefold.metrics.applying import Measure, Metric, measure, metric_name
+from treefold.evaluation.scoring import figures_of, one_measure
+from treefold.metrics.applying import Metric
+from treefold.metrics.direction import as_losses, ideal_figure
 from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.tree import Tree, flat_form
-from treefold.prediction.predict import predict, predict_proba
 from treefold.prediction.routing import trees_of, used_features
-
-_ALMOST_NEVER = 1e-15  # a probability that is as good as zero, and still has a logarithm
 
 
 @attrs.frozen
@@ -87,6 +85,7 @@ def permutation_importance(
     data: Dataset[Label],
     *,
     metric: Metric | None = None,
+    maximize: bool | None = None,
     repeats: int = 5,
     seed: int = 0,
     threads: int | None = None,
@@ -98,6 +97,7 @@ def permutation_importance(
         data: Rows with their targets, best not those it was fitted on. Their weights count.
         metric: One of `treefold.metrics` or your own; `accuracy` or `rmse` by default. Worse
             means further from what perfect predictions score, so a loss serves as well as a score.
+        maximize: Whether more of the metric is better, to state it instead.
         repeats: How many shuffles of each feature are averaged.
         seed: Decides the shuffles.
         threads: As for `predict`.
@@ -111,21 +111,20 @@ def permutation_importance(
     used = used_features(model)
     _require_arguments(data, repeats, seed)
     data = conform(data, model.schema)
-    metric = (accuracy if model.classes else rmse) if metric is None else metric
-    judge = measure(metric_name(metric), metric, data)
-    answer = predict_proba if judge.wants_probabilities else predict
+    judge = one_measure(metric, data)
 
     def score(x: Floats) -> float:
-        return judge.of(data, answer(model, attrs.evolve(data, x=x), threads=threads))
+        return figures_of(model, attrs.evolve(data, x=x), [judge], threads)[0]
 
     intact, x = score(data.x), data.x.copy()
     if not math.isfinite(intact):
         raise StrategyError(f"{judge.name} is {intact} before any shuffle. Use another metric.")
-    changes = np.zeros((len(x), repeats))
+    ideal = ideal_figure(judge, data, maximize)
+    figures = np.full((len(x) + 1, repeats), intact)  # the last row stays intact
     for feature in sorted(map(model.schema.position, used)):
-        changes[feature] = _shuffled_scores(score, x, feature, repeats, seed) - intact
-    is_loss = judge.of(data, _perfect(judge, data)) < intact + changes.mean()
-    harm = changes if is_loss else 0.0 - changes
+        figures[feature] = _shuffled_scores(score, x, feature, repeats, seed)
+    losses = as_losses(figures, ideal)
+    harm = losses[:-1] - losses[-1]
     with np.errstate(invalid="ignore"):  # a shuffle can make a loss infinite
         means, spreads = harm.mean(axis=1).tolist(), harm.std(axis=1).tolist()
     return Importances(model.schema.names, tuple(means), tuple(spreads))
@@ -142,13 +141,6 @@ def _shuffled_scores(
         scores[repeat] = score(x)
     x[feature] = intact
     return scores
-
-
-def _perfect(judge: Measure, data: Dataset[Label]) -> Array:
-    if not judge.wants_probabilities:
-        return data.target
-    is_actual = data.y[:, None] == np.arange(len(data.classes))
-    return np.where(is_actual, 1 - _ALMOST_NEVER, _ALMOST_NEVER)
 
 
 def _require_arguments(data: object, repeats: object, seed: object) -> None:
