@@ -2,10 +2,10 @@
 
 from treefold import constraints, criteria, hooks, losses, metrics, pruning, stopping
 from treefold.data.building import dataset
-from treefold.data.csv import read_columns, read_csv
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Row, Table
 from treefold.data.folds import ByGroup, ByTime
+from treefold.data.reading import read_columns, read_csv, read_table
 from treefold.data.samples import load_sample
 from treefold.data.schema import Categorical, Column, Label, Numeric, Schema, Time
 from treefold.data.splitting import k_fold, train_test_split
@@ -211,6 +211,7 @@ __all__ = [
     "random_forest",
     "read_columns",
     "read_csv",
+    "read_table",
     "refit",
     "replace",
     "save",

@@ -4,6 +4,7 @@ import csv
 import io
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from tests import support
@@ -88,3 +89,13 @@ def test_users_text_is_intact_and_only_ever_text(treefold):
     assert [row[:2] for row in found] == [[text, text] for text in expected]
     assert header[0] == "'=id"
     assert header[2:] == [f"probability_{text}" for text in sorted(texts + formulas)]
+
+
+@pytest.mark.parametrize(("name", "flags"), [("t.parquet", ""), ("t.xlsx", "--sheet Sheet1")])
+def test_other_formats_give_the_csv_files_output(treefold, name, flags):
+    frame = pd.read_csv("sales.csv")
+    (frame.to_excel if flags else frame.to_parquet)(name, index=False)
+    assert treefold(f"fit {name} {flags} --save m.json") == treefold("fit sales.csv")
+    expected = treefold("predict m.json sales.csv --keep city")
+    assert expected.out.startswith("city,prediction\nOslo,no\n")
+    assert treefold(f"predict m.json {name} {flags} --keep city") == expected

@@ -24,7 +24,7 @@ from treefold import (
     read_csv,
 )
 from treefold.data.encoding import encode
-from treefold.data.files import text as file_text
+from treefold.data.files import stored
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -259,6 +259,9 @@ def test_a_number_or_date_column_never_becomes_categories_silently(column, cells
         ("1.5,a\n2.5,b\n3.5,a\n", "Line 1 .* looks like data"),
         ("red,a\nblue,b\nred,a\n", "Line 1 .* looks like data"),
         ("x,y\nred,1.5\nblue,2\nTotal,3.5\n", "Line 4 starts with 'Total'"),
+        ("x,y\nred,a\n\ufeffx,y\nblue,b\n", "Line 3 repeats the header"),
+        ("x,y\nJan-24,a\nFeb-24,b\n", "'Jan-24'.*date_format='%b-%y'"),
+        ("x,y\n13-Jan-85,a\n13-Jan-55,b\n", "'13-Jan-55' in line 3.* 2055, not 1955"),
     ],
 )
 def test_doubtful_files_get_a_warning(saved, content, match):
@@ -295,6 +298,28 @@ def test_refusals_name_the_cause_and_the_place(saved, content, options, match):
         read_csv(saved(content), **options)
 
 
+@pytest.mark.parametrize("header", ["Colour,Sold", "colour,other", "paint,bought"])
+def test_a_header_read_as_data_gets_a_warning(saved, header):
+    rows = "red,yes\nblue,no\nred,no\nblue,yes\n"
+    assert len(read_csv(saved(rows), columns=["colour", "sold"])) == 4
+    with pytest.warns(DataWarning, match="Line 1 is read as data but looks like a header"):
+        read_csv(saved(f"{header}\n{rows}"), columns=["colour", "sold"])
+
+
+def test_the_advised_date_formats_work(saved, column):
+    assert column("Jan-70", "Feb-70", date_format="%b-%y") == (Time("x"), [0, 31 * 86400])
+    path, schema = saved("d\n19700102\n"), Schema([Time("d")])
+    with pytest.raises(DataError, match=r"'19700102' in line 2.*date_format='%Y%m%d'"):
+        read_columns(path, schema)
+    assert read_columns(path, schema, date_format="%Y%m%d")["d"].tolist() == [86400]
+
+
+def test_a_file_to_predict_may_spell_categories_another_way(saved):
+    schema = Schema([Categorical("a", ["1", "2"]), Categorical("b", [0.5, 1.5])])
+    found = read_columns(saved("a;b\n2,0;1,50\n1;0,5\n"), schema)
+    assert (found["a"].tolist(), found["b"].tolist()) == (["2", "1"], [1.5, 0.5])
+
+
 def test_files_that_cannot_be_read(saved, tmp_path):
     packed = gzip.compress(CLEAN.encode())
     for path in (tmp_path / "absent.csv", tmp_path, "a\0b", None, saved(packed[:-9], "cut.gz")):
@@ -303,7 +328,7 @@ def test_files_that_cannot_be_read(saved, tmp_path):
 
 
 def test_the_unpacked_size_is_limited(saved, monkeypatch):
-    monkeypatch.setattr(file_text, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(stored, "MAX_UNPACKED_BYTES", 1000)
     assert read_csv(saved(gzip.compress(CLEAN.encode()), "small.gz")) == EXPECTED
     with pytest.raises(DataError, match="limit of 1,000 bytes"):
         read_csv(saved(gzip.compress(CLEAN.encode() * 100), "large.gz"))

@@ -49,7 +49,7 @@ def parser() -> argparse.ArgumentParser:
 
 def _fit_flags(command: argparse.ArgumentParser) -> None:
     table = command.add_mutually_exclusive_group(required=True)
-    table.add_argument("file", nargs="?", metavar="FILE", help="a CSV file, which may be .gz")
+    table.add_argument("file", nargs="?", metavar="FILE", help="a CSV, Parquet or Excel file")
     table.add_argument("--sample", choices=SAMPLES, help="a table that comes with treefold")
     add = command.add_argument
     add("--target", metavar="NAME", help="the column to predict (default: the last)")
@@ -76,7 +76,7 @@ def _fit_flags(command: argparse.ArgumentParser) -> None:
 def _predict_flags(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("model", metavar="MODEL", help="a file from fit --save")
-    add("file", metavar="FILE", help="a CSV file with the columns that the model splits on")
+    add("file", metavar="FILE", help="a table with the columns that the model splits on")
     add("--probabilities", action="store_true", help="add a column for each class")
     add("--keep", action="append", default=[], metavar="NAME", help="copy a column; repeatable")
     add("--unseen", choices=get_args(Unseen), default="missing", help="what a new category is")

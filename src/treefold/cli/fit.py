@@ -11,8 +11,8 @@ from treefold._basics.arrays import Floats
 from treefold._display.table import aligned
 from treefold.cli.output import UsageError, check_destination, complain, say
 from treefold.cli.reading import reading_options
-from treefold.data.csv import read_csv
 from treefold.data.dataset import Dataset
+from treefold.data.reading import read_table
 from treefold.data.samples import sample_file
 from treefold.data.schema import Categorical, Column, Label, Numeric, Time
 from treefold.ensembles.bagging import random_forest
@@ -69,7 +69,7 @@ def _learner(algorithm: str, depth: int | None, trees: int | None, seed: int) ->
 def _read(options: argparse.Namespace) -> Dataset[Label]:
     sample = options.sample
     with resources.as_file(sample_file(sample)) if sample else nullcontext(options.file) as path:
-        data: Dataset[Label] = read_csv(
+        data: Dataset[Label] = read_table(
             path,
             options.target,
             weights=options.weights,

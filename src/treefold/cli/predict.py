@@ -8,10 +8,11 @@ import attrs
 
 from treefold.cli.output import UsageError, check_destination, complain, write
 from treefold.cli.reading import reading_options
-from treefold.data.cells import as_coded
+from treefold.data.files.opening import Dialect, open_table
 from treefold.data.files.parsing import text_cells
-from treefold.data.files.sheet import Sheet, open_sheet
+from treefold.data.files.sheet import Sheet, as_labels, following, header_of
 from treefold.data.schema import Label, Numeric
+from treefold.data.sources import Source
 from treefold.export.files import load
 from treefold.prediction.offsets import offset_of
 from treefold.prediction.predict import predict, predict_proba
@@ -28,36 +29,37 @@ def run(options: argparse.Namespace) -> None:
     model = load(options.model)
     if options.probabilities and not model.classes:
         raise UsageError("The model predicts numbers, not classes. Leave --probabilities out.")
-    sheet = open_sheet(options.file, **reading_options(options))
+    file = open_table(options.file, Dialect(**reading_options(options)))
     schema, needed = model.schema, set(used_features(model))
     if (offset := offset_of(model)) is not None:
         schema = attrs.evolve(schema, features=(*schema.features, Numeric(offset)))
         needed.add(offset)
-    table = sheet.following(schema, needed)
+    table = following(file, schema, needed)
     predictions = predict(model, table, unseen=options.unseen).tolist()
     fields = {label: csv_field(label) for label in model.classes}
     columns: list[Iterable[str]] = [map(fields.__getitem__ if fields else repr, predictions)]
     header = ["prediction"]
-    sheet.warn_of_totals()
-    if not options.keep:
-        _warn_of_blank_rows(sheet)
+    if isinstance(file, Sheet):
+        file.warn_of_totals()
+        if not options.keep:
+            _warn_of_blank_rows(file)
     if options.probabilities:
         header += [csv_field(f"probability_{label}") for label in model.classes]
         columns += [map(repr, shares) for shares in predict_proba(model, table).T.tolist()]
-    kept = _kept(sheet, options.keep)
+    kept = _kept(file, options.keep)
     header, columns = [*map(csv_field, kept), *header], [*kept.values(), *columns]
     write("\n".join(map(",".join, [header, *zip(*columns, strict=True)])), options.output)
 
 
-def _kept(sheet: Sheet, names: Iterable[str]) -> dict[str, Iterable[str]]:
+def _kept(file: Sheet | Source, names: Iterable[str]) -> dict[str, Iterable[str]]:
     """Columns of the input as cells to write, by name."""
-    parsers = {sheet.header.position(name): text_cells for name in names}
+    parsers = {header_of(file).position(name): text_cells for name in names}
     if not parsers:
         return {}
-    source = sheet.read(parsers, ())
+    source = file.read(parsers, ()) if isinstance(file, Sheet) else file
     kept: dict[str, Iterable[str]] = {}
     for at in parsers:
-        cells = as_coded(source.cells(at))
+        cells = as_labels(source.cells(at))
         fields = [csv_field(str(text)) for text in cells.values]
         kept[source.names[at]] = cells.spread(fields, "", object)
     return kept

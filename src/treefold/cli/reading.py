@@ -3,11 +3,21 @@
 import argparse
 from typing import Any
 
-_OPTIONS = ("encoding", "separator", "decimal", "thousands", "date_format", "missing", "columns")
+_OPTIONS = (
+    "encoding",
+    "separator",
+    "decimal",
+    "thousands",
+    "date_format",
+    "missing",
+    "columns",
+    "sheet",
+)
 
 
 def add_reading_flags(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("reading the file").add_argument
+    add("--sheet", metavar="NAME", help="of a workbook (default: the first)")
     add("--encoding", default="utf-8", metavar="NAME", help="such as gbk (default: utf-8)")
     add("--separator", type=_separator, metavar="C", help="(default: comma, semicolon or tab)")
     add("--decimal", metavar="C", help="the decimal mark: a point or a comma")

@@ -38,6 +38,7 @@ _IS_TIME = re.compile(
 _FORMATS = (
     *("%b-%y", "%b %y", "%b-%Y", "%B-%y", "%B-%Y", "%m/%Y", "%m-%Y", "%Y/%m", "%Y-%b"),
     *("%d%b%Y", "%d %b %y", "%d/%b/%Y", "%Y-%b-%d", "%H:%M", "%H:%M:%S", "%I:%M %p"),
+    *("%Y%m%d", "%Y%m%d%H%M", "%Y%m%d%H%M%S"),
 )
 
 _CURRENCY = r"[A-Z]{0,2}[$€£¥￥₹₩₽₺]|(?:USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|INR|Rs\.?|kr\.?)"
@@ -67,9 +68,8 @@ def warn_if_measured(cells: Coded, origin: Origin) -> None:
     if text := example(_is_time):
         found, remedy = "dates as text", "Convert them to times"
         if not looks_like_date(text):
-            fitting = (form for form in _FORMATS if not math.isnan(in_format(text, form)))
             found = "times in an unknown form"
-            remedy += f" (in a file, by {option('date_format', next(fitting, 'FORMAT'))})"
+            remedy += f" (in a file, by {option('date_format', fitting_format(text) or 'FORMAT')})"
     elif (text := example(_AMOUNT.fullmatch)) and (unit := _unit(texts)):
         found, remedy = f"the unit {unit!r} in its cells", "Move the unit to the header"
     elif (text := example(_is_formatted_number)) and not example(NUMERAL.fullmatch):
@@ -80,6 +80,11 @@ def warn_if_measured(cells: Coded, origin: Origin) -> None:
         f"Column {origin.name!r} has {found}, such as {shown(text)}, so they are categories. "
         f"{remedy}, or pass {option('categorical', origin.name)} to confirm."
     )
+
+
+def fitting_format(text: str) -> str | None:
+    """A `strptime` format to suggest for a time that is not read unless one is named."""
+    return next((form for form in _FORMATS if not math.isnan(in_format(text, form))), None)
 
 
 def _is_time(text: str) -> bool:

@@ -5,8 +5,8 @@ from importlib.resources.abc import Traversable
 from typing import Literal, TypeAlias, get_args
 
 from treefold.data.advice import listed
-from treefold.data.csv import read_csv
 from treefold.data.dataset import Dataset
+from treefold.data.reading import read_csv
 from treefold.errors import DataError
 
 Sample: TypeAlias = Literal["iris", "lenses", "penguins", "weather"]

@@ -1,1 +1,1 @@
-"""The stages of reading a delimited file: text, layout, columns, numbers and dates."""
+"""The stages of reading a file: its bytes, its format, its layout, its rows and its values."""

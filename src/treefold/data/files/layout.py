@@ -7,14 +7,14 @@ from contextlib import suppress
 import attrs
 
 from treefold.data.advice import listed, option, warn
-from treefold.data.files.text import Record, clean, records
+from treefold.data.files.text import Record, cell_text, records
 from treefold.data.numerals import looks_numeric
 from treefold.data.sources import require_within_limits
 from treefold.errors import DataError
 
 _SEPARATORS = "\t;,"  # on a tie the rarer character is the less likely to be part of the text
 _SAMPLE_ROWS = 200
-_SAMPLE_CHARACTERS = 2**18
+_SAMPLE_BYTES = 2**18
 
 
 @attrs.frozen
@@ -27,6 +27,7 @@ class Layout:
         start: The offset of the first row of data.
         line: The number of that row's line.
         sample: The cleaned cells of the first rows of data.
+        is_doubted: Whether a warning has said that the first row may be, or not be, a header.
     """
 
     separator: str
@@ -34,9 +35,10 @@ class Layout:
     start: int
     line: int
     sample: Sequence[Sequence[str]]
+    is_doubted: bool = False
 
 
-def find_layout(text: str, separator: str | None, columns: Sequence[str] | None) -> Layout:
+def find_layout(text: bytes, separator: str | None, columns: Sequence[str] | None) -> Layout:
     """Look at a file's first rows. With `columns`, the file has no header."""
     if separator is None:
         samples = {mark: _sample(text, mark) for mark in _SEPARATORS}
@@ -54,25 +56,32 @@ def find_layout(text: str, separator: str | None, columns: Sequence[str] | None)
         header = _header(sample, filled)
         names, start = header.cells, header.end
         filled = filled[filled.index(header) + 1 :]
-        _check_header(header, filled)
+        is_doubted = _check_header(header, filled)
     else:
         names, start = list(columns), 0
+        is_doubted = _looks_like_header(filled[0].cells, names, [row.cells for row in filled[1:]])
+        if is_doubted:
+            warn(
+                f"Line {filled[0].line} is read as data but looks like a header "
+                f"({listed(filled[0].cells, 4)}). If it is one, remove it or leave out "
+                f"{option('columns', *names[:3], *['...'] * (len(names) > 3))}."
+            )
     if filled and _extent(filled[0]) <= len(names):  # the rows may end in more separators
         names = names + [""] * (len(filled[0].cells) - len(names))
-    line = text.count("\n", 0, start) + 1
-    return Layout(separator, names, start, line, [record.cells for record in filled])
+    line = text.count(b"\n", 0, start) + 1
+    return Layout(separator, names, start, line, [record.cells for record in filled], is_doubted)
 
 
-def _sample(text: str, separator: str) -> list[Record]:
+def _sample(text: bytes, separator: str) -> list[Record]:
     sample: list[Record] = []
     filled = 0
     with suppress(DataError):  # bad quotes may only show that this is not the separator
         for cells, line, end in records(text, separator):
-            record = Record(list(map(clean, cells)), line, end)
+            record = Record(list(map(cell_text, cells)), line, end)
             if any(record.cells) or (sample and any(sample[-1].cells)):
                 sample.append(record)
             filled += any(record.cells)
-            if filled >= _SAMPLE_ROWS or (filled >= 5 and end > _SAMPLE_CHARACTERS):
+            if filled >= _SAMPLE_ROWS or (filled >= 5 and end > _SAMPLE_BYTES):
                 break
     return sample
 
@@ -106,19 +115,22 @@ def _header(sample: list[Record], filled: list[Record]) -> Record:
     return sample[first_full]
 
 
-def _check_header(header: Record, rows: list[Record]) -> None:
+def _check_header(header: Record, rows: list[Record]) -> bool:
+    """Whether the header is in doubt."""
     require_within_limits(0, _extent(header))
     if any("\0" in name for name in header.cells):
         raise DataError(
             f"Line {header.line} has zero bytes, so the file is not text in this encoding. Save "
             f"it as CSV in UTF-8, or pass for example {option('encoding', 'utf-16-le')}."
         )
-    if _looks_like_data(header.cells, [row.cells for row in rows]):
+    if is_doubted := _looks_like_data(header.cells, [row.cells for row in rows]):
         warn(
             f"Line {header.line} is taken as the header but looks like data "
             f"({listed(header.cells, 4)}). If the file has no header, add one, or name the "
-            f"columns with {option('columns', 'a', 'b', '...')}."
+            f"columns with {option('columns', 'a', 'b', '...')}. If a later line repeats the "
+            "header, remove that line."
         )
+    return is_doubted
 
 
 def _looks_like_data(names: list[str], rows: list[list[str]]) -> bool:
@@ -128,3 +140,15 @@ def _looks_like_data(names: list[str], rows: list[list[str]]) -> bool:
         return sum(name in cells for name, cells in columns) > len(columns) / 2
     is_numbered = numeric == [str(number) for number in range(len(numeric))]
     return all(map(looks_numeric, numeric)) and not is_numbered
+
+
+def _looks_like_header(first: list[str], names: list[str], rows: list[list[str]]) -> bool:
+    """Whether a row has the given names, or words that stand alone where the rest repeat."""
+    if 2 * sum(a.casefold() == b.casefold() for a, b in zip(first, names, strict=False)) >= len(
+        names
+    ):
+        return True
+    columns = [(cell, Counter(cells)) for cell, *cells in zip(first, *rows, strict=False) if cell]
+    if not rows or any(cell in counts or looks_numeric(cell) for cell, counts in columns):
+        return False
+    return sum(min(counts.values()) > 1 for _, counts in columns) >= 2

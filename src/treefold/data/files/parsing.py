@@ -3,23 +3,26 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
+from typing import cast
 
 import attrs
 import numpy as np
 
 from treefold._basics.arrays import Bools, Floats
-from treefold.data.advice import Origin, option
+from treefold.data.advice import Origin, option, shown, warn
 from treefold.data.cells import Cells, Coded, Numbers, Times, coded
 from treefold.data.dates import (
+    Reading,
     best_readings,
     in_format,
     iso_seconds,
     looks_like_date,
 )
 from treefold.data.files.scanning import RawColumn
-from treefold.data.files.text import clean
-from treefold.data.forms import warn_if_measured
-from treefold.data.matching import GAPS
+from treefold.data.files.text import cell_text
+from treefold.data.forms import fitting_format, warn_if_measured
+from treefold.data.matching import GAPS, TRUTHS, Matcher, Misfit
 from treefold.data.numerals import (
     Notation,
     looks_numeric,
@@ -29,8 +32,6 @@ from treefold.data.numerals import (
 )
 from treefold.data.schema import Categorical, Column, Label, Time
 from treefold.errors import DataError
-
-_BOOLEANS = {"true": True, "false": False}
 
 
 @attrs.frozen
@@ -109,7 +110,7 @@ def _numbers_or_times(texts: _Texts, notation: Notation) -> Cells | None:
 
 
 def _cleaned(raw: Coded, origin: Origin, notation: Notation) -> _Texts:
-    values = [clean(text) for text in raw.values if isinstance(text, str)]
+    values = [cell_text(text) for text in raw.values if isinstance(text, str)]
     return _Texts(Coded(raw.codes, values), values, origin).without(notation.missing | {""})
 
 
@@ -150,6 +151,8 @@ def _fits_date_format(texts: Sequence[str], notation: Notation) -> bool:
 
 
 def _times(texts: _Texts, notation: Notation) -> Times:
+    if not texts.values:
+        return Times(np.full(len(texts.cells.codes), np.nan))
     is_users = _fits_date_format(texts.values, notation)
     seconds = None if is_users else iso_seconds(texts.values)
     if seconds is None:
@@ -160,10 +163,12 @@ def _times(texts: _Texts, notation: Notation) -> Times:
 def _only_reading(texts: _Texts, date_format: str | None) -> Floats:
     best, *rivals = best_readings(texts.values, date_format)
     if (unread := np.isnan(best.seconds)).any():
+        code = int(np.argmax(unread))
+        advised = fitting_format(texts.values[code]) if unread.all() else None
         raise texts.fault(
-            int(np.argmax(unread)),
+            code,
             f", which is not a date in the column's format. Correct it, or name the format, as "
-            f"in {option('date_format', best.format)}.",
+            f"in {option('date_format', advised or best.format)}.",
         )
     if rivals:
         choices = " or ".join(option("date_format", reading.format) for reading in (best, *rivals))
@@ -171,21 +176,39 @@ def _only_reading(texts: _Texts, date_format: str | None) -> Floats:
             int(np.argmax(best.seconds != rivals[0].seconds)),
             f", an ambiguous date: nothing shows which part is the day. Pass {choices}.",
         )
+    _warn_of_century(texts, best)
     return best.seconds
+
+
+def _warn_of_century(texts: _Texts, reading: Reading) -> None:
+    """Two digits mean a year from 1969 to 2068, which is doubtful if it is still to come."""
+    code = int(np.argmax(reading.seconds))
+    if "%y" not in reading.format:
+        return
+    if (year := datetime.fromtimestamp(reading.seconds[code], UTC).year) > datetime.now().year:
+        warn(
+            f"Column {texts.origin.name!r} has {shown(texts.values[code])} in "
+            f"{texts.origin.place(texts.cells.first_row(code))}, which is read as {year}, not "
+            f"{year - 100}. Write years with four digits to say which is meant."
+        )
 
 
 def _categories(texts: _Texts, column: Categorical, notation: Notation) -> Coded:
     """Each text as the category that it spells; text that spells none stays as it is."""
-    words = [value for value in column.values if isinstance(value, str)]
-    spelled = {clean(word): word for word in words} | {word: word for word in words}
-    has_others = len(words) < len(column.values)
+    matcher = Matcher(column.values)
+    is_text = all(isinstance(value, str) for value in column.values)
 
     def category(text: str) -> Label | None:
-        if text in spelled or not has_others:
-            return spelled.get(text, text)
-        if text.lower() in _BOOLEANS:
-            return _BOOLEANS[text.lower()]
-        if (number := plain_numbers([text], notation.decimal)) is None:
+        number = plain_numbers([text], notation.decimal)
+        for spelling in (text,) if number is None else (text, text.replace(",", ".")):
+            with suppress(Misfit):  # it is raised again, with its line, if the column is used
+                if (own := matcher.category(spelling)) is not None:
+                    return cast(Label, own)
+        if is_text:
+            return text
+        if text.lower() in TRUTHS:
+            return TRUTHS[text.lower()]
+        if number is None:
             return text
         with suppress(ValueError):
             return int(text)

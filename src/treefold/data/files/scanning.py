@@ -1,19 +1,27 @@
-"""Gathering a file's blocks of rows into whole columns."""
+"""A file's rows as whole columns, read in blocks so that one untidy line slows only its own."""
 
-from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from toolz import concat
 
 from treefold._basics.arrays import Array, Floats, Ints
+from treefold._parallel.threads import started
+from treefold.data.advice import listed, option
 from treefold.data.cells import Coded, factorised, may_be_rounded
-from treefold.data.files.blocks import Block, read_blocks
+from treefold.data.files.arrow import Block, Wanted, regular_block
 from treefold.data.files.layout import Layout
+from treefold.data.files.text import Record, records
+from treefold.data.numerals import plain_numbers
+from treefold.errors import DataError
 
 RawColumn: TypeAlias = Floats | Coded
 """Numbers, or raw text."""
+
+_BLOCK_BYTES = 2**21
+_BYTES_PER_COLUMN = 2_000  # so that a very wide file's blocks still have many rows
 
 
 class Scan(NamedTuple):
@@ -23,25 +31,87 @@ class Scan(NamedTuple):
     lines: Ints
 
 
-def scan(
-    text: str, layout: Layout, decimal: str, numeric: Sequence[int], textual: Sequence[int]
-) -> Scan:
-    """Read some columns. One of the `numeric` that is not all plain numbers comes back as text."""
-
-    def read(block: Block) -> tuple[list[Floats | None], list[tuple[Ints, list[str]]]]:
-        return block.numbers(numeric, decimal), [block.texts(at) for at in textual]
-
-    blocks = list(read_blocks(text, layout, read))
+def scan(text: bytes, layout: Layout, wanted: Wanted) -> Scan:
+    """Read some columns. One of the numeric that is not all plain numbers comes back as text."""
+    blocks = list(_blocks(text, layout, wanted))
     columns: dict[int, RawColumn] = {
-        at: _joined([texts[k] for _, (_, texts) in blocks]) for k, at in enumerate(textual)
+        at: _joined([block.texts[k] for block, _ in blocks]) for k, at in enumerate(wanted.textual)
     }
-    for k, at in enumerate(numeric):
-        parts = [part for _, (numbers, _) in blocks if (part := numbers[k]) is not None]
+    for k, at in enumerate(wanted.numeric):
+        parts = [part for block, _ in blocks if (part := block.numbers[k]) is not None]
         if len(parts) == len(blocks) and not may_be_rounded(whole := _chained(parts, np.float64)):
             columns[at] = whole
-    if others := [at for at in numeric if at not in columns]:
-        columns |= scan(text, layout, decimal, (), others).columns
-    return Scan(columns, _chained([lines for lines, _ in blocks], np.intp))
+    if others := [at for at in wanted.numeric if at not in columns]:
+        columns |= scan(text, layout, Wanted((), others, wanted.decimal)).columns
+    return Scan(columns, _chained([lines for _, lines in blocks], np.intp))
+
+
+def _blocks(text: bytes, layout: Layout, wanted: Wanted) -> Iterator[tuple[Block, Ints]]:
+    """Each block and its rows' line numbers, in order.
+
+    Threads try every span as a regular block. A result counts only if the rows before it end
+    where it starts, as they do unless a quoted cell runs across.
+    """
+    spans = list(pairwise(_bounds(text, layout)))
+    with started(None) as threads:
+        pieces = [memoryview(text)[begin:end] for begin, end in spans]
+        attempts = threads.map(lambda lines: regular_block(lines, layout, wanted), pieces)
+    start, line = layout.start, layout.line
+    for (begin, end), block in zip(spans, attempts, strict=True):
+        if block is not None and begin == start:
+            yield block, np.arange(line, line + block.rows)
+            start, line = end, line + block.rows
+        elif start < end:
+            rows, lines, reached = _untidy_rows(text, layout, start, line, end)
+            numbers = [
+                plain_numbers([r[at] for r in rows], wanted.decimal) for at in wanted.numeric
+            ]
+            texts = [factorised([row[at] for row in rows]) for at in wanted.textual]
+            yield Block(len(rows), numbers, texts), np.array(lines, np.intp)
+            start, line = reached, line + text.count(b"\n", start, reached)
+
+
+def _bounds(text: bytes, layout: Layout) -> Iterator[int]:
+    """Offsets at the starts of lines, a block apart."""
+    size = max(_BLOCK_BYTES, _BYTES_PER_COLUMN * len(layout.names))
+    bound = layout.start
+    yield bound
+    while bound < len(text):
+        bound = text.index(b"\n", min(bound + size, len(text) - 1)) + 1
+        yield bound
+
+
+def _untidy_rows(
+    text: bytes, layout: Layout, start: int, line: int, end: int
+) -> tuple[list[list[str]], list[int], int]:
+    """Rows by the csv module, their lines, and their end: past `end` if a row lies across it."""
+    width = len(layout.names)
+    rows, lines = [], []
+    for record in records(text, layout.separator, start, line):
+        if any(map(str.strip, record.cells)):
+            rows.append(record.cells if len(record.cells) == width else _evened(record, layout))
+            lines.append(record.line)
+        if record.end >= end:
+            break
+    return rows, lines, record.end
+
+
+def _evened(record: Record, layout: Layout) -> list[str]:
+    """A row that differs from the header only in its trailing separators, made to match."""
+    cells, names = record.cells, layout.names
+    if not any(names[len(cells) :]) and not any(map(str.strip, cells[len(names) :])):
+        return (cells + [""] * len(names))[: len(names)]
+    named = max(position + 1 for position, name in enumerate(names) if name)
+    if named == 1:
+        advice = f"Name the character between cells, such as {option('separator', '|')}."
+    elif len(cells) > named:
+        advice = f"Put quotes round a cell that contains {layout.separator!r}, or name each column."
+    else:
+        advice = "Remove the line if it is not data, or leave an empty cell for each missing value."
+    raise DataError(
+        f"Line {record.line} has {len(cells):,} cell{'s' * (len(cells) > 1)} ({listed(cells, 4)}) "
+        f"but the header has {named:,}. {advice}"
+    )
 
 
 def _joined(parts: list[tuple[Ints, list[str]]]) -> Coded:

@@ -1,30 +1,29 @@
 """A file whose header has been read, and whose columns can be read next."""
 
-import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from typing import NoReturn, TypeAlias
 
 import attrs
 import numpy as np
-from toolz import concat
 
-from treefold.data.advice import Origin, shown, warn
-from treefold.data.cells import Cells, is_missing
-from treefold.data.files.layout import Layout, find_layout
-from treefold.data.files.parsing import is_numeric, known_cells, text_cells
+from treefold.data.advice import Origin, option, shown, warn
+from treefold.data.cells import Cells, Coded, Numbers, Times, as_coded, is_missing
+from treefold.data.encoding import encode_cells
+from treefold.data.files.arrow import Wanted, may_be_blank
+from treefold.data.files.layout import Layout
+from treefold.data.files.parsing import guessed_cells, is_numeric, known_cells, text_cells
 from treefold.data.files.scanning import RawColumn, Scan, scan
-from treefold.data.files.text import FilePath, clean, read_text, records
-from treefold.data.numerals import Notation, decimal_mark
-from treefold.data.roles import one_or_many
-from treefold.data.schema import Column, Label, Numeric, Schema
+from treefold.data.files.text import cell_text, records
+from treefold.data.numerals import Notation
+from treefold.data.schema import Categorical, Column, Label, Numeric, Schema
 from treefold.data.sources import Source
+from treefold.data.values import as_label
 from treefold.errors import DataError
 
 Parser: TypeAlias = Callable[[RawColumn, Origin, Notation], Cells]
-Missing: TypeAlias = str | Iterable[str | float]
 
-_TAIL_CHARACTERS = 2**16
+_TAIL_BYTES = 2**16
 _TOTALS = {"total", "totals", "grand total", "sum", "合计", "总计"}
 
 
@@ -36,9 +35,10 @@ def as_known(column: Column) -> Parser:
 class Sheet:
     """Positions count only the columns that have names."""
 
-    text: str = attrs.field(repr=False)
+    text: bytes = attrs.field(repr=False)
     layout: Layout
     notation: Notation
+    is_workbook: bool = False
 
     @cached_property
     def _named(self) -> list[int]:
@@ -50,56 +50,63 @@ class Sheet:
         return Source([self.layout.names[cell] for cell in self._named], 0, _unread)
 
     def read(self, parsers: Mapping[int, Parser], numeric: Collection[int]) -> Source:
-        """The columns that have a parser. The `numeric` ones may reach theirs as floats."""
+        """The table. Columns with a parser are read at once, and any other if it is asked for.
+
+        The `numeric` ones may reach their parser as floats.
+        """
         unnamed = [cell for cell, name in enumerate(self.layout.names) if cell and not name]
         quick = {
             self._named[at] for at in numeric if is_numeric(self.first_cells(at), self.notation)
         }
         textual = {self._named[at] for at in parsers} - quick
-        found = scan(
-            self.text, self.layout, self.notation.decimal, sorted(quick), [*textual, *unnamed]
-        )
+        wanted = Wanted(sorted(quick), [*textual, *unnamed], self.notation.decimal)
+        found = scan(self.text, self.layout, wanted)
+        self._warn_of_second_header(found)
         notation, named, names = self.notation, self._named, self.header.names
 
         def place(row: int) -> str:
             return f"line {found.lines[row]}"
 
         def fetch(at: int) -> Cells:
+            if at not in parsers:
+                return self.read({at: guessed_cells}, ()).cells(at)
             return parsers[at](found.columns[named[at]], Origin(names[at], place), notation)
 
         for cell in unnamed:
             _require_empty(found, cell)
         return Source(names, len(found.lines), fetch, place=place)
 
-    def following(self, schema: Schema[Label], needed: Collection[str]) -> Source:
-        """Those of a schema's `needed` features that the file has, with the schema's types."""
-        found = {name: self.header.search(name) for name in schema.names if name in needed}
-        claimed = {self.header.find(name) for name in (*schema.names, schema.target)}
-        columns = {
-            at: schema[name]
-            for name, at in found.items()
-            if at is not None and (at not in claimed or self.header.names[at] == name)
-        }
-        numeric = [at for at, column in columns.items() if isinstance(column, Numeric)]
-        source = self.read({at: as_known(column) for at, column in columns.items()}, numeric)
-        names = [columns[i].name if i in columns else name for i, name in enumerate(source.names)]
-        return attrs.evolve(source, labels=names)
+    def _warn_of_second_header(self, found: Scan) -> None:
+        """Files that were joined end to end repeat their header, which would pass for a row."""
+        named = [(self.layout.names[cell], raw) for cell, raw in found.columns.items()]
+        texts = [(name, raw) for name, raw in named if name and isinstance(raw, Coded)]
+        if len(texts) < max(2, sum(bool(name) for name, _ in named)) or self.layout.is_doubted:
+            return
+        repeats = np.ones(len(found.lines), bool)
+        for name, raw in sorted(texts, key=lambda pair: len(pair[1].values)):
+            is_name = [cell_text(str(text).lstrip("\ufeff")) == name for text in raw.values]
+            repeats &= raw.spread(is_name, False, bool)
+            if not repeats.any():
+                return
+        line = found.lines[np.argmax(repeats)]
+        warn(
+            f"Line {line} repeats the header, and is read as data. Remove it, or name the "
+            f"columns with {option('columns', 'a', 'b', '...')} if the file has no header."
+        )
 
     def warn_of_totals(self) -> None:
         """A row of totals can look like any other, and would be learned or predicted."""
-        tail = self.text[-_TAIL_CHARACTERS:]
-        end = len(self.text) - len(tail) + len(tail.rstrip(f"\n {self.layout.separator}"))
-        start = self.text.rfind("\n", 0, end) + 1
-        word = self.text[start:end].split(self.layout.separator)[0].strip('": ')
-        if word.lower() in _TOTALS and self.text.count(word) == 1:
-            line = self.text.count("\n", 0, start) + 1
+        tail = self.text[-_TAIL_BYTES:].decode(errors="ignore")
+        rows = tail.rstrip(f'\n" {self.layout.separator}')
+        word = rows.rpartition("\n")[2].split(self.layout.separator)[0].strip('": ')
+        if word.lower() in _TOTALS and self.text.count(word.encode()) == 1:
+            line = self.text.count(b"\n") - tail.count("\n", len(rows)) + 1
             warn(f"Line {line} starts with {word!r}. Remove it if it is a row of totals.")
 
     def first_inner_blank(self) -> int | None:
         """The number of the first line with no value that has rows of data after it."""
         separator, start = self.layout.separator, self.layout.start
-        blank_line = re.compile(rf'\n[\s"{re.escape(separator)}]*\n')
-        if not blank_line.search(self.text, max(start - 1, 0)):
+        if not may_be_blank(separator).search(self.text, max(start - 1, 0)):
             return None
         blank = None
         for cells, line, _ in records(self.text, separator, start, self.layout.line):
@@ -114,31 +121,39 @@ class Sheet:
         return [row[cell] for row in self.layout.sample if cell < len(row)]
 
 
-def open_sheet(
-    path: FilePath,
-    *,
-    encoding: str = "utf-8",
-    separator: str | None = None,
-    decimal: str | None = None,
-    thousands: str | None = None,
-    date_format: str | None = None,
-    missing: Missing = (),
-    columns: Iterable[str] | None = None,
-) -> Sheet:
-    text = read_text(path, encoding)
-    names = None if columns is None else _texts(columns)
-    if names is not None and not (names and all(names)):
-        raise DataError(f"columns must give each column a name, not {shown(columns)}.")
-    layout = find_layout(text, separator, names)
-    if decimal is None:
-        decimal = decimal_mark(concat(layout.sample), layout.separator, thousands)
-    return Sheet(
-        text, layout, Notation(decimal, thousands, date_format, frozenset(_texts(missing)))
-    )
+def following(file: Sheet | Source, schema: Schema[Label], needed: Collection[str]) -> Source:
+    """Those of a schema's `needed` features that a file has, with the schema's names and types."""
+    header = header_of(file)
+    found = {name: header.search(name) for name in schema.names if name in needed}
+    claimed = {header.find(name) for name in (*schema.names, schema.target)}
+    columns = {
+        at: schema[name]
+        for name, at in found.items()
+        if at is not None and (at not in claimed or header.names[at] == name)
+    }
+    if isinstance(file, Sheet):
+        numeric = [at for at, column in columns.items() if isinstance(column, Numeric)]
+        source = file.read({at: as_known(column) for at, column in columns.items()}, numeric)
+    else:
+        source = attrs.evolve(file, fetch=lambda at: _typed(file, at, columns[at]))
+    names = [columns[at].name if at in columns else name for at, name in enumerate(header.names)]
+    return attrs.evolve(source, labels=names)
 
 
-def _texts(values: object) -> list[str]:
-    return [clean(str(value)) for value in one_or_many(values)]
+def header_of(file: Sheet | Source) -> Source:
+    return file.header if isinstance(file, Sheet) else file
+
+
+def as_labels(cells: Cells) -> Coded:
+    distinct = as_coded(cells)
+    return Coded(distinct.codes, list(map(as_label, distinct.values)))
+
+
+def _typed(source: Source, at: int, column: Column) -> Cells:
+    if isinstance(column, Categorical):
+        return as_labels(source.cells(at))
+    values = encode_cells(source.cells(at), column, source.origin(at), "missing")
+    return Numbers(values) if isinstance(column, Numeric) else Times(values)
 
 
 def _unread(position: int) -> NoReturn:

@@ -1,22 +1,12 @@
 """A file's text, and its records."""
 
 import csv
-import gzip
-import io
-import os
-import unicodedata
-import zlib
 from collections.abc import Iterator
-from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from treefold._checks.limits import MAX_UNPACKED_BYTES
-from treefold.data.advice import option, shown
+from treefold.data.advice import option
+from treefold.data.matching import clean
 from treefold.errors import DataError
-
-FilePath: TypeAlias = str | os.PathLike[str]
-
-_BEST_GZIP_RATIO = 1032
 
 
 class Record(NamedTuple):
@@ -27,52 +17,22 @@ class Record(NamedTuple):
     end: int
 
 
-def clean(cell: str) -> str:
-    """A cell without the spaces round it, and with accents stored one way."""
-    return unicodedata.normalize("NFC", cell.strip())
+def cell_text(cell: str) -> str:
+    """A raw cell as the text that it holds."""
+    return clean(cell).replace("\r", "\n")
 
 
-def read_text(path: FilePath, encoding: str) -> str:
-    """The whole file, with no byte-order mark and every line ended by a line feed."""
-    if not isinstance(path, str | os.PathLike):
-        raise DataError(f"{shown(path)} is not a file's path. For a table in memory, use dataset.")
-    text = _decoded(_read_bytes(Path(path)), encoding).removeprefix("\ufeff")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text if text.endswith("\n") else text + "\n"
+def in_utf8(data: bytes, encoding: str) -> bytes:
+    """A file's text in UTF-8, with no byte-order mark and every line ended by a line feed."""
+    text = _recoded(data, encoding).removeprefix("\ufeff".encode())
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text if text.endswith(b"\n") else text + b"\n"
 
 
-def _read_bytes(path: Path) -> bytes:
+def _recoded(data: bytes, encoding: str) -> bytes:
     try:
-        stored = path.read_bytes()
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise DataError(f"Cannot read {str(path)!r}: {reason}. Check the path.") from None
-    if path.suffix.lower() != ".gz":
-        return stored
-    try:
-        _require_unpacked_size(stored)
-        return gzip.decompress(stored)
-    except (OSError, EOFError, zlib.error) as error:
-        raise DataError(f"Cannot unpack {str(path)!r}: {error}. Get a whole gzip file.") from None
-
-
-def _require_unpacked_size(packed: bytes) -> None:
-    """Measure by unpacking into nothing, since the size that gzip records wraps at 4 GiB."""
-    if len(packed) * _BEST_GZIP_RATIO <= MAX_UNPACKED_BYTES:
-        return
-    with gzip.open(io.BytesIO(packed)) as file:
-        while file.read(2**20):
-            if file.tell() > MAX_UNPACKED_BYTES:
-                raise DataError(
-                    f"The file unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes. "
-                    "Unpack it yourself, or use fewer rows."
-                )
-
-
-def _decoded(data: bytes, encoding: str) -> str:
-    try:
-        return data.decode(encoding)
+        return data if encoding == "utf-8" and data.isascii() else data.decode(encoding).encode()
     except UnicodeDecodeError as error:
         line = len((data[: error.start] + b".").splitlines())
         raise DataError(
@@ -88,15 +48,15 @@ def _decoded(data: bytes, encoding: str) -> str:
         ) from None
 
 
-def records(text: str, separator: str, start: int = 0, line: int = 1) -> Iterator[Record]:
+def records(text: bytes, separator: str, start: int = 0, line: int = 1) -> Iterator[Record]:
     """The records from an offset on, blank ones too. `line` is the number of the line there."""
     end = start
 
     def lines() -> Iterator[str]:
         nonlocal end
         while end < len(text):
-            begin, end = end, text.index("\n", end) + 1
-            yield text[begin:end]
+            begin, end = end, text.index(b"\n", end) + 1
+            yield text[begin:end].decode()
 
     # With spaces as the separator, skipping them would swallow empty cells.
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=separator != " ")
@@ -104,7 +64,7 @@ def records(text: str, separator: str, start: int = 0, line: int = 1) -> Iterato
     try:
         for cells in reader:
             if reader.line_num > before + 1:
-                _require_closed_quotes(text[start:end], separator)
+                _require_closed_quotes(text[start:end].decode(), separator)
             yield Record(cells, line + before, end)
             before, start = reader.line_num, end
     except csv.Error:
