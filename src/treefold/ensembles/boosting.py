@@ -20,10 +20,11 @@ from treefold.data.schema import L, Label
 from treefold.data.weighting import balanced_weights, has_small_weights, warn_of_scale
 from treefold.ensembles.rounds import Booster, Round, unfitted
 from treefold.ensembles.scores import Scored
-from treefold.ensembles.starting import continuing, divided, replayed, reweighted
+from treefold.ensembles.starting import continuing, divided, encodings_for, replayed, reweighted
 from treefold.ensembles.watching import Judge, Watch, history_name
 from treefold.errors import StrategyError
 from treefold.fitting import Run
+from treefold.growth.gradients import require_of_gradients
 from treefold.growth.planning import plan_for
 from treefold.growth.settings import (
     FeatureCount,
@@ -65,7 +66,7 @@ class Boosting:
     """Grows a `Boosted` model. `gradient_boosting` makes one.
 
     Attributes:
-        rounds: The most new rounds. Each adds a tree, or one per class under the softmax link.
+        rounds: The most new rounds. Each adds a tree, or one for each class or output.
         rate: The share of each step that is taken.
         depth: Of each tree, or None for no limit.
         loss: By default `squared`, `logistic` or `softmax`, to suit the target.
@@ -134,12 +135,8 @@ class Boosting:
             raise StrategyError("metric needs rows to judge. Give validation= or history=True too.")
         if self.maximize is not None and self.metric is None:
             raise StrategyError("maximize is about a metric. Give metric= too, or leave it out.")
-        own = self.criterion
-        if own is not None and (own.task != "boosting" or own.statistics or own.leaf_value):
-            raise StrategyError(
-                f"{own!r} is not a score of (Σ gradient, Σ hessian) alone. Use NewtonGain, or "
-                "declare your own with @split_score(task='boosting')."
-            )
+        if self.criterion is not None:
+            require_of_gradients(self.criterion)
 
     def __call__(self, data: Dataset[L], run: Run, /) -> Boosted[L]:
         loss = self.loss or {0: squared, 2: logistic}.get(len(data.classes), softmax)
@@ -152,8 +149,8 @@ class Boosting:
         factors = self._class_factors(data)
         rows = reweighted(data, factors)
         if start is None:
-            intercept = Scored.of(loss, rows).intercept()
-            start = Boosted((), data.schema, intercept=intercept, link=loss.link)
+            intercept, named = Scored.of(loss, rows).intercept(), tuple(dict(loss.outputs).items())
+            start = Boosted((), data.schema, intercept=intercept, link=loss.link, outputs=named)
         start = attrs.evolve(start, costs=costs, offset=data.offset)
         scored = Scored.of(loss, rows, start.intercept)
         self._check_scale(rows, scored)
@@ -169,8 +166,8 @@ class Boosting:
             ideal=validation[0].ideal(self.maximize) if validation and self.patience else 0.0,
             given=start.rounds,
         )
-        encoder = Encoder.of(rows, self.categories, self.constraints).net_of_offset(loss.link)
-        encodings = encoder.for_scores(self.seed, len(start.intercept))
+        encoder = Encoder.of(rows, self.categories, self.constraints)
+        encodings = encodings_for(encoder, scored, self.seed)
         rounds = self._rounds(start, rows, encodings, scored, run.threads)
         trees, history = watch.over(rounds, start.rounds + self.rounds, run)
         name = history_name(loss if loss.value else usual_loss(loss.link), self.metric)
@@ -198,11 +195,18 @@ class Boosting:
                 f"{loss!r} has a score for each class, so no one score can be monotone. With two "
                 "classes, use the logistic loss; with more, learn one class against the rest."
             )
+        if loss.outputs and any(isinstance(c, Monotone) for c in self.constraints):
+            raise StrategyError(
+                f"{loss!r} has several outputs, and monotone would bind them all. Leave it out, or "
+                "learn one number with a loss such as squared."
+            )
         depth = math.inf if self.depth is None else self.depth
         for feature in self.criterion.features if self.criterion else ():
             data.schema.position(feature)
         objective = unfitted(self.criterion or newton, newton, self.rate, loss.max_step)
-        trees = self.rounds * (len(data.classes) if loss.link == "softmax" else 1)
+        trees = self.rounds * (
+            len(data.classes) if loss.link == "softmax" else len(loss.outputs) or 1
+        )
         return Booster(
             [
                 plan_for(growth, e.training(data), threads, objective, trees, depth)

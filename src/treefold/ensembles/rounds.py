@@ -160,7 +160,7 @@ class Booster:
         layers = run_recursion(grow(roots(plan, task.entries, keys)))
         is_changed = plan.heritage or plan.settings.max_leaves or self.min_gain
         if is_changed or task.scored.loss.best_shift or self.rows < scores.size:
-            return self._added_by_walking(plan, layers, task.scored, task.entries.rows, scores)
+            return self._added_by_walking(plan, layers, task, score)
         return _added_by_layers(gradients, layers, scores)
 
     def _finished(self, plans: Sequence[Plan], grown: Sequence[_Grown]) -> list[Tree[float]]:
@@ -171,26 +171,26 @@ class Booster:
         return [packed_tree(flat, self.schema) for flat in interleave(each)]
 
     def _added_by_walking(
-        self, plan: Plan, layers: Sequence[Layer], scored: Scored, rows: Ints, scores: Floats
+        self, plan: Plan, layers: Sequence[Layer], task: _Task, score: int
     ) -> Tree[float]:
         tree = within_leaves(packed_tree(finished(plan, [layers])[0], self.schema), plan)
         tree = _without_weak_splits(tree, self.min_gain) if self.min_gain else tree
         leaves = leaf_indices(tree, plan.data.x, plan.threads)
-        if scored.loss.best_shift is not None:
-            tree = self._renewed(tree, scored, rows, leaves[rows])
+        if task.scored.loss.best_shift is not None:
+            tree = self._renewed(tree, task, score, leaves[task.entries.rows])
         tree = constrained(tree, plan.heritage)
-        scores += flat_form(tree).summaries.value.take(leaves)
+        task.scores[score] += flat_form(tree).summaries.value.take(leaves)
         return tree
 
-    def _renewed(self, tree: Tree[float], scored: Scored, rows: Ints, leaves: Ints) -> Tree[float]:
+    def _renewed(self, tree: Tree[float], task: _Task, score: int, leaves: Ints) -> Tree[float]:
         """Each leaf takes its rows' best shift, and each split its children's mean."""
-        flat = flat_form(tree)
+        flat, rows = flat_form(tree), task.entries.rows
         value, weight = np.zeros(len(flat)), flat.summaries.weight
         by_leaf = rows[leaves.astype(np.min_scalar_type(len(flat))).argsort(kind="stable")]
         bounds = list(pairwise(offsets(np.bincount(leaves, minlength=len(flat))).tolist()))
         ends = (flat.rules.branches == 0).nonzero()[0].tolist()
         shifts = self.plan.threads.map(
-            lambda n: scored.best_shift(by_leaf[slice(*bounds[n])]), ends
+            lambda n: task.scored.shifts(by_leaf[slice(*bounds[n])])[score], ends
         )
         value[ends] = self.rate * np.array(shifts)
         for node in flat.rules.branches.nonzero()[0][::-1]:

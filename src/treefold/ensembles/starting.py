@@ -9,6 +9,7 @@ from toolz import partition_all
 from treefold._checks.parts import name_of
 from treefold._checks.settings import is_number
 from treefold._parallel.threads import Threads
+from treefold.categories.encoding import Encoder, Encoding
 from treefold.data.advice import listed, warn
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform
@@ -41,7 +42,7 @@ def divided(
             f"The training data has the offset {data.offset!r}, but the validation set has "
             f"{validation.offset!r}. Make both with offset=, or neither."
         )
-    return data, weighted_rows(conformed(validation, data.schema, "validation set", "training"))
+    return data, weighted_rows(conform(validation, data.schema, "validation set", "training"))
 
 
 def reweighted(data: Dataset[L], factors: Mapping[Label, float] | None) -> Dataset[L]:
@@ -66,6 +67,11 @@ def continuing(start: Boosted[L], data: Dataset[Label], loss: Loss, stated: bool
             f"The start model has the offset {start.offset!r}, but the data has {data.offset!r}. "
             "Make the data as it was for that model."
         )
+    if start.outputs != tuple(dict(loss.outputs).items()):
+        raise StrategyError(
+            f"The start model has the outputs {dict(start.outputs)}, but {loss!r} has "
+            f"{dict(loss.outputs)}. Give the loss= that the model was fitted with."
+        )
     earlier = start.history.loss
     if loss.link != start.link or not (stated or not earlier or earlier.endswith(name_of(loss))):
         raise StrategyError(
@@ -83,7 +89,7 @@ def in_terms_of(schema: Schema[L], data: Dataset[Label]) -> Dataset[L]:
             f"The data and the earlier model do not share the features {listed(odd)}. Give the "
             "model's own features, or start afresh."
         )
-    rows = conformed(data, schema, "data", "the earlier model")
+    rows = conform(data, schema, "data", "the earlier model")
     if rows.x is not data.x:
         for at, name in enumerate(schema.names):
             known = ~np.isnan(data.x[data.schema.position(name)])
@@ -95,6 +101,14 @@ def in_terms_of(schema: Schema[L], data: Dataset[Label]) -> Dataset[L]:
     return rows
 
 
+def encodings_for(encoder: Encoder[L], scored: Scored, seed: int) -> list[Encoding]:
+    """The orders of categories. Each of several outputs goes by its own first gradients."""
+    if not (scored.loss.outputs and encoder.codes):
+        return encoder.net_of_offset(scored.loss.link).for_scores(seed, len(scored.scores))
+    each = (attrs.evolve(encoder.data, y=descent) for descent in scored.descents())
+    return [attrs.evolve(encoder, data=data).encoding(seed) for data in each]
+
+
 def replayed(start: Boosted[Label], scored: Scored, threads: Threads) -> Iterator[Round]:
     """An earlier model's rounds, as if they had been grown on these rows."""
     for trees in partition_all(len(start.intercept), start.trees):
@@ -102,13 +116,4 @@ def replayed(start: Boosted[Label], scored: Scored, threads: Threads) -> Iterato
         yield Round(trees, scored)
 
 
-def conformed(data: Dataset[Label], schema: Schema[L], name: str, owner: str) -> Dataset[L]:
-    """`conform`, with a message that says which rows have a class that the `owner` lacks."""
-    if data.classes and schema.classes:
-        present = (data.classes[code] for code in np.unique(data.y))
-        if new := [label for label in present if label not in schema.classes]:
-            raise DataError(
-                f"The {name} has the classes {listed(new)}, which {owner} lacks. Leave those rows "
-                "out, or train on some rows of every class."
-            )
-    return conform(data, schema)
+conformed = conform

@@ -20,7 +20,7 @@ from treefold.metrics.applying import Measure, Metric, measure, metric_name
 from treefold.metrics.direction import perfect_score
 from treefold.model.ensembles import Boosted, History
 from treefold.model.tree import Tree
-from treefold.prediction.links import apply_link
+from treefold.prediction.links import linked
 from treefold.prediction.predict import decisions
 
 
@@ -41,7 +41,7 @@ class Judge:
     def __call__(self, scored: Scored, threads: Threads) -> float:
         if self.metric is None:
             return scored.mean_loss(threads)
-        outputs = apply_link(self.model.link, np.ascontiguousarray(scored.scores.T))
+        outputs = linked(self.model, np.ascontiguousarray(scored.scores.T))
         soft = self.metric.wants_probabilities
         figure = self.metric.of(self.data, outputs if soft else decisions(self.model, outputs))
         if not math.isfinite(figure):

@@ -12,6 +12,7 @@ from treefold.model.costs import TIE, cost_matrix
 from treefold.model.ensembles import Boosted, Model
 from treefold.model.nodes import Leaf
 from treefold.model.tree import Tree
+from treefold.prediction.links import require_one_output
 from treefold.prediction.offsets import offset_of
 from treefold.prediction.routing import trees_of, used_features
 
@@ -20,6 +21,7 @@ def summands(model: Model[Label]) -> tuple[Tree[Label], ...]:
     """The trees whose outputs add up. A boosted model's intercept is a first round of leaves."""
     if not isinstance(model, Boosted):
         return trees_of(model)
+    require_one_output(model, "This export")
     schema = attrs.evolve(model.schema, classes=())
     return (*(Tree(Leaf(float(start)), schema) for start in model.intercept), *model.trees)
 

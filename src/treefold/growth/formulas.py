@@ -1,6 +1,7 @@
 """A criterion as the engine calls it: natively where it can be traced, and otherwise in NumPy."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TypeVar
 
 import attrs
@@ -15,6 +16,7 @@ from treefold.criteria.native import traced
 from treefold.data.advice import warn
 from treefold.data.schema import Categorical, Column
 from treefold.errors import StrategyError
+from treefold.growth.gradients import Gradients, refuse_raw_rows
 from treefold.growth.inheriting import Heritage
 from treefold.growth.objectives import Objective
 from treefold.growth.settings import Growth
@@ -80,6 +82,8 @@ class Scorer:
     ) -> Candidates:  # fmt: skip
         """From (branch, tally, candidate), and the (run, number) that each run of them shares."""
         layout, column = self.objective.layout, self.features[feature]
+        if isinstance(self.objective, Gradients):
+            partitions = as_cuts = partial(refuse_raw_rows, self.objective.criterion)
         shared = np.asfortranarray(shared)
         leaves_out = self.blend and shared[:, layout.width + ROWS].any()
         return Candidates(

@@ -1,13 +1,17 @@
-"""The objective of one boosted tree."""
+"""The objective of one boosted tree, and the criteria that suit it."""
 
 from collections.abc import Callable
+from typing import NoReturn
 
 import attrs
 import numpy as np
 
 from treefold._basics.arrays import Floats
 from treefold._parallel.threads import Threads
+from treefold.criteria import Composite, Criterion, PartitionScore
+from treefold.criteria.decorators import misdeclared
 from treefold.criteria.layout import ROWS
+from treefold.errors import StrategyError
 from treefold.growth.entries import NO_NUMBERS, Entries, Terms
 from treefold.growth.objectives import Objective, Observation, summaries_from
 from treefold.growth.scan.arrays import Ratio
@@ -15,6 +19,47 @@ from treefold.growth.splits import Found
 from treefold.model.flat import Summaries
 
 GRADIENT, HESSIAN = 2, 3
+
+
+def require_of_gradients(criterion: Criterion) -> None:
+    """Refuse a criterion that is not a score of (Σ gradient, Σ hessian), and say why it is not."""
+    if _reads_rows(criterion):
+        refuse_raw_rows(criterion)
+    if criterion.statistics:
+        fault = (
+            "has statistics of its own, but in boosting they are always (Σ gradient, Σ hessian). "
+            "Take statistics= away, and put what it reads in a loss, which may ask for `extra`"
+        )
+    elif criterion.leaf_value:
+        fault = (
+            "has a leaf_value, but a boosted leaf is a step in the score, which the loss decides. "
+            "Take leaf_value= away, and give the loss a best_shift"
+        )
+    elif criterion.task != "boosting":
+        fault = (
+            "is not a score of (Σ gradient, Σ hessian). Use NewtonGain, or declare your own with "
+            "@split_score(task='boosting')"
+        )
+    elif criterion.classes:
+        fault = "declares classes=, but a boosted tree sees gradients, not classes. Take that away"
+    elif contradiction := misdeclared(criterion):
+        raise StrategyError(contradiction)
+    else:
+        return
+    raise StrategyError(f"{criterion!r} {fault}.")
+
+
+def refuse_raw_rows(criterion: Criterion, *_: object) -> NoReturn:
+    raise StrategyError(
+        f"{criterion!r} reads raw rows, but a boosted tree has only the sums of their gradients "
+        "and hessians. Score those with @split_score(task='boosting'), or choose a loss, such as "
+        "treefold.losses.absolute."
+    )
+
+
+def _reads_rows(criterion: Criterion) -> bool:
+    parts = criterion.parts if isinstance(criterion, Composite) else ()
+    return isinstance(criterion, PartitionScore) or any(map(_reads_rows, parts))
 
 
 @attrs.frozen(eq=False)

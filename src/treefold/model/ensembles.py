@@ -29,6 +29,14 @@ def _freeze(owner: object, **kinds: type) -> None:
         object.__setattr__(owner, name, items)
 
 
+def are_outputs(pairs: object) -> bool:
+    """Whether these are two or more distinct names, each with a link that gives a number."""
+    if not isinstance(pairs, tuple) or any(type(p) is not tuple or len(p) != 2 for p in pairs):
+        return False
+    names = {name for name, link in pairs if isinstance(name, str) and link in ("identity", "log")}
+    return len(names) == len(pairs) > 1
+
+
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
@@ -123,7 +131,8 @@ class Boosted(Derived, Generic[L_co]):
     `i % len(intercept)`. The link turns scores into a prediction: "identity" and "log" (exp of
     the score) into a number, "logit" into the second of two classes' probability, and "softmax"
     one score per class into probabilities. `offset` names a column, not a feature, whose value is
-    added to a row's score first.
+    added to a row's score first. A model that predicts several numbers has a name and a link for
+    each score in `outputs`, and its own link is "identity".
 
     >>> from treefold import fit, gradient_boosting, load_sample
     >>> fit(gradient_boosting(rounds=4), load_sample("iris"))
@@ -137,12 +146,20 @@ class Boosted(Derived, Generic[L_co]):
     costs: Costs | None = attrs.field(default=None, kw_only=True)
     history: History = attrs.field(default=History(), kw_only=True)
     offset: str | None = attrs.field(default=None, kw_only=True)
+    outputs: tuple[tuple[str, Link], ...] = attrs.field(default=(), kw_only=True)
 
     def __attrs_post_init__(self) -> None:
-        _freeze(self, trees=Tree, intercept=Real)
+        _freeze(self, trees=Tree, intercept=Real, outputs=tuple)
         require_parts(self.schema, self.costs)
         count = len(self.classes)
         scores = {"logit": count == 2, "softmax": count} if count else {"identity": 1, "log": 1}
+        if self.outputs:
+            scores = {"identity": len(self.outputs)}
+            if count or not are_outputs(self.outputs):
+                raise DataError(
+                    "outputs must be two or more (name, 'identity' or 'log') pairs in a model of "
+                    f"numbers, not {self.outputs!r:.60}."
+                )
         if not self.intercept or scores.get(str(self.link)) != len(self.intercept):
             raise DataError(
                 f"Link {self.link!r} with {len(self.intercept)} intercepts does not suit a target "
@@ -158,7 +175,7 @@ class Boosted(Derived, Generic[L_co]):
         if not isinstance(self.history, History):
             raise DataError(f"history must be a History, not {self.history!r:.60}. Leave it out.")
         is_apart = isinstance(self.offset, str) and self.offset not in self.schema.names
-        if self.offset is not None and (self.link == "softmax" or not is_apart):
+        if self.offset is not None and (self.link == "softmax" or self.outputs or not is_apart):
             raise DataError(
                 f"offset must be None, or name a column that is no feature in a model of one "
                 f"score, not {self.offset!r:.60}."
@@ -175,12 +192,13 @@ class Boosted(Derived, Generic[L_co]):
         return len(self.trees) // len(self.intercept)
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update({"offset": None} | state)  # release 1.0.0's pickles have no offset
+        vars(self).update({"offset": None, "outputs": ()} | state)  # for release 1.0.0's pickles
 
     def __repr__(self) -> str:
         size = f"{_counted(self.rounds, 'round')}, {_counted(len(self.trees), 'tree')}"
         offset = "" if self.offset is None else f", offset {self.offset!r}"
-        return f"<Boosted: {size}, {self.link} link, target {self.schema.target!r}{offset}>"
+        gives = f"outputs {tuple(dict(self.outputs))}" if self.outputs else f"{self.link} link"
+        return f"<Boosted: {size}, {gives}, target {self.schema.target!r}{offset}>"
 
 
 Model: TypeAlias = Tree[L_co] | Forest[L_co] | Boosted[L_co]

@@ -5,7 +5,27 @@ from typing import assert_never
 import numpy as np
 
 from treefold._basics.arrays import Floats
-from treefold.model.ensembles import Link
+from treefold.data.schema import Label
+from treefold.errors import FormatError
+from treefold.model.ensembles import Boosted, Link, Model
+
+
+def linked(model: Boosted[Label], scores: Floats) -> Floats:
+    """(row, score) sums as (row, class) probabilities, or as (row, output) numbers."""
+    if not model.outputs:
+        return apply_link(model.link, scores)
+    links = (link for _, link in model.outputs)
+    return np.column_stack(list(map(apply_link, links, scores.T)))
+
+
+def require_one_output(model: Model[Label], verb: str) -> None:
+    """Refuse a model with several outputs, on behalf of what can handle only one."""
+    if isinstance(model, Boosted) and model.outputs:
+        names = list(dict(model.outputs))
+        raise FormatError(
+            f"{verb} takes a model of one output, and this one has {names}. Give it each in turn, "
+            f"as treefold.losses.one_output(model, {names[0]!r})."
+        )
 
 
 def apply_link(link: Link, scores: Floats) -> Floats:

@@ -16,8 +16,8 @@ from treefold.model.costs import cheapest
 from treefold.model.ensembles import Boosted, Model
 from treefold.model.tree import derived
 from treefold.prediction.batch import Block, add_outputs, each_block, threads_for
-from treefold.prediction.links import apply_link
-from treefold.prediction.offsets import offset_of, offsets_in
+from treefold.prediction.links import linked
+from treefold.prediction.offsets import offsets_in
 from treefold.prediction.one_row import row_prediction
 from treefold.prediction.predictor import (
     block_classes,
@@ -35,7 +35,7 @@ A = TypeVar("A", bound=np.generic)
 def predict(
     model: Model[Label], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
 ) -> Array:
-    """Each row's class, or its number.
+    """Each row's class or number; or (row, output) numbers, if the model has `outputs`.
 
     Columns are matched by name, or by position for a bare array, and only those that the model
     splits on need be there. A category that training never saw counts as missing, or with
@@ -46,9 +46,9 @@ def predict(
     >>> predict(fit(id3(), data), data[:3]).tolist()
     ['no', 'no', 'yes']
     """
-    if isinstance(model, Boosted) and model.offset is not None:
+    if isinstance(model, Boosted) and (model.offset is not None or model.outputs):
         scores = predict_scores(model, table, unseen=unseen, threads=threads)
-        return decisions(model, apply_link(model.link, scores))
+        return decisions(model, linked(model, scores))
     x = encoded(model, table, unseen)
     if not model.classes:
         return _filled(np.empty((x.shape[1], 1)), block_outputs, model, x, threads)[:, 0]
@@ -75,7 +75,7 @@ def predict_proba(
             "predict, or build the data with task='classification'."
         )
     if isinstance(model, Boosted) and model.offset is not None:
-        return apply_link(model.link, predict_scores(model, table, unseen=unseen, threads=threads))
+        return linked(model, predict_scores(model, table, unseen=unseen, threads=threads))
     x = encoded(model, table, unseen)
     return _filled(np.empty((x.shape[1], len(model.classes))), block_outputs, model, x, threads)
 
@@ -89,7 +89,7 @@ def predict_one(model: Model[L], row: Row, *, unseen: Unseen = "missing") -> L:
     'no'
     """
     require_model(model)
-    if offset_of(model) is not None:
+    if isinstance(model, Boosted) and (model.offset is not None or model.outputs):
         answer: L = predict(model, [row_by_name(row, model.schema)], unseen=unseen).tolist()[0]
         return answer
     return row_prediction(model, derived(model, _reader_of).read(row, unseen))
@@ -141,9 +141,9 @@ def predict_by_round(
 
 
 def decisions(model: Model[Label], outputs: Floats) -> Array:
-    """The classes or numbers that (row, class) probabilities or (row, 1) numbers stand for."""
+    """The classes or numbers that (row, class) probabilities or (row, output) numbers stand for."""
     if not model.classes:
-        return outputs[:, 0].copy()
+        return outputs[:, 0].copy() if outputs.shape[1] == 1 else outputs
     return derived(model, labels_of).take(cheapest(outputs, derived(model, costs_of)))
 
 
@@ -176,7 +176,7 @@ def _round_outputs(
     for trees in partition_all(len(scores), model.trees):
         with threads_for(scores.size, threads) as team:
             scores = add_outputs(trees, x, scores, team)
-        yield apply_link(model.link, np.ascontiguousarray(scores.T) + offsets)
+        yield linked(model, np.ascontiguousarray(scores.T) + offsets)
 
 
 def _require_boosted(model: object, verb: str) -> None:

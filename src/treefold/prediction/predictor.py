@@ -14,7 +14,7 @@ from treefold.model.flat import BLEND
 from treefold.model.nodes import Leaf
 from treefold.model.tree import Tree, derived, flat_form
 from treefold.prediction.batch import Block, add_block, outputs_of, tree_walker
-from treefold.prediction.links import apply_link
+from treefold.prediction.links import linked
 from treefold.prediction.routing import trees_of
 from treefold.prediction.walker import Walker, walker_of
 
@@ -88,7 +88,7 @@ def finished(model: Model[Label], sums: Floats) -> Floats:
         case Forest():
             return sums / len(model.trees)
         case Boosted():
-            return apply_link(model.link, sums)
+            return linked(model, sums)
         case _:
             assert_never(model)
 

@@ -23,7 +23,7 @@ _TYPE_NAMES = {kind: name for name, kind in _COLUMN_TYPES.items()}
 
 def version_of(model: Model[Label]) -> int:
     """The earliest version that can hold the model, so that the most releases can load it."""
-    return 2 if isinstance(model, Boosted) and model.offset is not None else 1
+    return 2 if isinstance(model, Boosted) and (model.offset is not None or model.outputs) else 1
 
 
 def document_of(model: Model[Label]) -> dict[str, object]:
@@ -49,6 +49,8 @@ def document_of(model: Model[Label]) -> dict[str, object]:
             history = attrs.asdict(model.history)
             own = {"link": model.link, "intercept": model.intercept, "history": history}
             own |= {} if model.offset is None else {"offset": model.offset}
+            outputs = [{"name": name, "link": link} for name, link in model.outputs]
+            own |= {"outputs": outputs} if outputs else {}
         case _:
             assert_never(model)
     return shared | own | {"trees": _member_records(model)}
@@ -125,10 +127,14 @@ _BODIES = {
     "forest": fields.record(_SHARED | _FOREST | {"trees": _members}, _COSTS),
     "boosted": fields.record(_SHARED | _BOOSTED | {"trees": _members}, _COSTS),
 }
-_WITH_OFFSET = fields.record(
-    _SHARED | _BOOSTED | {"trees": _members}, _COSTS | {"offset": fields.text}
+_output = fields.built(
+    lambda name, link: (name, link), fields.record({"name": fields.text, "link": fields.text})
 )
-_VERSIONS = {1: _BODIES, 2: _BODIES | {"boosted": _WITH_OFFSET}}
+_LATER_BOOSTED = fields.record(
+    _SHARED | _BOOSTED | {"trees": _members},
+    _COSTS | {"offset": fields.text, "outputs": fields.list_of(_output)},
+)
+_VERSIONS = {1: _BODIES, 2: _BODIES | {"boosted": _LATER_BOOSTED}}
 
 
 def model_of(document: object) -> Model[Label]:

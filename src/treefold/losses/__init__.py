@@ -8,23 +8,23 @@ A loss sees each row's target `y` and its `score`, which the link turns into a p
 | "log" | (row,) numbers, none negative | exp(score) |
 | "logit" | (row,) 1 for the second class, else 0 | the second class's probability |
 | "softmax" | (class, row) 1 for the row's own class, else 0 | probabilities, one score a class |
+
+A loss with several `outputs` sees (output, row) scores, each with its own link.
 """
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
-from typing import Any, TypeAlias, TypedDict, Unpack, assert_never, get_args, overload
 
 import attrs
 import numpy as np
-from attrs.validators import optional
 
 from treefold._basics.arrays import Floats
-from treefold._checks.parts import Decorated
-from treefold._checks.settings import is_number, must_be, one_of, proper_share
+from treefold._checks.settings import is_number, must_be, proper_share
 from treefold.criteria import xlog2
 from treefold.criteria.regression import weighted_quantile
+from treefold.losses.outputs import normal, one_output
+from treefold.losses.protocol import BestShift, Derivatives, Loss, loss
+from treefold.losses.protocol import _FromFunction as _FromFunction  # for release 1.0.0's pickles
 from treefold.model.ensembles import Link
 
 __all__ = [
@@ -35,114 +35,12 @@ __all__ = [
     "gamma",
     "logistic",
     "loss",
+    "normal",
+    "one_output",
     "poisson",
     "softmax",
     "squared",
 ]
-
-Derivatives: TypeAlias = tuple[Floats, Floats | float]
-BestShift: TypeAlias = Callable[[Floats, Floats, Floats], float]
-
-_LEAST_MEAN = 1e-15  # keeps the first score finite where a class or a count is absent
-_HALVINGS = 45  # of the range of the offsets, in the search for a logistic intercept
-
-
-class Loss(ABC):
-    """`@loss` makes one from a function. One with settings is a frozen subclass.
-
-    >>> @attrs.frozen
-    ... class Huber(Loss):
-    ...     width: float
-    ...     def derivatives(self, y, score):
-    ...         return (score - y).clip(-self.width, self.width), 1.0
-    >>> from treefold import gradient_boosting
-    >>> gradient_boosting(loss=Huber(2.0))
-    Boosting(loss=Huber(width=2.0))
-    """
-
-    @abstractmethod
-    def derivatives(self, y: Floats, score: Floats, /) -> Derivatives:
-        """Each row's gradient and hessian in its score, unweighted. No hessian is negative."""
-
-    @property
-    def value(self) -> Callable[[Floats, Floats], Floats] | None:
-        """From `y` and `score` to each row's loss. If None, the link's usual loss is shown."""
-        return None
-
-    @property
-    def link(self) -> Link:
-        """How a score becomes a prediction."""
-        return "identity"
-
-    @property
-    def rowwise(self) -> bool:
-        """Whether rows are treated one by one, so that threads may share them out."""
-        return False
-
-    @property
-    def max_step(self) -> float:
-        """The most that one tree changes a score, before the learning rate."""
-        return math.inf
-
-    @property
-    def best_shift(self) -> BestShift | None:
-        """From `y`, `score` and weights to the best constant to add to those scores.
-
-        If there is such a function, it gives the intercept and the leaves, in place of the mean
-        target and Newton's step.
-        """
-        return None
-
-
-class Declared(TypedDict, total=False):
-    """What `@loss` may declare about its function: see the properties of `Loss`."""
-
-    link: Link
-    value: Callable[[Floats, Floats], Floats]
-    rowwise: bool
-    max_step: float
-    best_shift: BestShift
-
-
-_is_function = optional(must_be("a function", callable))
-
-
-@attrs.frozen(repr=False, getstate_setstate=False)
-class _FromFunction(Decorated, Loss):
-    function: Callable[[Floats, Floats], Derivatives]
-    link: Link = attrs.field(default="identity", validator=one_of(*get_args(Link)))
-    value: Callable[[Floats, Floats], Floats] | None = attrs.field(
-        default=None, validator=_is_function
-    )
-    rowwise: bool = False
-    max_step: float = attrs.field(default=math.inf, validator=must_be("above 0", lambda s: s > 0))
-    best_shift: BestShift | None = attrs.field(default=None, validator=_is_function)
-
-    def derivatives(self, y: Floats, score: Floats, /) -> Derivatives:
-        return self.function(y, score)
-
-
-@overload
-def loss(
-    function: Callable[[Floats, Floats], Derivatives], /, **declared: Unpack[Declared]
-) -> Loss: ...
-@overload
-def loss(
-    **declared: Unpack[Declared],
-) -> Callable[[Callable[[Floats, Floats], Derivatives]], Loss]: ...
-def loss(function: Callable[..., Derivatives] | None = None, /, **declared: Any) -> object:
-    """Make a loss of a function from `y` and `score` to a gradient and a hessian.
-
-    The keywords are `link`, `value`, `rowwise`, `max_step` and `best_shift`.
-
-    >>> @loss
-    ... def log_cosh(y, score):
-    ...     return np.tanh(score - y), 1.0
-    >>> log_cosh.link
-    'identity'
-    """
-    declare = partial(_FromFunction, **declared)
-    return declare if function is None else _FromFunction(function, **declared)
 
 
 def _squared_error(y: Floats, score: Floats) -> Floats:
@@ -219,7 +117,7 @@ def _gamma_deviance(y: Floats, score: Floats) -> Floats:
     return 2 * (score - np.log(y) + y * np.exp(-score) - 1)
 
 
-@loss(link="log", value=_gamma_deviance, max_step=3.0, rowwise=True)
+@loss(link="log", value=_gamma_deviance, max_step=3.0, rowwise=True, support=(0, math.inf))
 def gamma(y: Floats, score: Floats) -> Derivatives:
     """Gamma deviance, for amounts above 0 whose spread grows in proportion to their mean.
 
@@ -306,36 +204,3 @@ def softmax(y: Floats, score: Floats) -> Derivatives:
 def usual_loss(link: Link) -> Loss:
     """The built-in loss that the link is made for."""
     return {"identity": squared, "log": poisson, "logit": logistic, "softmax": softmax}[link]
-
-
-def intercept_beside(link: Link, mean: float, offsets: Floats, weights: Floats) -> float:
-    """The constant to add to the offsets, so that the mean prediction is `mean`."""
-    alone = float(score_of_mean(link, np.array([mean]))[0])
-    if link == "identity":
-        return alone - float(np.average(offsets, weights=weights))
-    if link == "log":
-        top = offsets.max()
-        return float(alone - top - np.log(np.average(np.exp(offsets - top), weights=weights)))
-    low, high = alone - offsets.max(), alone - offsets.min()
-    for _ in range(_HALVINGS):
-        middle = (low + high) / 2
-        chance = np.average((1 + np.tanh((offsets + middle) / 2)) / 2, weights=weights)
-        low, high = (middle, high) if chance < mean else (low, middle)
-    return float(low)
-
-
-def score_of_mean(link: Link, mean: Floats) -> Floats:
-    """The scores that predict the mean of `y`."""
-    logarithm = np.log(np.maximum(mean, _LEAST_MEAN))
-    match link:
-        case "identity":
-            return mean
-        case "log":
-            return np.log(mean) if mean.all() else logarithm
-        case "logit":
-            return logarithm - np.log(np.maximum(1 - mean, _LEAST_MEAN))
-        case "softmax":
-            centred: Floats = logarithm - logarithm.mean()
-            return centred
-        case _:
-            assert_never(link)
