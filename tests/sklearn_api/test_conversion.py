@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_classification
 from sklearn.ensemble import (
+    AdaBoostRegressor,
     ExtraTreesClassifier,
     ExtraTreesRegressor,
-    GradientBoostingRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
 )
@@ -74,7 +74,7 @@ def test_names_labels_and_counts_carry_over():
     ("estimator", "words"),
     [
         (DecisionTreeClassifier(), "not fitted"),
-        (GradientBoostingRegressor(), "not a GradientBoostingRegressor"),
+        (AdaBoostRegressor(), "not a AdaBoostRegressor"),
         (DecisionTreeRegressor().fit([[0]], [[1, 2]]), "2 targets"),
     ],
 )

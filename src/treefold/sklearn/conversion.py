@@ -1,4 +1,4 @@
-"""Fitted scikit-learn trees and forests as treefold models."""
+"""Fitted scikit-learn trees, forests and boosters as treefold models."""
 
 from typing import Any
 
@@ -7,6 +7,10 @@ from sklearn.base import is_classifier
 from sklearn.ensemble import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
 )
@@ -15,20 +19,24 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from treefold._basics.arrays import Ints
 from treefold.data.schema import Label, Numeric, Schema
 from treefold.errors import DataError
+from treefold.importing.boosters import boosted
 from treefold.importing.rounding import float32_at_most
-from treefold.model.ensembles import Forest
+from treefold.model.ensembles import Forest, Model
 from treefold.model.flat import Flat, Rules, Summaries, leaf_rules
 from treefold.model.tree import Tree, packed_tree
+from treefold.sklearn.boosters import binned_booster, exact_booster
 
 _TREES = DecisionTreeClassifier, DecisionTreeRegressor
 _FORESTS = RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, ExtraTreesRegressor
+_EXACT = GradientBoostingClassifier, GradientBoostingRegressor
+_BINNED = HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 
-def from_sklearn(estimator: object, *, target: str = "target") -> Tree[Label] | Forest[Label]:
-    """A fitted scikit-learn tree, random forest or extra-trees model, with the same predictions.
+def from_sklearn(estimator: object, *, target: str = "target") -> Model[Label]:
+    """A fitted scikit-learn tree, forest or gradient boosting model, with the same predictions.
 
-    scikit-learn rounds each value to float32 before it compares, so every threshold moves to the
-    last float64 that goes below there. Features keep their names, or are x0, x1, ...
+    Where scikit-learn rounds each value to float32 before it compares, every threshold moves to
+    the last float64 that goes below there. Features keep their names, or are x0, x1, ...
 
     >>> from treefold import predict
     >>> fitted = DecisionTreeClassifier().fit([[1.0], [2.0]], ["low", "high"])
@@ -39,6 +47,11 @@ def from_sklearn(estimator: object, *, target: str = "target") -> Tree[Label] | 
     names = getattr(fitted, "feature_names_in_", [f"x{i}" for i in range(fitted.n_features_in_)])
     classes = fitted.classes_.tolist() if is_classifier(fitted) else ()
     schema: Schema[Label] = Schema(map(Numeric, map(str, names)), target, classes)
+    if isinstance(fitted, _BINNED):
+        return boosted(binned_booster(fitted, schema.names), target, classes)
+    if isinstance(fitted, _EXACT):
+        rules = [_rules(member.tree_) for member in fitted.estimators_.ravel()]
+        return boosted(exact_booster(fitted, schema.names, rules), target, classes)
     if isinstance(fitted, _TREES):
         return _tree(fitted, schema)
     return Forest(tuple(_tree(member, schema) for member in fitted.estimators_))
@@ -46,13 +59,16 @@ def from_sklearn(estimator: object, *, target: str = "target") -> Tree[Label] | 
 
 def _checked(estimator: Any) -> Any:
     name = type(estimator).__name__
-    if not isinstance(estimator, _TREES + _FORESTS):
+    if not isinstance(estimator, _TREES + _FORESTS + _EXACT + _BINNED):
         raise DataError(
-            f"from_sklearn takes scikit-learn's decision trees, random forests and extra trees, "
-            f"not a {name}. Pass a pipeline's last step; treefold's own estimators have `model_`."
+            f"from_sklearn takes scikit-learn's decision trees, random forests, extra trees and "
+            f"gradient boosting, not a {name}. Pass a pipeline's last step. treefold's own "
+            "estimators have `model_`, and treefold.importing reads XGBoost's and LightGBM's."
         )
-    if not hasattr(estimator, "tree_") and not hasattr(estimator, "estimators_"):
+    if not any(hasattr(estimator, part) for part in ("tree_", "estimators_", "_predictors")):
         raise DataError(f"This {name} is not fitted. Call its fit first.")
+    if isinstance(estimator, _EXACT + _BINNED):
+        return estimator
     if estimator.n_outputs_ != 1:
         raise DataError(f"This {name} has {estimator.n_outputs_} targets. Fit one for each.")
     if getattr(estimator, "is_categorical_", None) is not None:
