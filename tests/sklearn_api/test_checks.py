@@ -1,5 +1,7 @@
 """scikit-learn's own checks of an estimator."""
 
+from pathlib import Path
+
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -37,3 +39,14 @@ def test_the_estimator_checks_pass(estimator):
     excused = NOT_UNDER_BOOTSTRAP if getattr(estimator, "bootstrap", False) else set()
     assert failed.keys() <= excused, failed
     assert sum(result["status"] == "passed" for result in results) > 40
+
+
+@pytest.mark.parametrize(
+    "kind", [TreeClassifier, ForestClassifier, BoostingClassifier, BoostingRegressor]
+)
+def test_the_manual_names_every_parameter_and_attribute(kind):
+    manual = (Path(__file__).parents[2] / "docs/scikit-learn.md").read_text(encoding="utf-8")
+    few = {} if kind is TreeClassifier else {"n_estimators": 1}
+    fitted = kind(**few).fit([[0], [1]], [0, 1])
+    names = {*fitted.get_params(), *(n for n in dir(fitted) if n.endswith("_") and n[0] != "_")}
+    assert {name for name in names if f"`{name}`" not in manual} == set()

@@ -28,6 +28,7 @@ def test_a_warm_start_gives_the_model_of_one_fit():
     assert warm.fit(X, CLASSES).model_ == cold.model_
 
 
+@pytest.mark.filterwarnings("ignore:Every tree saw")
 def test_a_warm_forest_keeps_its_trees_and_adds_others():
     forest = ForestClassifier(2, max_depth=2, warm_start=True, oob_score=True, random_state=0)
     first = forest.fit(X, CLASSES).model_

@@ -227,6 +227,7 @@ def test_one_weight_for_all_rows_is_not_taken_for_a_column():
     assert (fitted.model_.root.summary.weight, len(fitted.model_.schema.features)) == (400, 5)
 
 
+@pytest.mark.filterwarnings("ignore:Every tree saw")
 def test_out_of_bag_results_have_a_row_for_each_row():
     forest = ForestClassifier(3, oob_score=True, random_state=0).fit(X, CLASSES)
     judged = ~np.isnan(shares := forest.oob_decision_function_).any(axis=1)
@@ -270,10 +271,13 @@ def test_the_decision_function_of_two_classes_is_the_log_odds(loss):
         (TreeClassifier(n_jobs=0), "n_jobs must be"),
         (TreeClassifier(random_state=-1), "random_state must be"),
         (ForestClassifier(0), "n_estimators must be"),
-        (ForestClassifier(max_samples=201), "more than the 200 rows"),
+        (ForestClassifier(max_samples=201, bootstrap=False), "more than the 200 rows"),
+        (ForestClassifier(class_weight="even"), "class_weight must be"),
+        (TreeClassifier(class_weight="balanced_subsample"), "for a forest"),
+        (TreeClassifier(max_features=1.5), "max_features must be"),
         (ForestClassifier(oob_score=True, bootstrap=False), "needs bootstrap=True"),
         (BoostingClassifier(learning_rate=0), "learning_rate must be"),
-        (BoostingRegressor(loss="huber"), "'squared_error'.* not 'huber'"),
+        (BoostingRegressor(loss="ls"), "'squared_error'.* not 'ls'"),
     ],
 )
 def test_a_wrong_parameter_is_named_as_the_user_wrote_it(estimator, words):

@@ -1,36 +1,40 @@
 """What all the estimators share: scikit-learn's conventions for input, fitting and predicting."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, Self, cast
+from typing import Any, Self, TypeVar, cast
 
 import attrs
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
+from sklearn.utils import Tags, check_random_state, column_or_1d
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from treefold._basics.arrays import Array, Floats
 from treefold._checks.settings import is_whole
 from treefold._parallel.threads import thread_count
-from treefold.data.advice import Origin, shown
+from treefold.data.advice import Origin
 from treefold.data.building import dataset
 from treefold.data.cells import Numbers
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table
 from treefold.data.roles import Categories, Values, target_name
-from treefold.data.schema import Label
-from treefold.data.sources import source_of
+from treefold.data.schema import Label, Task
+from treefold.data.sources import Source
 from treefold.data.targets import row_weights
 from treefold.errors import DataError, StrategyError
+from treefold.fitting import Run, fit
 from treefold.inspection.importance import gain_importance
 from treefold.model.ensembles import Model
 from treefold.prediction.predict import predict, predict_proba
 from treefold.sklearn.parameters import require_valid
+from treefold.sklearn.tables import categorical_names, checked_source, has_names, require_columns
+
+M = TypeVar("M")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -42,8 +46,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     n_jobs: int | None = None
     random_state: int | np.random.RandomState | None = None
 
-    def _dataset(self, table: Table, y: Array, weights: Values | None) -> Dataset[Label]:
+    def _dataset(self, source: Source, y: Array, weights: Values | None) -> Dataset[Label]:
         raise NotImplementedError
+
+    def _rows(self, source: Source, y: Array, weights: Values | None, task: Task) -> Dataset[Label]:
+        categorical = categorical_names(self.categorical_features, source)
+        return dataset(cast(Table, source), y, weights=weights, categorical=categorical, task=task)
 
     def _learn(self, data: Dataset[Label]) -> None:
         """Set `model_`, and whatever else the estimator reports."""
@@ -59,10 +67,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)  # nothing of an earlier fit outlives this one, even if it fails
         require_valid(self)
-        table = _checked_table(X)
-        validate_data(self, table, y, skip_check_array=True)
-        target = column_or_1d(y, warn=True)
-        data = self._dataset(table, target, per_row(sample_weight, len(target)))
+        if y is None:
+            raise DataError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        source, target = checked_source(X), column_or_1d(y, warn=True)
+        self.n_features_in_ = len(source.names)
+        if has_names(source):
+            self.feature_names_in_ = np.array(source.names, object)
+        data = self._dataset(source, target, per_row(sample_weight, len(target)))
         if (name := target_name(y)) not in data.schema.names:
             data = attrs.evolve(data, schema=attrs.evolve(data.schema, target=name))
         return data
@@ -79,22 +92,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _read(self, X: Table) -> Table:
         check_is_fitted(self)
-        return self._by_position(X)
+        return self._by_position(X, self.model_.schema.names)
 
-    def _by_position(self, X: Table) -> Table:
-        """The table with no names: scikit-learn checks them, and then goes by position."""
-        table = _checked_table(X)
-        validate_data(self, table, reset=False, skip_check_array=True)
-        source = source_of(table)
+    def _by_position(self, X: Table, fitted: Sequence[str]) -> Table:
+        """The table with no names, once they are found to be those fitted."""
+        source = checked_source(X)
+        require_columns(source, fitted, hasattr(self, "feature_names_in_"), type(self).__name__)
         return cast(Table, attrs.evolve(source, labels=range(len(source.labels)), bare=True))
-
-    def _categorical(self) -> Categories:
-        """Names or positions, from those, a boolean mask or "from_dtype"."""
-        wanted = self.categorical_features
-        if wanted is None or (isinstance(wanted, str) and wanted == "from_dtype"):
-            return ()
-        is_mask = np.asarray(wanted).dtype == bool
-        return np.flatnonzero(np.asarray(wanted)).tolist() if is_mask else wanted
 
     def _seed(self) -> int:
         if is_whole(self.random_state, 0):
@@ -117,16 +121,25 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     class_weight: Mapping[Any, float] | str | None = None
 
-    def _dataset(self, table: Table, y: Array, weights: Values | None) -> Dataset[Label]:
+    def _dataset(self, source: Source, y: Array, weights: Values | None) -> Dataset[Label]:
         check_classification_targets(y)
-        categorical = self._categorical()
-        data = dataset(table, y, weights=weights, categorical=categorical, task="classification")
+        data = self._rows(source, y, weights, "classification")
         self.classes_: Array = y[np.unique(data.y, return_index=True)[1]]
         self.n_classes_ = len(self.classes_)
         if self.class_weight is None:
             return data
-        scaled = data.weights * compute_sample_weight(self.class_weight, y)
+        scaled = self._class_weighted(data, y)
         return attrs.evolve(data, weights=row_weights(Numbers(scaled), Origin("class_weight")))
+
+    def _class_weighted(self, data: Dataset[Label], y: Array) -> Floats:
+        if self.class_weight == "balanced_subsample":
+            raise StrategyError(
+                f"{type(self).__name__}: class_weight='balanced_subsample' is for a forest's "
+                "samples. Use 'balanced', or ForestClassifier."
+            )
+        wanted = self.class_weight
+        factors = compute_sample_weight(dict(wanted) if isinstance(wanted, Mapping) else wanted, y)
+        return cast(Floats, data.weights * factors)
 
     def predict(self, X: Table) -> Array:
         """Each row's class."""
@@ -148,10 +161,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     """The target is always a number, however few its values."""
 
-    def _dataset(self, table: Table, y: Array, weights: Values | None) -> Dataset[Label]:
-        return dataset(
-            table, y, weights=weights, categorical=self._categorical(), task="regression"
-        )
+    def _dataset(self, source: Source, y: Array, weights: Values | None) -> Dataset[Label]:
+        return self._rows(source, y, weights, "regression")
 
     def predict(self, X: Table) -> Floats:
         """Each row's number."""
@@ -164,6 +175,10 @@ class Ensemble(Estimator):
     """With `warm_start`, a fit adds to the last one's model, until it has `n_estimators`."""
 
     warm_start: bool = False
+    verbose: int = 0
+
+    def _fitted(self, learner: Callable[[Dataset[Label], Run], M], data: Dataset[Label]) -> M:
+        return fit(learner, data, threads=self._threads(), progress=bool(self.verbose) or None)
 
     @contextmanager
     def _resuming(self, count: Callable[[Any], int]) -> Iterator[Any]:
@@ -200,22 +215,3 @@ class Ensemble(Estimator):
 def per_row(weights: Values | None, rows: int) -> Values | None:
     """One weight for all the rows as a list, since `dataset` would take it for a column."""
     return [weights] * rows if isinstance(weights, Real | str) else weights
-
-
-class _CellError(DataError, TypeError):
-    """scikit-learn's callers expect a `TypeError` for a cell of the wrong type."""
-
-
-def _checked_table(X: Any) -> Table:
-    """A data frame as it is, and anything else as an array that passed scikit-learn's checks."""
-    if hasattr(X, "columns"):
-        return cast(Table, X)
-    # A list stays objects: NumPy would turn its numbers into text if any cell were text.
-    dtype = object if isinstance(X, list | tuple) else None
-    array: Array = check_array(X, dtype=dtype, ensure_all_finite=False, input_name="X")
-    if array.dtype == object and not all(
-        issubclass(t, Hashable) for t in set(map(type, array.flat))
-    ):
-        cell = next(cell for cell in array.flat if not isinstance(cell, Hashable))
-        raise _CellError(f"X holds {shown(cell)}. Each argument must be a string or a number.")
-    return array

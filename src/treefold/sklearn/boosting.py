@@ -10,16 +10,16 @@ from sklearn.utils import column_or_1d
 
 from treefold._basics.arrays import Array, Floats
 from treefold.criteria import Criterion
+from treefold.criteria.regression import weighted_quantile
 from treefold.data.building import dataset
 from treefold.data.dataset import Dataset
-from treefold.data.encoding import Table, encode
+from treefold.data.encoding import Table, conform, encode
 from treefold.data.roles import Values
 from treefold.data.schema import Label, Schema
 from treefold.data.splitting import train_test_split
 from treefold.ensembles.boosting import Boosting, gradient_boosting
-from treefold.ensembles.starting import conformed, in_terms_of
+from treefold.ensembles.starting import in_terms_of
 from treefold.errors import DataError, StrategyError
-from treefold.fitting import fit
 from treefold.growth.settings import FeatureCount
 from treefold.growth.suiting import weighted_rows
 from treefold.losses import Loss, Quantile, Tweedie, absolute, gamma, poisson, squared
@@ -27,16 +27,18 @@ from treefold.model.ensembles import Boosted
 from treefold.prediction.predict import predict_by_round, predict_scores
 from treefold.sklearn.base import Classifier, Ensemble, Regressor, per_row
 from treefold.sklearn.constraining import Constrained
-from treefold.sklearn.parameters import named, row_count
+from treefold.sklearn.objectives import Huber, exponential
+from treefold.sklearn.parameters import features_tried, named, row_count
 from treefold.sklearn.scoring import metric_of
 
 _MANY_ROWS, _PATIENCE = 10_000, 10  # as in HistGradientBoostingClassifier
+_CRITERIA: Mapping[str, Criterion | None] = {"friedman_mse": None, "squared_error": None}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class _BoostingEstimator(Ensemble, Constrained):
     loss: str | Loss | None = None
-    criterion: Criterion | None = None
+    criterion: str | Criterion | None = None
     n_estimators: int = 100
     learning_rate: float = 0.1
     max_depth: int | None = 6
@@ -79,16 +81,16 @@ class _BoostingEstimator(Ensemble, Constrained):
                 learner, data = self._stopping(learner, data, held_out)
             model = earlier
             if more := self.n_estimators - (earlier.rounds if earlier else 0):
-                learner = attrs.evolve(learner, rounds=more, start=earlier)
-                model = fit(learner, data, threads=self._threads())
+                learner = attrs.evolve(learner, rounds=more, start=earlier or _start(learner, data))
+                model = self._fitted(learner, data)
             self.model_: Boosted[Label] = model
-            self.n_estimators_ = self.model_.rounds
+            self.n_estimators_, self.n_trees_per_iteration_ = model.rounds, len(model.intercept)
         return self
 
     def _learner(self, data: Dataset[Label]) -> Boosting:
         return gradient_boosting(
             loss=named("loss", self.loss, self._losses()),
-            criterion=self.criterion,
+            criterion=named("criterion", self.criterion, _CRITERIA),
             rate=self.learning_rate,
             depth=self.max_depth,
             max_leaves=self.max_leaf_nodes,
@@ -100,7 +102,7 @@ class _BoostingEstimator(Ensemble, Constrained):
             l1=self.l1_regularization,
             l2=self.l2_regularization,
             sample=self.subsample,
-            max_features=self.max_features,
+            max_features=features_tried(self.max_features, len(data.x)),
             per="node",
             bins=self.max_bins,
             seed=self._seed(),
@@ -140,7 +142,7 @@ class _BoostingEstimator(Ensemble, Constrained):
             return None
         if X is None or y is None:
             raise DataError("A validation set needs both X_val and y_val. Give the other too.")
-        x, target = encode(self._by_position(X), schema), column_or_1d(y, warn=True)
+        x, target = encode(self._by_position(X, schema.names), schema), column_or_1d(y, warn=True)
         if x.shape[1] != len(target):
             raise DataError(
                 f"X_val has {x.shape[1]:,} rows but y_val has {len(target):,}. Match them."
@@ -148,11 +150,18 @@ class _BoostingEstimator(Ensemble, Constrained):
         weights = per_row(weights, len(target))
         own = dataset(np.zeros((len(target), 1)), target, weights=weights, task=schema.task)
         rows = Dataset(attrs.evolve(schema, classes=own.classes), x, own.y, own.weights)
-        return conformed(rows, schema, "validation set", "training")
+        return conform(rows, schema, "validation set", "training")
 
     def _by_round(self, X: Table, probabilities: bool = False) -> Iterator[Array]:
         table, threads = self._read(X), self._threads()
         return predict_by_round(self.model_, table, probabilities=probabilities, threads=threads)
+
+
+def _start(learner: Boosting, data: Dataset[Label]) -> Boosted[Label] | None:
+    """Huber's loss starts from the median, which outliers do not move."""
+    if not isinstance(learner.loss, Huber):
+        return None
+    return Boosted((), data.schema, intercept=(weighted_quantile(data.y, data.weights, 0.5),))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -167,14 +176,19 @@ class BoostingClassifier(Classifier, _BoostingEstimator):
     """
 
     def _losses(self) -> Mapping[str, Loss | None]:
-        return {"log_loss": None}
+        return {"log_loss": None, "exponential": exponential}
 
     def decision_function(self, X: Table) -> Floats:
-        """The log-odds of the second of two classes, or else (row, class) scores."""
+        """The log-odds of the second of two classes, or else (row, class) scores.
+
+        Under the exponential loss it is half of the log-odds.
+        """
         table = self._read(X)
         scores = predict_scores(self.model_, table, threads=self._threads())
         if len(self.classes_) != 2:
             return scores
+        if self.loss == "exponential":
+            return scores[:, 0] / 2
         return scores[:, 0] if self.model_.link == "logit" else scores[:, 1] - scores[:, 0]
 
     def staged_predict(self, X: Table) -> Iterator[Array]:
@@ -190,7 +204,7 @@ class BoostingClassifier(Classifier, _BoostingEstimator):
 class BoostingRegressor(Regressor, _BoostingEstimator):
     """In place of `GradientBoostingRegressor`.
 
-    `alpha` is the level of `loss="quantile"`, and `power` that of `loss="tweedie"`.
+    `alpha` is the level of `loss="quantile"` or `"huber"`, and `power` that of `loss="tweedie"`.
 
     >>> model = BoostingRegressor(n_estimators=1, learning_rate=1, l2_regularization=0)
     >>> model.fit([[0], [1]], [10, 20]).predict([[1]])
@@ -204,6 +218,7 @@ class BoostingRegressor(Regressor, _BoostingEstimator):
         return {
             "squared_error": squared,
             "absolute_error": absolute,
+            "huber": Huber(self.alpha),
             "quantile": Quantile(self.alpha),
             "poisson": poisson,
             "gamma": gamma,

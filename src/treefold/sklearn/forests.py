@@ -1,12 +1,16 @@
 """Random forests and extra trees as scikit-learn estimators."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import attrs
 import numpy as np
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils.validation import check_is_fitted
 
-from treefold._basics.arrays import Floats
+from treefold._basics.arrays import Array, Bools, Floats, Ints
+from treefold._checks.limits import MAX_ROWS
 from treefold._checks.settings import is_whole
 from treefold.data.advice import warn
 from treefold.data.dataset import Dataset
@@ -14,14 +18,26 @@ from treefold.data.encoding import Table
 from treefold.data.roles import Values
 from treefold.data.schema import Label
 from treefold.ensembles.bagging import Bagging, random_forest
-from treefold.ensembles.forests import join_forests, out_of_bag
+from treefold.ensembles.bags import checksum, tree_seeds
+from treefold.ensembles.forests import join_forests
 from treefold.ensembles.starting import in_terms_of
-from treefold.errors import StrategyError
-from treefold.fitting import fit
+from treefold.errors import DataError, StrategyError
 from treefold.growth.settings import FeatureCount
+from treefold.model.costs import cheapest
 from treefold.model.ensembles import Forest, Voting
+from treefold.prediction.predict import predict, predict_proba
+from treefold.prediction.predictor import costs_of
 from treefold.sklearn.base import Classifier, Ensemble, Regressor
 from treefold.sklearn.growing import Growing
+from treefold.sklearn.sampling import Sampling, balanced
+
+
+class _Sample(NamedTuple):
+    """How to draw a tree's rows again, from the data that has this checksum."""
+
+    sampling: Sampling
+    seed: int
+    checksum: int
 
 
 @dataclass(eq=False, repr=False)
@@ -30,7 +46,7 @@ class _ForestEstimator(Ensemble, Growing):
     _: KW_ONLY
     bootstrap: bool = True
     max_samples: float | None = None
-    oob_score: bool = False
+    oob_score: bool | Callable[[Array, Array], float] = False
     voting: Voting = "average"
 
     def fit(self, X: Table, y: Values, sample_weight: Values | None = None) -> Self:
@@ -39,53 +55,102 @@ class _ForestEstimator(Ensemble, Growing):
             self._learn(self._training(X, y, sample_weight), earlier)
         return self
 
+    @property
+    def estimators_samples_(self) -> list[Ints]:
+        """The positions of the rows drawn for each tree, ascending and with their repeats."""
+        check_is_fitted(self)
+        drawn = (sample.sampling.times(sample.seed) for sample in self._samples)
+        return [np.arange(len(times)).repeat(times) for times in drawn]
+
     def _learn(self, data: Dataset[Label], earlier: Forest[Label] | None = None) -> None:
-        if earlier is not None:
-            data = in_terms_of(earlier.schema, data)
         if self.oob_score and not self.bootstrap:
             raise StrategyError("oob_score=True needs bootstrap=True. Change one of them.")
-        sample = self._sample(int(np.count_nonzero(data.weights)))
-        learner = random_forest(
-            self._tree_learner(data, sample),
-            trees=self.n_estimators,
+        data = data if earlier is None else in_terms_of(earlier.schema, data)
+        done = 0 if earlier is None else len(earlier.trees)
+        sampling, mark = self._sampling(data.weights), checksum(data)
+        if earlier is not None and done == self.n_estimators:
+            warn("warm_start adds no tree unless n_estimators is raised.")
+            model = earlier
+        else:
+            # A row that is drawn by its weight does not also carry it.
+            rows = attrs.evolve(data, weights=np.sign(data.weights)) if self.bootstrap else data
+            new = self._fitted(self._bagging(data, sampling, done), rows)
+            model = new if earlier is None else join_forests(earlier, new)
+        seeds = tree_seeds(self._seed(), self.n_estimators)[done:]
+        kept = self._samples if done else ()
+        self._samples: tuple[_Sample, ...] = (*kept, *(_Sample(sampling, s, mark) for s in seeds))
+        if self.oob_score:
+            self._score_out_of_bag(model, data, mark)
+        self.model_: Forest[Label] = model
+
+    def _bagging(self, data: Dataset[Label], sampling: Sampling, done: int) -> Bagging:
+        is_usual = sampling.is_even and sampling.draws <= sampling.rows and not sampling.balanced
+        return random_forest(
+            self._tree_learner(data, sampling.total),
+            trees=self.n_estimators - done,
+            first=done,
             max_features=None,
-            sample=sample,
+            sample=sampling.draws / sampling.rows if is_usual else 1.0,
+            sampler=None if is_usual else sampling,
             bootstrap=self.bootstrap,
             voting=self.voting,
             seed=self._seed(),
         )
-        self.model_: Forest[Label] = self._grown(learner, data, earlier)
-        if self.oob_score:
-            self._score_out_of_bag(data)
 
-    def _grown(
-        self, learner: Bagging, data: Dataset[Label], earlier: Forest[Label] | None
-    ) -> Forest[Label]:
-        if earlier is None:
-            return fit(learner, data, threads=self._threads())
-        done = len(earlier.trees)
-        if done == learner.trees:
-            warn("warm_start adds no tree unless n_estimators is raised.")
-            return earlier
-        rest = attrs.evolve(learner, trees=learner.trees - done, seed=learner.seed + (done << 32))
-        return join_forests(earlier, fit(rest, data, threads=self._threads()))
-
-    def _sample(self, rows: int) -> float:
-        if self.max_samples is None or not is_whole(self.max_samples, 1):
-            return self.max_samples or 1.0
-        if self.max_samples > rows:
-            raise StrategyError(
-                f"max_samples={self.max_samples} is more than the {rows:,} rows. Give fewer."
+    def _sampling(self, weights: Floats) -> Sampling:
+        wanted, rows = self.max_samples, int(np.count_nonzero(weights))
+        whole = weights.sum() if self.bootstrap else rows
+        if wanted is None:
+            draws = len(weights) if self.bootstrap else rows
+        elif is_whole(wanted, 1):
+            draws = int(wanted)
+        elif (draws := max(int(wanted * whole), 1)) < min(10, int(wanted * rows)):
+            warn(
+                f"max_samples={wanted} is a share of the total weight, {whole:g}, so each tree "
+                f"gets {draws} of the {rows:,} rows. Give a number of rows."
             )
-        return self.max_samples / rows
+        if draws > (MAX_ROWS if self.bootstrap else rows):
+            limit = f"limit of {MAX_ROWS:,}" if self.bootstrap else f"{rows:,}"
+            raise StrategyError(
+                f"max_samples={wanted} asks for {draws:,}, which is more than the {limit} rows. "
+                "Give a smaller whole number."
+            )
+        each = getattr(self, "class_weight", None) == "balanced_subsample"
+        return Sampling(weights, draws, self.bootstrap, balanced=each and self.bootstrap)
 
-    def _score_out_of_bag(self, data: Dataset[Label]) -> None:
-        found = out_of_bag(self.model_, data)
-        known = found.probabilities if data.classes else found.predictions
-        outputs: Floats = np.full((len(data), *known.shape[1:]), np.nan)
-        outputs[found.rows] = known
-        self.oob_score_ = found.score
+    def _score_out_of_bag(self, forest: Forest[Label], data: Dataset[Label], mark: int) -> None:
+        """Every row counts once, whatever it weighs."""
+        if any(sample.checksum != mark for sample in self._samples):
+            raise DataError(
+                "The earlier trees were grown on other rows, so none is known to be out of their "
+                "bags. Give the same rows, or set oob_score=False."
+            )
+        unseen = (sample.sampling.times(sample.seed) == 0 for sample in self._samples)
+        outputs = _mean_outputs(forest, data, unseen)
+        judged = ~np.isnan(outputs).reshape(len(data), -1).any(axis=1)
+        if not judged.any():
+            raise DataError("Every tree saw every row, so none is out of bag. Grow more trees.")
+        if not judged.all():
+            warn(
+                f"Every tree saw {np.count_nonzero(~judged):,} of the {len(data):,} rows, so "
+                "oob_score_ leaves them out. Grow more trees."
+            )
+        found = cheapest(outputs[judged], costs_of(forest)) if data.classes else outputs[judged]
+        usual = accuracy_score if data.classes else r2_score
+        metric = self.oob_score if callable(self.oob_score) else usual
+        self.oob_score_ = metric(data.y[judged], found)
         setattr(self, "oob_decision_function_" if data.classes else "oob_prediction_", outputs)
+
+
+def _mean_outputs(forest: Forest[Label], data: Dataset[Label], masks: Iterable[Bools]) -> Floats:
+    """Each row's probabilities or number by the trees whose masks have it; NaN if none has."""
+    answer = predict_proba if data.classes else predict
+    sums, voters = np.zeros((len(data), *answer(forest, data[:1]).shape[1:])), np.zeros(len(data))
+    for tree, mask in zip(forest.trees, masks, strict=True):
+        sums[mask] += answer(Forest((tree,), voting=forest.voting), data[mask])
+        voters += mask
+    means: Floats = (sums.T / np.where(voters > 0, voters, np.nan)).T
+    return means
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -100,6 +165,13 @@ class ForestClassifier(Classifier, _ForestEstimator):
     """
 
     max_features: FeatureCount = "sqrt"
+
+    def _class_weighted(self, data: Dataset[Label], y: Array) -> Floats:
+        """A forest balances the classes' weights, where a lone tree balances their rows."""
+        if not isinstance(self.class_weight, str):
+            return super()._class_weighted(data, y)
+        is_later = self.class_weight == "balanced_subsample" and self.bootstrap
+        return data.weights if is_later else balanced(data)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

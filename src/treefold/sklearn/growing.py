@@ -9,7 +9,7 @@ from typing import Any, Literal
 import attrs
 
 from treefold._basics.arrays import Bools
-from treefold.criteria import Criterion, absolute_error, entropy, gini, poisson_deviance, variance
+from treefold.criteria import Criterion, absolute_error, entropy, gini, variance
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.growth.settings import Categories, FeatureCount
@@ -18,7 +18,8 @@ from treefold.pruning import CostComplexity
 from treefold.pruning.training import Pruners
 from treefold.recipes import cart
 from treefold.sklearn.constraining import Constrained
-from treefold.sklearn.parameters import named, row_count
+from treefold.sklearn.objectives import HalfPoisson, with_deviations
+from treefold.sklearn.parameters import features_tried, named, row_count
 from treefold.stopping import MaxDepth, MinRows, Nodes, Splits, StoppingRule
 
 _CRITERIA: Mapping[str, Mapping[str, Criterion]] = {
@@ -27,7 +28,7 @@ _CRITERIA: Mapping[str, Mapping[str, Criterion]] = {
         "squared_error": variance,
         "friedman_mse": variance,
         "absolute_error": absolute_error,
-        "poisson": poisson_deviance,
+        "poisson": HalfPoisson(),
     },
 }
 
@@ -61,18 +62,17 @@ class Growing(Constrained):
     max_bins: int | None = None
     categories: Categories | None = None
 
-    def _tree_learner(self, data: Dataset[Label], sample: float = 1.0) -> TreeLearner:
-        """The learner of one tree that sees the share `sample` of `data`."""
+    def _tree_learner(self, data: Dataset[Label], weight: float) -> TreeLearner:
+        """The learner of one tree, whose rows of `data` have a total of `weight`."""
         learner = cart() if self.learner is None else self.learner
-        weight = sample * float(data.weights.sum())
         changes: dict[str, Any] = {
             "criterion": named("criterion", self.criterion, _CRITERIA[data.schema.task]),
             "stop": self._stop(learner, len(data), weight),
-            "prune": self._pruners(learner),
+            "prune": self._pruners(self.ccp_alpha) if self.ccp_alpha else self.prune,
             "random_cuts": self.splitter == "random" or None,
             "min_leaf": self.min_samples_leaf and row_count(self.min_samples_leaf, len(data)),
             "min_weight": self.min_weight_fraction_leaf * weight or None,
-            "max_features": self.max_features,
+            "max_features": features_tried(self.max_features, len(data.x)),
             "bins": self.max_bins,
             "categories": self.categories,
             "max_leaves": self.max_leaf_nodes,
@@ -90,6 +90,12 @@ class Growing(Constrained):
             rules.append(_MinTotalGain(self.min_impurity_decrease * weight))
         return reduce(operator.or_, rules) if rules else None
 
-    def _pruners(self, learner: TreeLearner) -> Pruners:
-        own = learner.prune if self.prune is None else self.prune
-        return [CostComplexity(self.ccp_alpha, risk="impurity"), own] if self.ccp_alpha else own
+    def _pruners(self, alpha: float) -> Pruners:
+        """With those that `ccp_alpha` needs. They leave each node with an impurity."""
+        learner = cart() if self.learner is None else self.learner
+        is_absolute = (self.criterion or learner.criterion) in ("absolute_error", absolute_error)
+        return [
+            with_deviations if is_absolute else None,
+            CostComplexity(alpha, risk="impurity") if alpha else None,
+            learner.prune if self.prune is None else self.prune,
+        ]

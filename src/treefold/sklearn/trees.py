@@ -13,6 +13,7 @@ from treefold.data.encoding import Table
 from treefold.data.roles import Values
 from treefold.data.schema import Label
 from treefold.fitting import fit
+from treefold.growth.settings import feature_count
 from treefold.model.traversal import depth, leaves
 from treefold.model.tree import Tree
 from treefold.pruning import pruning_path
@@ -24,9 +25,10 @@ class _TreeEstimator(Growing):
     model_: Tree[Label]
 
     def _learn(self, data: Dataset[Label]) -> None:
-        learner = self._tree_learner(data)
+        learner = self._tree_learner(data, float(data.weights.sum()))
         if learner.random_cuts or learner.max_features is not None:
             learner = attrs.evolve(learner, seed=self._seed())
+        self.max_features_ = feature_count(learner.max_features, len(data.x))
         self.model_ = fit(learner, data, threads=self._threads())
 
     def get_depth(self) -> int:
@@ -43,8 +45,8 @@ class _TreeEstimator(Growing):
         self, X: Table, y: Values, sample_weight: Values | None = None
     ) -> Bunch:
         """The `ccp_alphas` at which the tree shrinks, and its leaves' `impurities` at each."""
-        grown = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
-        path = pruning_path(grown.model_, risk="impurity")
+        grown = clone(self).set_params(ccp_alpha=0.0, prune=self._pruners(0.0))
+        path = pruning_path(grown.fit(X, y, sample_weight).model_, risk="impurity")
         return Bunch(ccp_alphas=np.array(path.alphas), impurities=np.array(path.risks))
 
 
