@@ -93,6 +93,7 @@ def test_a_file_gives_the_objects_model(tmp_path):
         assert from_lightgbm(source) == from_lightgbm(booster)
 
 
+@pytest.mark.filterwarnings("ignore:The argument .eval_set. is deprecated")
 @pytest.mark.parametrize("labels", [["no", "yes"], [False, True], [5, -1, 2]])
 def test_an_estimator_keeps_its_labels_and_its_best_round(labels):
     y = np.array(labels)[THREE % len(labels)]

@@ -95,7 +95,7 @@ def test_the_base_of_shap_values_is_the_mean_score_in_training(estimator):
 def test_gains_carry_over():
     fitted = ExactRegressor(n_estimators=3).fit(WHOLE, SCORE)
     ours = gain_importance(from_sklearn(fitted))
-    assert_allclose([ours[f"x{i}"] for i in range(4)], fitted.feature_importances_)
+    assert_allclose(ours.values, fitted.feature_importances_)
 
 
 def test_what_cannot_be_expressed_is_refused_by_name():

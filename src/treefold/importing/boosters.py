@@ -11,7 +11,7 @@ import attrs
 from treefold._checks.limits import MAX_MODEL_BYTES
 from treefold.data.advice import listed
 from treefold.data.schema import Categorical, Column, Label, Numeric, Schema
-from treefold.data.values import as_label, plain
+from treefold.data.values import Misfit, as_label, plain
 from treefold.errors import DataError, FormatError, TreefoldError
 from treefold.importing.records import Record, root_of
 from treefold.model.ensembles import Boosted, Link
@@ -71,11 +71,18 @@ def _as_damage() -> Iterator[None]:
 def labels_of(values: Iterable[object], owner: str) -> tuple[Label, ...]:
     """Classes or categories as a table's reader would hold them."""
     if isinstance(values, str | set | frozenset) or not isinstance(values, Iterable):
-        raise DataError(f"Give {owner} as a list, in the order of the codes, not {values!r:.60}.")
-    cells = list(map(plain, values))
-    if None in cells:
-        raise DataError(f"A missing value is among {owner}. Train with NaN for it, or with a word.")
-    return tuple(as_label(cell) for cell in cells if cell is not None)
+        raise DataError(f"Give {owner} as a list, in the model's order, not {values!r:.60}.")
+
+    def label(value: object) -> Label:
+        try:
+            cell = plain(value)
+        except Misfit:
+            return str(value)
+        if cell is None:
+            raise DataError(f"{value!r} is among {owner}. Train with NaN for it, or with a word.")
+        return as_label(cell)
+
+    return tuple(map(label, values))
 
 
 def feature_names(stored: Sequence[str], count: int, given: Iterable[str] | None) -> list[str]:
@@ -84,7 +91,7 @@ def feature_names(stored: Sequence[str], count: int, given: Iterable[str] | None
         raise ValueError(f"it has {count} features and {len(stored)} names")
     if given is None:
         return list(map(str, stored)) or [f"x{position}" for position in range(count)]
-    names = [given] if isinstance(given, str) else list(map(str, given))
+    names = list(map(str, labels_of(given, "features")))
     if len(names) != count:
         raise DataError(
             f"The model has {count:,} features, but `features` has {len(names):,}. "
@@ -135,7 +142,8 @@ def contents(source: object, library: str) -> bytes:
     else:
         raise DataError(
             f"from_{library.lower()} takes {library}'s Booster, one of its estimators or a file's "
-            f"name, not a {type(source).__name__}. Of a pipeline or a search, give the model inside."
+            f"name, not a {type(source).__name__} of {type(source).__module__.split('.')[0]}. "
+            "Of a pipeline, give the last step."
         )
     if data.startswith(b"\x80"):
         raise FormatError(

@@ -48,7 +48,7 @@ def from_lightgbm(
         categories: For any column, its categories in the order of their codes.
 
     >>> from lightgbm import LGBMClassifier
-    >>> fitted = LGBMClassifier(verbose=-1).fit(np.arange(60.0)[:, None], ["no"] * 30 + ["yes"] * 30)
+    >>> fitted = LGBMClassifier(verbose=-1).fit([[1.0], [2.0]], ["no", "yes"])
     >>> from_lightgbm(fitted).classes
     ('no', 'yes')
     """
@@ -209,7 +209,9 @@ def _categories(
     labels |= given
     for feature in codes.keys() & labels.keys():
         boosters.require_codes(names[feature], labels[feature], codes[feature])
-    return {i: {code: code for code in sorted(own)} for i, own in codes.items()} | labels
+    for feature in codes.keys() - labels.keys():
+        labels[feature] = {code: code for code in sorted(codes[feature])}
+    return labels
 
 
 def _fit(count: int, known: str, is_categorical: bool) -> float:

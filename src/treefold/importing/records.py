@@ -113,7 +113,7 @@ class _Reader:
                 )
         if fork is None:
             value *= self.scale
-            return Leaf(value, summary=Summary(value, rows=rows, weight=weight))
+            return Leaf(value, summary=Summary(value, rows=rows, weight=weight, mean=value))
         if fork.feature in path.repeated and (side := _settled(fork, path.span(fork))) is not None:
             settled: Node[float] = yield self.node(fork.children[side], weight, path)
             return settled
@@ -137,7 +137,6 @@ class _Reader:
         assert fork.gap and not isinstance(fork.test, frozenset)
         path = path.narrowed(fork, Span(low=fork.test) if side else Span(high=fork.test))
         if side == fork.missing:
-            # The gap's values arrive here or in a repeat, but only here if they lie on this side.
             whole: Node[float] = yield self.node(fork.children[side], weight, path)
             return whole
         span, (low, high) = path.span(fork), fork.gap
@@ -166,7 +165,7 @@ class _Reader:
         first, second = (side.summary for side in sides)
         total = first.weight + second.weight
         value = first.value + (second.value - first.value) * (second.weight / total if total else 0)
-        summary = Summary(value, rows=rows, weight=weight)
+        summary = Summary(value, rows=rows, weight=weight, mean=value)
         name, missing, gain = self.names[fork.feature], fork.missing, fork.gain
         if (labels := self.categories.get(fork.feature)) is None:
             if isinstance(fork.test, frozenset):

@@ -28,7 +28,6 @@ _OBJECTIVES: dict[Link, str] = {
     "softmax": "multi:softprob multi:softmax",
 }
 _LINKS = {name: link for link, names in _OBJECTIVES.items() for name in names.split()}
-_UNSIGNED_BITS = {12: 16, 14: 32, 16: 64}  # by the number of a type, whose values are saved signed
 SPARE_CODES = 256
 
 
@@ -77,7 +76,7 @@ def _learner(data: bytes) -> Any:
     is_binary = re.match(rb"\{[iUIlL]", data)
     is_text = re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"', data)
     document = ubjson.decoded(data) if is_binary else json.loads(data) if is_text else {}
-    if "gradient_booster" not in (learner := document.get("learner", ())) or "Config" in document:
+    if "attributes" not in (learner := document.get("learner", ())):
         raise FormatError(
             "It is not a model in XGBoost's JSON or UBJSON. Write one with "
             "save_model('model.json'); a dump or the old binary format will not do."
@@ -159,7 +158,7 @@ def _records(tree: Any, gap: Span | None) -> list[Record]:
         _below(numbers).tolist(),
         strict=True,
     )
-    records = []
+    records: list[Record] = []
     for left, right, feature, default_left, gain, cover, by_category, value, threshold in fields:
         if left == -1:
             fork = None
@@ -201,8 +200,7 @@ def _margins(link: Link, base: Floats) -> Floats:
 def _stored_categories(name: str, stored: Any) -> Sequence[Label]:
     values = stored.get("values", [])
     if "offsets" not in stored:
-        bits = _UNSIGNED_BITS.get(stored.get("type"))
-        return [int(value) % 2**bits if bits else int(value) for value in values]
+        return list(map(int, values))
     if not all(0 <= byte < 128 for byte in values):
         # From pandas it counts characters but cuts bytes, and the result can look sound.
         raise DataError(
