@@ -27,6 +27,7 @@ PARTS = (
     "constraints",
     "criteria",
     "hooks",
+    "importing",
     "losses",
     "metrics",
     "pruning",
