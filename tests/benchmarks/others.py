@@ -3,6 +3,8 @@
 import copy
 import re
 import statistics
+import subprocess
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -101,9 +103,15 @@ def one_row_boosted():
 
 
 def reading():
+    """Each run is a new process, and its time includes the import."""
     work = workloads.classes(1_000_000)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         pd.DataFrame(work.x[:, :19]).add_prefix("x").assign(y=work.y).to_csv(path, index=False)
-        readers = {"treefold": treefold.read_csv, "pandas": pd.read_csv}
-        return race({name: partial(readers[name], path) for name in filter(takes_part, readers)})
+
+        def read(library):
+            code = f"import {library}; {library}.read_csv({str(path)!r})"
+            subprocess.run([sys.executable, "-c", code], check=True)
+
+        libraries = filter(takes_part, ["treefold", "pandas"])
+        return race({name: partial(read, name) for name in libraries})

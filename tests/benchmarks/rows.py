@@ -111,7 +111,7 @@ USES = {
     "predict, one row of a tree": others.one_row,
     "predict, one row of boosting": others.one_row_boosted,
     "SHAP values": others.shap_values,
-    "read_csv, 1,000,000 rows": others.reading,
+    "read_csv, 1,000,000 rows, a cold process": others.reading,
 }
 
 M = N // 5 if QUICK else N

@@ -55,7 +55,7 @@ def _chosen(model: Model[Label], number: int | None) -> Model[Label]:
 def _content(model: Model[Label], options: argparse.Namespace) -> str | bytes:
     match options.format:
         case "text":
-            return to_text(model, max_depth=options.max_depth)
+            return to_text(model, max_depth=options.max_depth, full=True)
         case "sql":
             return to_sql(model, table=options.table or "data", dialect=options.dialect or "sqlite")
         case "python":
@@ -65,6 +65,6 @@ def _content(model: Model[Label], options: argparse.Namespace) -> str | bytes:
     if not isinstance(model, Tree):
         raise UsageError(f"--format {options.format} shows one tree. Pick one, as in --tree 0.")
     if options.format == "rules":
-        return str(to_rules(model))
+        return to_rules(model).to_text(full=True)
     size = {} if options.max_leaves is None else {"max_leaves": options.max_leaves}
     return _PICTURES[options.format](model, **size)

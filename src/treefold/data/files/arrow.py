@@ -42,13 +42,16 @@ def regular_block(lines: memoryview, layout: Layout, wanted: Wanted) -> Block | 
     # An empty row on each side: the first keeps a byte-order mark in its cell, and the last is
     # swallowed if a quotation mark is left open.
     text = b"".join([b"\n", lines, b"\n"])
-    if _is_untidy(text, layout.separator):
+    if _is_unusual(text, layout.separator):
         return None
     table = _read(text, layout, wanted) or _read(text, layout, _as_text(wanted))
     if table is None or (b'"' in text and table.num_rows != text.count(b"\n")):
         return None
     numbers = [_numbers(table[str(at)].chunk(0), wanted.decimal) for at in wanted.numeric]
     texts = [_texts(table[str(at)].chunk(0)) for at in wanted.textual]
+    is_full = any(part is not None and not np.isnan(part).any() for part in numbers)
+    if not is_full and may_be_blank(layout.separator).search(text, 0, len(text) - 1):
+        return None
     return Block(table.num_rows - 2, numbers, texts)
 
 
@@ -57,11 +60,9 @@ def may_be_blank(separator: str) -> re.Pattern[bytes]:
     return re.compile(rb'\n[%b"%b]*+\n' % (_MAY_BE_SPACE, re.escape(separator.encode())))
 
 
-def _is_untidy(text: bytes, separator: str) -> bool:
-    """Whether there may be a blank row, a space before an opening quotation mark, or a NUL."""
+def _is_unusual(text: bytes, separator: str) -> bool:
+    """Whether there may be a space before an opening quotation mark, or a byte that Arrow minds."""
     if not "\0" < separator < "\x7f" or b"\0" in text:
-        return True
-    if may_be_blank(separator).search(text, 0, len(text) - 1):
         return True
     mark = re.escape(separator.encode())
     return b'"' in text and b' "' in text and bool(re.search(rb'[\n%b] ++"' % mark, text))
@@ -109,7 +110,9 @@ def _numbers(array: Any, decimal: str) -> Floats | None:
         distinct = plain_numbers(texts, decimal)
         return None if distinct is None else distinct.take(codes)
     bits, values = array.buffers()
-    is_present = np.unpackbits(np.frombuffer(bits, np.uint8), count=len(array), bitorder="little")
-    numbers = np.where(is_present, np.frombuffer(values, np.float64, len(array)), np.nan)
+    numbers = np.frombuffer(values, np.float64, len(array))[1:-1]
+    if gaps := array.null_count - 2:
+        is_present = np.unpackbits(np.frombuffer(bits, np.uint8), bitorder="little")
+        numbers = np.where(is_present[1 : len(array) - 1], numbers, np.nan)
     # Arrow takes words such as "nan(1)" for a number.
-    return numbers[1:-1] if np.isnan(numbers).sum() == array.null_count else None
+    return numbers if np.count_nonzero(np.isnan(numbers)) == gaps else None

@@ -8,7 +8,7 @@ import numpy as np
 from toolz import concat
 
 from treefold._basics.arrays import Array, Floats, Ints
-from treefold._parallel.threads import started
+from treefold._parallel.threads import Threads, started
 from treefold.data.advice import listed, option
 from treefold.data.cells import Coded, factorised, may_be_rounded
 from treefold.data.files.arrow import Block, Wanted, regular_block
@@ -33,29 +33,29 @@ class Scan(NamedTuple):
 
 def scan(text: bytes, layout: Layout, wanted: Wanted) -> Scan:
     """Read some columns. One of the numeric that is not all plain numbers comes back as text."""
-    blocks = list(_blocks(text, layout, wanted))
-    columns: dict[int, RawColumn] = {
-        at: _joined([block.texts[k] for block, _ in blocks]) for k, at in enumerate(wanted.textual)
-    }
-    for k, at in enumerate(wanted.numeric):
-        parts = [part for block, _ in blocks if (part := block.numbers[k]) is not None]
-        if len(parts) == len(blocks) and not may_be_rounded(whole := _chained(parts, np.float64)):
-            columns[at] = whole
+    with started(None) as threads:
+        found = list(_blocks(text, layout, wanted, threads))
+        parts = [[block.numbers[k] for block, _ in found] for k in range(len(wanted.numeric))]
+        numbers = zip(wanted.numeric, threads.map(_floats, parts), strict=True)
+    columns: dict[int, RawColumn] = {at: whole for at, whole in numbers if whole is not None}
+    for k, at in enumerate(wanted.textual):
+        columns[at] = _joined([block.texts[k] for block, _ in found])
     if others := [at for at in wanted.numeric if at not in columns]:
         columns |= scan(text, layout, Wanted((), others, wanted.decimal)).columns
-    return Scan(columns, _chained([lines for _, lines in blocks], np.intp))
+    return Scan(columns, _chained([lines for _, lines in found], np.intp))
 
 
-def _blocks(text: bytes, layout: Layout, wanted: Wanted) -> Iterator[tuple[Block, Ints]]:
+def _blocks(
+    text: bytes, layout: Layout, wanted: Wanted, threads: Threads
+) -> Iterator[tuple[Block, Ints]]:
     """Each block and its rows' line numbers, in order.
 
     Threads try every span as a regular block. A result counts only if the rows before it end
     where it starts, as they do unless a quoted cell runs across.
     """
     spans = list(pairwise(_bounds(text, layout)))
-    with started(None) as threads:
-        pieces = [memoryview(text)[begin:end] for begin, end in spans]
-        attempts = threads.map(lambda lines: regular_block(lines, layout, wanted), pieces)
+    pieces = [memoryview(text)[begin:end] for begin, end in spans]
+    attempts = threads.map(lambda lines: regular_block(lines, layout, wanted), pieces)
     start, line = layout.start, layout.line
     for (begin, end), block in zip(spans, attempts, strict=True):
         if block is not None and begin == start:
@@ -112,6 +112,14 @@ def _evened(record: Record, layout: Layout) -> list[str]:
         f"Line {record.line} has {len(cells):,} cell{'s' * (len(cells) > 1)} ({listed(cells, 4)}) "
         f"but the header has {named:,}. {advice}"
     )
+
+
+def _floats(parts: list[Floats | None]) -> Floats | None:
+    """Blocks of numbers as one column, unless one has text or large integers may be rounded."""
+    present = [part for part in parts if part is not None]
+    if len(present) < len(parts) or may_be_rounded(whole := _chained(present, np.float64)):
+        return None
+    return whole
 
 
 def _joined(parts: list[tuple[Ints, list[str]]]) -> Coded:
