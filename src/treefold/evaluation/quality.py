@@ -8,9 +8,9 @@ import numpy as np
 
 from treefold._display.table import Tabular
 from treefold.data.dataset import Dataset
+from treefold.data.encoding import conform
 from treefold.data.schema import Label, Numeric, Schema
 from treefold.data.splitting import require_dataset
-from treefold.ensembles.starting import conformed
 from treefold.errors import DataError, StrategyError
 from treefold.evaluation.scoring import Metrics, figures_of, measures_of
 from treefold.fitting import fit
@@ -86,7 +86,7 @@ def evaluate(
     require_dataset(data)
     if not data.weights.any():
         raise DataError("There are no rows to evaluate on. Give some that weigh more than 0.")
-    data = conformed(data, model.schema, "data", "the model")
+    data = conform(data, model.schema, owner="the model")
     measures = measures_of(usual_metrics(data) if metrics is None else metrics, data)
     return Evaluation(
         tuple(measure.name for measure in measures),

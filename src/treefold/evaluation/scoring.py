@@ -9,8 +9,8 @@ from toolz import frequencies, groupby
 from treefold._basics.arrays import Array
 from treefold.data.advice import listed
 from treefold.data.dataset import Dataset
+from treefold.data.encoding import conform
 from treefold.data.schema import Label
-from treefold.ensembles.starting import conformed
 from treefold.errors import DataError, StrategyError
 from treefold.metrics import accuracy, rmse
 from treefold.metrics.applying import Measure, Metric, measure, metric_name
@@ -29,7 +29,7 @@ def figures_of(
     """Each measure of the model on these rows."""
     wanted = {measure.wants_probabilities for measure in measures}
     if True in wanted and model.classes != data.classes:  # or the columns would be misread
-        data = conformed(data, model.schema, "data", "the model")
+        data = conform(data, model.schema, owner="the model")
     outputs = {soft: outputs_of(model, data, soft, threads) for soft in wanted}
     return tuple(measure.of(data, outputs[measure.wants_probabilities]) for measure in measures)
 
