@@ -40,6 +40,7 @@ from treefold.export.rules import Rule, RuleSet, to_rules
 from treefold.export.sql.query import to_sql
 from treefold.fitting import Learner, Run, fit
 from treefold.inspection.arithmetic import Arithmetic, arithmetic
+from treefold.inspection.dependence import PartialDependence, partial_dependence
 from treefold.inspection.difference import (
     Change,
     ChangedRows,
@@ -138,6 +139,7 @@ __all__ = [
     "NodeGains",
     "Numeric",
     "OutOfBag",
+    "PartialDependence",
     "Route",
     "Row",
     "Rule",
@@ -200,6 +202,7 @@ __all__ = [
     "losses",
     "metrics",
     "out_of_bag",
+    "partial_dependence",
     "permutation_importance",
     "predict",
     "predict_by_round",

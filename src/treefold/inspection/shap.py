@@ -26,7 +26,7 @@ from treefold.prediction.walker import node_outputs
 
 @attrs.frozen(eq=False, repr=False)
 class ShapValues:
-    """The four arguments of `shap.Explanation`, under its names. The arrays are read-only.
+    """The arguments of `shap.Explanation`, under its names. The arrays are read-only.
 
     A row's `values` and its `base_values` add up to the model's output. Where there is one output,
     the `output` axis is left out.
@@ -36,6 +36,7 @@ class ShapValues:
         base_values: (row, output): the mean output over the training rows, plus the row's offset.
         data: (row, feature): the cells as the model read them, with NaN for missing.
         feature_names: The features, in order.
+        output_names: The classes as text, or words for the one output.
 
     >>> from treefold import cart, fit, load_sample
     >>> data = load_sample("iris")
@@ -47,6 +48,7 @@ class ShapValues:
     base_values: Floats
     data: Array
     feature_names: tuple[str, ...]
+    output_names: tuple[str, ...] | str | None = None
 
     def __repr__(self) -> str:
         axes = zip(self.values.shape, ("rows", "features", "outputs"), strict=False)
@@ -79,10 +81,18 @@ def shap_values(
     with threads_for(x.size * len(trees_of(model)), threads) as team:
         values, base = shap_of_model(model, x, team)
     bases = np.tile(base, (len(values), 1)) + offsets_in(table, model)
+    names: tuple[str, ...] | str = tuple(map(str, model.classes))
     if len(base) == 1 and (isinstance(model, Boosted) or not model.classes):
-        values, bases = values[:, :, 0], bases[:, 0]
-    cells = _decoded(x, model.schema)
-    return ShapValues(read_only(values), read_only(bases), read_only(cells), model.schema.names)
+        values, bases, names = values[:, :, 0], bases[:, 0], _only_output(model)
+    cells = read_only(_decoded(x, model.schema))
+    return ShapValues(read_only(values), read_only(bases), cells, model.schema.names, names)
+
+
+def _only_output(model: Model[Label]) -> str:
+    if model.classes:
+        return f"log-odds of {model.classes[-1]}"
+    is_log = isinstance(model, Boosted) and model.link == "log"
+    return f"log of {model.schema.target}" if is_log else model.schema.target
 
 
 def shap_of_model(model: Model[Label], x: Floats, threads: Threads) -> tuple[Floats, Floats]:

@@ -57,10 +57,15 @@ def bottom_axis(axis: Axis) -> Drawing:
     return tick_labels(axis, [(number, text(label, fill=MUTED)) for number, label in axis.ticks])
 
 
+def overhang(under: Drawing) -> float:
+    """How far a horizontal axis's first label reaches to the left of it."""
+    return -min(element.x for element in under.elements)
+
+
 def plotted(marks: Drawing, x: Axis, y: Axis, names: tuple[str, str], under: Drawing) -> Drawing:
     """`marks` on a grid, with the axes' labels and names. `under` is the horizontal axis."""
     labels = [(y.length - y.place(number), text(label, fill=MUTED)) for number, label in y.ticks]
-    left = max(label.width for _, label in labels) + 8
+    left = max(max(label.width for _, label in labels) + 8, overhang(under))
     x_name, y_name = (text(name, room=x.length) for name in names)
     field = layers(
         *(rect(x.length, 1, FAINT).at(0, top - 0.5) for top, _ in labels),
