@@ -201,3 +201,16 @@ def test_a_constant_keeps_a_models_offset():
 
 def test_the_usual_metrics_suit_rows_of_one_class():
     assert evaluate(fit(small, RARE), RARE[:5]).metrics == ("accuracy", "log_loss")
+
+
+def test_a_declared_direction_holds_through_partial_and_yields_to_a_stated_one():
+    @ours.more_is_better
+    def missed(actual, predicted, scale):
+        return scale * np.mean(actual != predicted)
+
+    data, metric = loans(), partial(missed, scale=2)
+    declared, stated = (
+        permutation_importance(fit(small, data), data, metric=metric, maximize=maximize).values[0]
+        for maximize in (None, False)
+    )
+    assert -declared == stated > 0

@@ -14,9 +14,11 @@ from treefold import (
     dataset,
     fit,
     gradient_boosting,
+    losses,
     partial_dependence,
     predict,
     predict_proba,
+    shap_values,
 )
 from treefold.stopping import MaxDepth
 
@@ -66,3 +68,10 @@ def test_mistakes_are_named():
             partial_dependence(tree, data, feature, values=values)
     with pytest.raises(DataError, match="no rows"):
         partial_dependence(tree, attrs.evolve(data, weights=np.zeros(14)), "outlook")
+
+
+def test_several_outputs_of_boosting_keep_their_names():
+    data = table("cpu")[:40]
+    model = fit(gradient_boosting(rounds=2, loss=losses.normal), data)
+    assert partial_dependence(model, data, "MMAX", values=2).outputs == ("mean", "spread")
+    assert shap_values(model, data).output_names == ("mean", "log of spread")

@@ -114,6 +114,3 @@ def replayed(start: Boosted[Label], scored: Scored, threads: Threads) -> Iterato
     for trees in partition_all(len(start.intercept), start.trees):
         scored = scored.plus(trees, threads)
         yield Round(trees, scored)
-
-
-conformed = conform

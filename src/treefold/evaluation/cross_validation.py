@@ -23,7 +23,7 @@ from treefold.evaluation.scoring import (
 )
 from treefold.fitting import Executor, Learner, Run, require_learner, running
 from treefold.metrics.applying import Measure
-from treefold.metrics.direction import perfect_score
+from treefold.metrics.direction import ideal_figure
 from treefold.model.tree import flat_form
 from treefold.prediction.routing import trees_of
 
@@ -208,6 +208,6 @@ def _outcome(study: _Study, task: tuple[str, int], run: Run) -> _Outcome:
 
 def _ideal(measure: Measure, data: Dataset[Label]) -> float | None:
     try:
-        return perfect_score(measure, data)
+        return ideal_figure(measure, data, None)
     except (DataError, StrategyError):
         return None

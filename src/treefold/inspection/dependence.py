@@ -16,7 +16,7 @@ from treefold.data.schema import Categorical, Column, Label, Schema, Time
 from treefold.data.sources import source_of
 from treefold.errors import DataError, StrategyError
 from treefold.evaluation.scoring import outputs_of
-from treefold.model.ensembles import Model
+from treefold.model.ensembles import Boosted, Model
 from treefold.model.wording import value_text
 from treefold.prediction.offsets import offset_of, offsets_in
 from treefold.prediction.routing import used_features
@@ -94,11 +94,12 @@ def partial_dependence(
     if isinstance(column, Categorical):
         shown = [column.values[int(code)] for code in shown]
     target = model.schema.target
+    several = tuple(dict(model.outputs)) if isinstance(model, Boosted) else ()
     return PartialDependence(
         column,
         tuple(shown),
         f"probability of {target}" if model.classes else target,
-        model.classes or (target,),
+        model.classes or several or (target,),
         tuple(map(tuple, np.transpose(means).tolist())),
     )
 

@@ -36,7 +36,7 @@ class ShapValues:
         base_values: (row, output): the mean output over the training rows, plus the row's offset.
         data: (row, feature): the cells as the model read them, with NaN for missing.
         feature_names: The features, in order.
-        output_names: The classes as text, or words for the one output.
+        output_names: The classes as text, or words for the outputs; for only one, a string.
 
     >>> from treefold import cart, fit, load_sample
     >>> data = load_sample("iris")
@@ -81,18 +81,19 @@ def shap_values(
     with threads_for(x.size * len(trees_of(model)), threads) as team:
         values, base = shap_of_model(model, x, team)
     bases = np.tile(base, (len(values), 1)) + offsets_in(table, model)
-    names: tuple[str, ...] | str = tuple(map(str, model.classes))
+    names: tuple[str, ...] | str = _output_names(model)
     if len(base) == 1 and (isinstance(model, Boosted) or not model.classes):
-        values, bases, names = values[:, :, 0], bases[:, 0], _only_output(model)
+        values, bases, names = values[:, :, 0], bases[:, 0], names[-1]
     cells = read_only(_decoded(x, model.schema))
     return ShapValues(read_only(values), read_only(bases), cells, model.schema.names, names)
 
 
-def _only_output(model: Model[Label]) -> str:
-    if model.classes:
-        return f"log-odds of {model.classes[-1]}"
-    is_log = isinstance(model, Boosted) and model.link == "log"
-    return f"log of {model.schema.target}" if is_log else model.schema.target
+def _output_names(model: Model[Label]) -> tuple[str, ...]:
+    if not isinstance(model, Boosted) or model.link == "softmax":
+        return tuple(map(str, model.classes or [model.schema.target]))
+    linked = model.outputs or [(str([model.schema.target, *model.classes][-1]), model.link)]
+    prefixes = {"log": "log of ", "logit": "log-odds of "}
+    return tuple(prefixes.get(link, "") + name for name, link in linked)
 
 
 def shap_of_model(model: Model[Label], x: Floats, threads: Threads) -> tuple[Floats, Floats]:

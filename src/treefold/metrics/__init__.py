@@ -15,6 +15,7 @@ from treefold.metrics.classes import (
     precision,
     recall,
 )
+from treefold.metrics.direction import less_is_better, more_is_better
 from treefold.metrics.probabilities import (
     CalibrationCurve,
     brier_score,
@@ -45,10 +46,12 @@ __all__ = [
     "confusion_matrix",
     "cost",
     "f1",
+    "less_is_better",
     "lift",
     "lift_curve",
     "log_loss",
     "mae",
+    "more_is_better",
     "precision",
     "r2",
     "recall",

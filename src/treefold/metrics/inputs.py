@@ -87,7 +87,13 @@ def _labels(name: str, column: object) -> list[Label]:
 
 def _require_shape(name: str, array: Array, ndim: tuple[int, ...]) -> None:
     if array.ndim not in ndim:
-        raise DataError(f"{name} has shape {array.shape}. Give it one entry for each row.")
+        advice = "Give it one entry for each row."
+        if name == "predicted" and array.ndim == 2:
+            advice += (
+                " To judge one of several outputs, wrap the metric: lambda actual, predicted: "
+                "rmse(actual, predicted[:, 0])."
+            )
+        raise DataError(f"{name} has shape {array.shape}. {advice}")
 
 
 def _distinct(name: str, labels: list[Label]) -> list[Label]:

@@ -57,7 +57,7 @@ _DAY = 86_400
 
 def dependence(result: PartialDependence, output: Label | None) -> Drawing:
     names = [label_text(name) for name in result.outputs]
-    if output is not None or len(names) == 2:
+    if output is not None or (len(names) == 2 and np.allclose(np.sum(result.means, axis=0), 1)):
         shown = [_position(names, names[-1] if output is None else output)]
     else:
         shown = sorted(np.argsort(-np.ptp(result.means, axis=1), kind="stable")[:MOST_LINES])
@@ -224,7 +224,9 @@ def _waterfall(base: float, parts: Sequence[tuple[str, float]], name: str) -> Dr
 def _one_output(
     result: ShapValues, output: Label | None, sizes: Floats
 ) -> tuple[Floats, Floats, str]:
-    """Its values, bases and name. By default it is the second of two, or else the largest."""
+    """Its values, bases and name. The default is the second of two classes, the first of two
+    other outputs, or the largest of more.
+    """
     names = result.output_names
     if result.values.ndim == 2:
         name = label_text(str(names or "the output"))
@@ -235,7 +237,8 @@ def _one_output(
             )
         return result.values, result.base_values, name
     each = [label_text(name) for name in names or range(len(sizes))]
-    at = int(1 if len(each) == 2 else sizes.argmax()) if output is None else _position(each, output)
+    usual = int(np.allclose(result.values.sum(axis=2), 0) if len(each) == 2 else sizes.argmax())
+    at = usual if output is None else _position(each, output)
     return result.values[:, :, at], result.base_values[:, at], f"the output for {each[at]}"
 
 
