@@ -95,7 +95,12 @@ from treefold.render.page import to_html
 from treefold.render.svg import to_svg
 from treefold.render.text import to_text
 
+# isort: split
+# Methods are made of the names above.
+from treefold.methods.adaboost import AdaBoost, adaboost
+
 __all__ = [
+    "AdaBoost",
     "Address",
     "Arithmetic",
     "Bag",
@@ -163,6 +168,7 @@ __all__ = [
     "TunedBoosting",
     "TunedPruning",
     "ValidatedPath",
+    "adaboost",
     "arithmetic",
     "as_leaf",
     "bagging",
