@@ -16,6 +16,7 @@ from treefold import (
     FormatError,
     StrategyError,
     dataset,
+    explain,
     fit,
     gradient_boosting,
     load,
@@ -28,6 +29,7 @@ from treefold import (
     to_onnx,
     to_python,
     to_sql,
+    to_text,
 )
 from treefold.criteria import (
     Criterion,
@@ -206,6 +208,12 @@ def test_exports_take_one_output_at_a_time(model, export):
     spread = one_output(model, "spread")
     assert export(spread)
     assert predict(spread, SMALL) == approx(predict(model, SMALL)[:, 1])
+
+
+def test_views_name_the_outputs(model):
+    assert "tree 1, for spread" in to_text(model)
+    with pytest.raises(FormatError, match="explain takes a model of one output"):
+        explain(model, [0.5, 0.5])
 
 
 def test_what_several_outputs_cannot_do_is_refused(model):

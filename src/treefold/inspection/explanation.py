@@ -21,6 +21,7 @@ from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.nodes import Leaf, Node, Split, children
 from treefold.model.tree import Tree
 from treefold.model.wording import branch_conditions, in_order, is_presence_test, label_text
+from treefold.prediction.links import require_one_output
 from treefold.prediction.offsets import offsets_in
 from treefold.prediction.one_row import Values, row_matrix, row_outputs, row_prediction
 from treefold.prediction.predictor import is_voted
@@ -48,6 +49,7 @@ def explain(
       humidity = high
       → no (3 training rows: no 100%)
     """
+    require_one_output(model, "explain")
     needed = used_features(model)
     cells = {str(name): cell for name, cell in row_by_name(row, model.schema).items()}
     if isinstance(model, Boosted) and model.offset is not None:

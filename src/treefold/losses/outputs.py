@@ -31,6 +31,7 @@ def normal(y: Floats, score: Floats) -> Derivatives:
 
     The mean takes the natural gradient, so no setting depends on the target's units. The spread's
     hessian lies midway between the observed and the expected, which keeps every step below 1.
+    Stop early, by `validation` and `patience`: a mean that overfits makes the spread too narrow.
 
     >>> from treefold import dataset, fit, gradient_boosting, predict
     >>> shots = dataset({"far": [0, 0, 1, 1], "miss": [4.0, 6.0, 2.0, 12.0]})

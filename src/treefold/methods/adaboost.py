@@ -4,7 +4,7 @@ import inspect
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Integral, Real
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import attrs
 import numpy as np
@@ -119,13 +119,12 @@ def _valued(tree: Tree[L], vote: float, values: Mapping[L, float]) -> Tree[float
     splits = (node for _, node in walk(tree) if not isinstance(node, Leaf))
     gained = sum(split.gain * split.summary.weight for split in splits) or 1.0
 
-    def valued(node: Node[L], below: Sequence[Node[float]]) -> Node[float]:
+    def valued(node: Node[Any], below: Sequence[Node[float]]) -> Node[float]:
         own = node.summary
         summary = Summary(vote * values[own.value], rows=own.rows, weight=own.weight)
-        if isinstance(node, Leaf):
+        if isinstance(node := with_children(node, below), Leaf):
             return Leaf(summary.value, summary=summary)
-        gain = vote * node.gain * own.weight / gained
-        return attrs.evolve(with_children(node, below), summary=summary, gain=gain)
+        return attrs.evolve(node, summary=summary, gain=vote * node.gain * own.weight / gained)
 
     return Tree(fold(tree, valued), Schema(tree.schema.features, tree.schema.target))
 

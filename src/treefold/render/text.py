@@ -124,6 +124,9 @@ def _ensemble(model: Forest[Label] | Boosted[Label], count: int, style: _Style) 
 def _tree_title(model: Forest[Label] | Boosted[Label], position: int) -> str:
     if isinstance(model, Boosted) and model.link == "softmax":
         return f"tree {position}, for {label_text(model.classes[position % len(model.classes)])}"
+    if isinstance(model, Boosted) and model.outputs:
+        name, _ = model.outputs[position % len(model.outputs)]
+        return f"tree {position}, for {label_text(name)}"
     return f"tree {position}"
 
 
