@@ -338,6 +338,11 @@ def test_an_ignored_column_is_not_judged(saved):
     assert read_csv(saved("x,d,y\n1,01/02/2024,a\n"), ignore="d").schema.names == ("x",)
 
 
+def test_an_ignored_column_can_still_play_a_part(saved):
+    data = read_csv(saved("x,w,y\n1,2.5,a\n"), weights="w", ignore="w")
+    assert data.weights.tolist() == [2.5]
+
+
 def test_a_file_to_predict_follows_the_schema(saved):
     features = [Categorical("t", ["1", "a"]), Categorical("i", [1, 2]), Numeric("n"), Time("d")]
     schema = Schema([*features, Categorical("b", [False, True])])
