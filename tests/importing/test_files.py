@@ -120,6 +120,7 @@ def test_a_changed_byte_gives_a_model_that_runs_or_an_error_of_ours(read, data):
         ({"categories": {"color": ["red"]}}, "names 'color'"),
         ({"categories": {"colour": {"red"}}}, "as a list"),
         ({"categories": {"colour": ["red"]}}, "uses the code"),
+        ({"categories": {"shop": [300, 10, 20]}}, "another order"),
         ({"categories": {"colour": ["red", None]}}, "None is among"),
     ],
 )

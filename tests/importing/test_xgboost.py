@@ -1,5 +1,6 @@
 import json
 
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
@@ -168,6 +169,14 @@ def test_names_beyond_ascii_must_be_given():
         from_xgboost(fitted)
     model = from_xgboost(fitted, categories={"town": frame.town.cat.categories})
     assert_allclose(predict(model, frame), fitted.predict(frame), **CLOSE)
+
+
+def test_a_base_margin_can_be_added_again():
+    fitted = xgb.XGBRegressor(**SMALL, objective="count:poisson")
+    model = from_xgboost(fitted.fit(X, AMOUNT, base_margin=X[:, 0]))
+    model = attrs.evolve(model, offset="margin", intercept=(0.0,))
+    rows = dict(zip(model.schema.names, X.T, strict=True), margin=X[:, 0])
+    assert_allclose(predict(model, rows), fitted.predict(X, base_margin=X[:, 0]), **CLOSE)
 
 
 def test_gains_carry_over():

@@ -121,6 +121,16 @@ def require_codes(name: str, labels: Collection[int], used: Collection[int]) -> 
         )
 
 
+def require_agreement(name: str, stored: Sequence[Label], given: Mapping[int, Label]) -> None:
+    """Given categories may rename a model's own, but not move them to other codes."""
+    codes = {label: code for code, label in enumerate(stored)}
+    for label in (label for code, label in given.items() if codes.get(label, code) != code):
+        raise DataError(
+            f"The model has the categories of {name!r} in another order ({listed(stored)}), so "
+            f"{label!r} would change its meaning. Leave that column out of `categories`."
+        )
+
+
 def unsupported(what: str, way_out: str) -> DataError:
     return DataError(f"The model has {what}, which a Boosted model cannot express. {way_out}")
 

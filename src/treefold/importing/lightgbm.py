@@ -193,18 +193,21 @@ def _categories(
     declared = {*codes, *(map(int, line[1].split(",")) if line else ())}
     fits = [
         [
-            8.0 if len(given.get(i, ())) == len(own) else _fit(len(own), known, i in declared)
+            8.0
+            if i in given and [*given[i].values()] == own
+            else _fit(len(own), known, i in declared)
             for i, known in enumerate(ranges)
         ]
         for own in lists
     ]
     labels, used = {}, {fork.feature for fork in forks}
     for own, owners in zip(lists, _owners(fits), strict=True):
-        if len(owners) > 1 and used.intersection(owners).difference(given):
+        if len(owners) > 1 and used.intersection(owners):
             raise DataError(
                 f"LightGBM does not save which column has the categories {own!r:.80}, and it "
                 f"could be {names[owners[0]]!r} or {names[owners[1]]!r}. Give them in `categories`."
             )
+        boosters.require_agreement(names[owners[0]], own, given.get(owners[0], {}))
         labels[owners[0]] = dict(enumerate(boosters.labels_of(own, "the categories")))
     labels |= given
     for feature in codes.keys() & labels.keys():

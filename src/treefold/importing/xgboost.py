@@ -112,7 +112,9 @@ def _booster(
     stored = model.get("cats", {}).get("enc") or [{}] * width
     declared = (i for i, own in enumerate(learner.get("feature_types", ())) if own == "c")
     for i in {*declared, *by_feature}:
-        known = labels.get(i) or dict(enumerate(_stored_categories(names[i], stored[i])))
+        own = _stored_categories(names[i], stored[i], is_needed=i not in labels)
+        boosters.require_agreement(names[i], own, labels.get(i, {}))
+        known = labels.get(i) or dict(enumerate(own))
         labels[i] = _covering(names[i], known, by_feature.get(i, []))
     base = np.broadcast_to(_single(json.loads(settings["base_score"])), scores)
     intercept = _margins(link, base).tolist()
@@ -197,18 +199,19 @@ def _margins(link: Link, base: Floats) -> Floats:
     return np.log(base) if link == "log" else base
 
 
-def _stored_categories(name: str, stored: Any) -> Sequence[Label]:
+def _stored_categories(name: str, stored: Any, *, is_needed: bool) -> Sequence[Label]:
     values = stored.get("values", [])
     if "offsets" not in stored:
         return list(map(int, values))
-    if not all(0 <= byte < 128 for byte in values):
-        # From pandas it counts characters but cuts bytes, and the result can look sound.
+    if all(0 <= byte < 128 for byte in values):
+        text = bytes(values).decode()
+        return [text[start:end] for start, end in pairwise(stored["offsets"])]
+    if is_needed:  # from pandas it counts characters but cuts bytes, and the result can look sound
         raise DataError(
             f"The categories of {name!r} are not all ASCII, and XGBoost may have garbled them. "
             f"Give them, as with categories={{{name!r}: frame[{name!r}].cat.categories}}."
         )
-    text = bytes(values).decode()
-    return [text[start:end] for start, end in pairwise(stored["offsets"])]
+    return ()
 
 
 def _covering(name: str, known: dict[int, Label], forks: Sequence[Any]) -> dict[int, Label]:
