@@ -21,7 +21,8 @@ def sheet_as_csv(data: bytes, sheet: str | int | None, decimal: str) -> bytes:
         rows, merged = chosen.to_python(), chosen.merged_cell_ranges or []
     except (CalamineError, OSError) as error:
         raise DataError(
-            f"Cannot read the workbook: {error}. Save it again as .xlsx, with no password."
+            f"Cannot read the workbook: {error}. Save it again as .xlsx, with no password and "
+            "no stray cells far from the table."
         ) from None
     top, left = chosen.start or (0, 0)
     for (first, column), (last, _) in merged:  # a cell that spans rows holds for each of them
