@@ -25,7 +25,6 @@ from treefold.criteria.regression import weighted_quantile
 from treefold.losses.outputs import normal, one_output
 from treefold.losses.protocol import BestShift, Loss, loss
 from treefold.losses.protocol import Derivatives as Derivatives
-from treefold.losses.protocol import _FromFunction as _FromFunction  # for release 1.0.0's pickles
 from treefold.model.ensembles import Link
 
 __all__ = [
