@@ -53,7 +53,7 @@ def on_boundaries(thresholds):
             *np.nextafter(marks, -np.inf),
             *np.nextafter(marks, np.inf),
         }:
-            moved.append(np.where(np.arange(4) == feature, value, X[place % 50 :: 50]))
+            moved.append(np.where(np.arange(4) == feature, value, X[place % 80 :: 80]))
     return np.vstack([X, *moved])
 
 

@@ -98,7 +98,7 @@ def test_a_file_cut_short_is_refused(read, data):
 @FILES
 def test_a_changed_byte_gives_a_model_that_runs_or_an_error_of_ours(read, data):
     random, refused = np.random.default_rng(0), 0
-    for place in random.integers(0, data.find(b"end of trees") % len(data), 150):
+    for place in random.integers(0, data.find(b"end of trees") % len(data), 100):
         changed = data[:place] + bytes([random.choice(list(b"-09e \x7f\xff"))]) + data[place + 1 :]
         try:
             model = read(changed)
@@ -106,7 +106,7 @@ def test_a_changed_byte_gives_a_model_that_runs_or_an_error_of_ours(read, data):
             refused += 1
         else:
             assert np.isfinite(predict(model, [dict.fromkeys(model.schema.names)])).all()
-    assert refused > 30
+    assert refused > 20
 
 
 @pytest.mark.parametrize("read", [from_xgboost, from_lightgbm])

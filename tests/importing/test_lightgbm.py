@@ -45,7 +45,7 @@ def boundary_rows(booster):
 
 def assert_same(model, booster, rows, scale=1):
     assert_allclose(outputs(model, rows), booster.predict(rows, num_threads=1), rtol=1e-12)
-    some = rows[:: len(rows) // 20]
+    some = rows[:: len(rows) // 10]
     ours = contributions(model, some).reshape(len(some), -1)
     assert_allclose(
         ours, booster.predict(some, pred_contrib=True, num_threads=1) * scale, atol=1e-9

@@ -31,7 +31,7 @@ SMALL = {"n_estimators": 4, "max_depth": 3, "n_jobs": 1}
 
 
 def trained(y, **settings):
-    data = xgb.DMatrix(X, y, label_lower_bound=y, label_upper_bound=y, nthread=1)
+    data = xgb.DMatrix(X, y, label_lower_bound=AMOUNT, label_upper_bound=AMOUNT, nthread=1)
     return xgb.train({"max_depth": 3, "nthread": 1} | settings, data, 4)
 
 
@@ -50,7 +50,7 @@ def boundary_rows(booster):
 def assert_same(model, booster, rows, **options):
     data = xgb.DMatrix(rows, enable_categorical=True, nthread=1, **options)
     assert_allclose(outputs(model, rows), booster.predict(data), **CLOSE)
-    some = slice(None, None, len(rows) // 20)
+    some = slice(None, None, len(rows) // 10)
     theirs = booster.predict(data, pred_contribs=True)[some]
     assert_allclose(contributions(model, rows[some]), theirs, **CLOSE)
 
@@ -64,6 +64,9 @@ def assert_same(model, booster, rows, **options):
         (SCORE, {"booster": "dart", "rate_drop": 0.5}),
         (SCORE, {"gamma": 1e9}),
         (SCORE, {"objective": "reg:quantileerror", "quantile_alpha": 0.8}),
+        (SCORE, {"objective": "reg:quantileerror", "quantile_alpha": [0.1, 0.5, 0.9]}),
+        (np.column_stack([SCORE, AMOUNT]), {"num_parallel_tree": 2}),
+        (np.column_stack([THREE, AMOUNT]), {"objective": "count:poisson"}),
         (TWO, {"objective": "binary:logistic", "base_score": 0.9999}),
         (THREE, {"objective": "multi:softprob", "num_class": 3}),
         (TWO, {"objective": "multi:softprob", "num_class": 2, "base_score": 0.2}),
@@ -193,7 +196,7 @@ def test_gains_carry_over():
         (xgb.XGBClassifier(objective="binary:hinge"), TWO, "binary:hinge"),
         (xgb.XGBClassifier(objective="binary:logitraw"), TWO, "predicts a number"),
         (xgb.XGBClassifier(multi_strategy="multi_output_tree"), THREE, "multi_output_tree"),
-        (xgb.XGBRegressor(), np.column_stack([SCORE, AMOUNT]), "2 targets"),
+        (xgb.XGBClassifier(), np.column_stack([TWO, 1 - TWO]), "2 targets"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -34,7 +34,10 @@ class Booster:
 
 
 def boosted(booster: Booster, target: str, classes: Iterable[object] | None) -> Boosted[Label]:
-    """The model that a booster stands for. Its classes are 0, 1, … unless they are given."""
+    """The model that a booster stands for. Its classes are 0, 1, … unless they are given.
+
+    Several numbers are the outputs `target_0`, `target_1`, …
+    """
     count = {"logit": 2, "softmax": len(booster.intercept)}.get(booster.link, 0)
     labels = tuple(range(count)) if classes is None else labels_of(classes, "classes")
     if len(labels) != count:
@@ -55,8 +58,12 @@ def boosted(booster: Booster, target: str, classes: Iterable[object] | None) -> 
     for root in roots:
         with _as_damage():
             trees.append(packed_tree(flatten(root, scores), scores))
+    intercept, link = tuple(booster.intercept), booster.link
     with _as_damage():
-        return Boosted(tuple(trees), schema, intercept=tuple(booster.intercept), link=booster.link)
+        if labels or len(intercept) == 1:
+            return Boosted(tuple(trees), schema, intercept=intercept, link=link)
+        outputs = tuple((f"{target}_{score}", link) for score in range(len(intercept)))
+        return Boosted(tuple(trees), schema, intercept=intercept, outputs=outputs)
 
 
 @contextmanager

@@ -96,9 +96,9 @@ def _booster(
         raise unsupported("the booster gblinear", "Train with booster='gbtree'.")
     if (link := _LINKS.get(objective := learner["objective"]["name"])) is None:
         raise unsupported(f"the objective {objective}", "For two classes, use binary:logistic.")
-    if int(settings.get("num_target", 1)) > 1:
-        raise unsupported(f"{settings['num_target']} targets", "Train a model for each.")
-    width, scores = int(settings["num_feature"]), max(int(settings["num_class"]), 1)
+    if (targets := int(settings.get("num_target", 1))) > 1 and link == "logit":
+        raise unsupported(f"{targets} targets of classes", "Train a model for each.")
+    width, scores = int(settings["num_feature"]), max(int(settings["num_class"]), targets, 1)
     if width > MAX_COLUMNS or scores > MAX_CLASSES:
         raise FormatError(f"The limits are {MAX_COLUMNS:,} features and {MAX_CLASSES:,} classes.")
     model = kind.get("gbtree", kind)["model"]
