@@ -81,6 +81,7 @@ from treefold.model.nodes import (
 from treefold.model.summary import Summary
 from treefold.model.traversal import Address, depth, fold, leaves, subtree, walk
 from treefold.model.tree import Tree
+from treefold.prediction.leafwise import leaf_numbers
 from treefold.prediction.predict import (
     predict,
     predict_by_round,
@@ -202,6 +203,7 @@ __all__ = [
     "join_forests",
     "k_fold",
     "leaf_addresses",
+    "leaf_numbers",
     "leaves",
     "load",
     "load_sample",

@@ -4,6 +4,7 @@
 | --- | --- | --- |
 | `threshold` | `(low, high) -> cut`, arrays; may ask for `values` | where a cut falls in its gap |
 | `allow` | `(candidates, min_leaf) -> booleans` | which candidates are large enough |
+| `select` | `(rows, features) -> features`, names, for one node | which features are searched |
 | `choose` | `(offers) -> merit` | which feature's best split wins |
 """
 

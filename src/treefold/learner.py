@@ -23,7 +23,7 @@ from treefold.growth.planning import all_rows, in_numpy, lone_root, plan_for
 from treefold.growth.settings import Growth, Unchosen
 from treefold.growth.stated import stated_candidate
 from treefold.growth.suiting import target_of, weighted_rows
-from treefold.limiting import constrained, within_leaves
+from treefold.limiting import constrained, marked, within_leaves
 from treefold.model.costs import costs_for
 from treefold.model.flattening import flatten
 from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit
@@ -44,7 +44,7 @@ class TreeLearner(Growth):
         stop: A rule that keeps a node from splitting. A pure node never splits.
         prune: A pruner or a sequence of them.
         tidy: Pruners that are part of the algorithm. They run first, whatever `prune` is.
-        min_leaf: The fewest rows in a branch, as read by `allow`.
+        min_leaf: The fewest rows in a branch, as read by `allow`; 1, or an estimator's own.
         min_weight: The least weight in a branch.
         require_gain: Split only if the best score is above 0.
         categories: "subsets" for two sets of values, "multiway" for a branch per value, or
@@ -58,9 +58,10 @@ class TreeLearner(Growth):
         random_cuts: Try one random split per feature, as extremely randomised trees do.
         seed: Drives those draws, and breaks ties between features at random, not by order.
         leaf_value: From a node's `Rows` to its prediction; by default the criterion's.
-        threshold: Places a cut in its gap; see `treefold.hooks` for this and the next two.
+        threshold: Places a cut in its gap; see `treefold.hooks` for this and the next three.
         allow: Says which candidates are large enough.
         choose: Decides among the features' best splits; by default, by score.
+        select: From a node's `Rows` and the features that it drew, to those worth a search.
         min_gap: Values no farther apart than this are not cut between, in exact search.
         tolerance: A fixed margin by which a score must beat an earlier one.
         max_leaves: Grow best first, to so many leaves at most.
@@ -118,13 +119,13 @@ def _learned(
         (tree,) = with_sets([packed_tree(flat, data.schema, costs)], encoding, data.schema)
         return completed(learner, plan, tree, data)
 
-    costs = costs_for(learner.costs, data)
+    costs = None if data.schema.outcomes else costs_for(learner.costs, data)
     return checked(grown, learner.criterion)
 
 
 def completed(learner: TreeLearner, plan: Plan, tree: Tree[L], data: Dataset[L]) -> Tree[L]:
     """A tree as it was grown on `data`, then limited, pruned and constrained."""
-    tree = within_leaves(tree, plan)
+    tree = marked(within_leaves(tree, plan), learner)
     if learner.tidy or learner.prune:
         tree = apply_pruners([learner.tidy, learner.prune], tree, training_of(learner, data))
     return constrained(tree, plan.heritage)
@@ -150,7 +151,7 @@ def best_split(
     """The best split of one feature, over leaves, whether or not the learner would make it."""
     data, only = weighted_rows(data), np.array([data.schema.position(feature)])
     stump = attrs.evolve(learner, stop=MaxDepth(1), require_gain=False, choose=None)
-    stump = attrs.evolve(stump, max_leaves=None, constraints=())
+    stump = attrs.evolve(stump, max_leaves=None, constraints=(), select=None)
     stump = attrs.evolve(stump, prune=None, tidy=None)
     root = _learned(stump, data, Threads(), features=only).root
     return None if isinstance(root, Leaf) else root

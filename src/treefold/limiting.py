@@ -1,11 +1,14 @@
-"""The last steps of a tree that has `max_leaves` or constraints."""
+"""The last steps of a tree that has `max_leaves`, a `leaf_value` or constraints."""
 
+import attrs
 import numpy as np
 
+from treefold._checks.parts import name_of
 from treefold.data.schema import L
 from treefold.growth.best_first import Known, best_first
 from treefold.growth.inheriting import Heritage
 from treefold.growth.plan import Plan
+from treefold.growth.settings import Growth
 from treefold.model.costs import cheapest, cost_matrix
 from treefold.model.flat import Flat
 from treefold.model.tree import Tree, flat_form, packed_tree
@@ -21,12 +24,20 @@ def within_leaves(tree: Tree[L], plan: Plan) -> Tree[L]:
     return cut(tree, ~best_first(Known(worth, flat.rules.branches), most)[0])
 
 
+def marked(tree: Tree[L], settings: Growth) -> Tree[L]:
+    """With the name of a `leaf_value` that may not predict the target, so that scoring can warn."""
+    own = settings.leaf_value or (settings.criterion and settings.criterion.leaf_value)
+    if not own or tree.classes or tree.schema.outcomes or hasattr(own, "predicts_target"):
+        return tree
+    return packed_tree(flat_form(tree), attrs.evolve(tree.schema, leaf_value=name_of(own)))
+
+
 def constrained(tree: Tree[L], heritage: Heritage | None) -> Tree[L]:
     """With the values that the constraints allow.
 
     States are inherited afresh from the tree as it now is, so they hold whatever pruners did.
     """
-    if heritage is None or len(tree.classes) not in (0, 2):
+    if heritage is None or len(tree.classes) not in (0, 2) or tree.schema.outcomes:
         return tree
     flat, classes = flat_form(tree), len(tree.classes)
     summaries, total = flat.summaries, flat.summaries.target.sum(axis=1)

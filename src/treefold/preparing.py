@@ -5,6 +5,7 @@ from typing import TypeVar
 import attrs
 
 from treefold.data.dataset import Dataset
+from treefold.data.outcomes import suited
 from treefold.data.schema import Label
 from treefold.data.weighting import warn_of_scale
 from treefold.errors import StrategyError
@@ -20,6 +21,7 @@ G = TypeVar("G", bound=Growth)
 def prepared(settings: G, pruners: Pruners, data: Dataset[Label]) -> G:
     """The settings with "balanced" turned into costs, once they are found to suit the data."""
     require_no_offset(data)
+    suited(data)
     limits: dict[str, float] = {}
     if settings.allow is c45_sizes:
         limits[f"min_leaf={settings.min_leaf} (a weight, in C4.5)"] = settings.min_leaf
@@ -27,8 +29,16 @@ def prepared(settings: G, pruners: Pruners, data: Dataset[Label]) -> G:
         limits["the single errors that ErrorBased counts"] = 1
     stated = {f"min_weight={settings.min_weight:g}": settings.min_weight}
     warn_of_scale(data, data.weights.sum(), for_counts=limits, stated=stated)
-    costs = costs_for(settings.costs, data)
+    costs = settings.costs if data.schema.outcomes else costs_for(settings.costs, data)
     return settings if costs is settings.costs else attrs.evolve(settings, costs=costs)
+
+
+def require_plain_target(data: Dataset[Label]) -> None:
+    if data.schema.estimator is not None:
+        raise StrategyError(
+            f"Boosting learns one column of classes or numbers, not {data.schema.estimator!r}. Fit "
+            "random_forest(), or write a loss that reads the other columns as extra."
+        )
 
 
 def require_no_offset(data: Dataset[Label]) -> None:

@@ -1,6 +1,6 @@
 """The textbook algorithms, each a few settings of `TreeLearner`. Copy one and vary it."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, Literal, TypedDict, Unpack
 
@@ -51,6 +51,7 @@ class Settings(TypedDict, total=False):
     threshold: Callable[..., Floats]
     allow: Callable[[Candidates, int], Bools]
     choose: Callable[[Offers], Floats] | None
+    select: Callable[[Rows, Sequence[str]], Iterable[str]] | None
     min_gap: float
     tolerance: float | None
     max_leaves: int | None

@@ -26,6 +26,7 @@ CHANGED_DEFAULTS = {
 PARTS = (
     "constraints",
     "criteria",
+    "estimators",
     "hooks",
     "importing",
     "losses",
@@ -33,6 +34,7 @@ PARTS = (
     "pruning",
     "sklearn",
     "stopping",
+    "targets",
     "testing",
 )
 

@@ -1,19 +1,22 @@
 """A data set in which ordered columns, and those of many categories, have become numbers."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Generic, Self
 
 import attrs
 import numpy as np
 
-from treefold._basics.arrays import Floats, Ints
+from treefold._basics.arrays import Array, Floats, Ints
 from treefold._basics.chance import branched, key_of, uniform
 from treefold.categories.orders import FOLDS, Levels, Order, class_scores, target_order
 from treefold.constraints import Constraint, Monotone
+from treefold.criteria import Statistics
 from treefold.data.advice import warn
 from treefold.data.dataset import Dataset
 from treefold.data.levels import AS_NUMBER, NO_LEVEL
-from treefold.data.schema import Categorical, L, Label, Places, Schema
+from treefold.data.rows import every_row
+from treefold.data.schema import Categorical, L, Label, Places
 
 FEW = 32  # categories; among no more than these, the best subset is worth searching for
 _ROWS_EACH = 200  # with fewer to a category, the best of many subsets is mostly chance
@@ -43,10 +46,10 @@ class Encoding:
             Places(column.name) if at in self.numbers else column
             for at, column in enumerate(data.schema.features)
         )
-        return attrs.evolve(data, schema=Schema(features, data.schema.target, data.classes), x=x)
+        return attrs.evolve(data, schema=attrs.evolve(data.schema, features=features), x=x)
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Encoder(Generic[L]):
     """The columns of some training rows that are to be encoded. All of a model's trees share it.
 
@@ -116,13 +119,21 @@ class Encoder(Generic[L]):
             return [self.encoding(seed)]
         return [self.encoding(seed, of_class=position) for position in range(scores)]
 
+    @cached_property
+    def _target(self) -> Array:
+        """What orders the categories: under an estimator, the first statistic that varies."""
+        if (estimator := self.data.schema.estimator) is None:
+            return self.data.y
+        each = Statistics(estimator.statistics)(every_row(self.data)) / self.data.weights
+        return np.asarray(each[np.isclose(each, each[:, :1], atol=0).all(axis=1).argmin()])
+
     def _order(self, at: int, seed: int, weights: Floats, of_class: int | None) -> Order:
         key, count, classes = branched(key_of(seed), at), self._count(at), len(self.data.classes)
         rows = ((weights > 0) & (self.codes[at] >= 0)).nonzero()[0]
         of_rows = np.full(len(weights), NO_LEVEL, np.uint8)
         if not len(rows):
             return Order(np.full(count, NO_LEVEL, np.uint8), of_rows)
-        codes, y, weights = self.codes[at][rows].astype(np.intp), self.data.y[rows], weights[rows]
+        codes, y, weights = self.codes[at][rows].astype(np.intp), self._target[rows], weights[rows]
         if of_class is not None:
             y = y == of_class
         elif classes > 2:

@@ -14,6 +14,7 @@ values take, and where none can arrive they are sent to the longer side.
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import attrs
 import numpy as np
 from toolz import interleave
 
@@ -43,7 +44,7 @@ def with_sets(
     starts = offsets(np.array(list(map(len, flats))))
     joined = Rules._make(map(np.concatenate, zip(*(flat.rules for flat in flats), strict=True)))
     rules = _translated(joined, starts, encoding)
-    own = Schema(schema.features, trees[0].schema.target, trees[0].classes)
+    own = attrs.evolve(trees[0].schema, features=schema.features)
     return [
         packed_tree(Flat(part, flat.summaries), own, tree.costs)
         for part, flat, tree in zip(rules.parts(starts.tolist()), flats, trees, strict=True)

@@ -20,12 +20,13 @@ from treefold.criteria.native import how_it_runs
 from treefold.criteria.newton import NewtonGain
 from treefold.criteria.regression import (
     absolute_error,
+    mean_shift,
     median,
     poisson_deviance,
     sample_variance,
     variance,
 )
-from treefold.criteria.rows import Rows, Statistics, statistics
+from treefold.criteria.rows import Rows, Statistics, predicts_target, statistics
 from treefold.criteria.sums import Composite, FeatureCost
 
 __all__ = [
@@ -53,10 +54,12 @@ __all__ = [
     "hellinger",
     "how_it_runs",
     "impurity",
+    "mean_shift",
     "median",
     "misclassification",
     "partition_score",
     "poisson_deviance",
+    "predicts_target",
     "sample_variance",
     "split_score",
     "statistics",

@@ -146,3 +146,23 @@ def some_of(candidates: Candidates, chosen: Ints) -> Candidates:
         partitions=lambda positions: candidates._partitions(chosen[positions]),
         as_cuts=as_cuts and (lambda of_runs: as_cuts(of_runs)[chosen]),
     )
+
+
+def for_outcome(candidates: Candidates, name: str, statistics: slice) -> Candidates:
+    """The candidates as they are to one of several targets, whose statistics are these."""
+
+    def own(sums: Sums) -> Sums:
+        return attrs.evolve(sums, statistics=sums.statistics[..., statistics, :])
+
+    def partitions(positions: Ints) -> Iterator[tuple[Rows, ...]]:
+        return (tuple(r.of(name) for r in each) for each in candidates._partitions(positions))
+
+    left_out, as_cuts = candidates._left_out, candidates._as_cuts
+    return attrs.evolve(
+        candidates,
+        branches=own(candidates._branches),
+        known=own(candidates._known),
+        left_out=left_out and own(left_out),
+        partitions=partitions,
+        as_cuts=as_cuts and (lambda runs: as_cuts(lambda rows, at: runs(rows.of(name), at))),
+    )

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from treefold._basics.arrays import Floats, Ints, offsets, read_only, spans
+from treefold._basics.arrays import Floats, Ints, offsets, spans
 from treefold._checks.parts import blaming, keywords_wanted, shaped
 from treefold.criteria.candidates import Candidates, scores_as_cuts
 from treefold.criteria.criterion import PartitionScore
-from treefold.criteria.rows import Rows
+from treefold.data.rows import Rows, like
 
 
 class CutScore(PartitionScore):
@@ -37,14 +37,14 @@ class CutScore(PartitionScore):
         With more than two, each branch is cut from those after it, and the scores are added in
         proportion to the weight that each cut divides. For an impurity's gain that is exact.
         """
-        joined = Rows(
-            branches[0]._data,
+        joined = like(
+            branches[0],
             np.concatenate([rows._positions for rows in branches]),
             np.concatenate([rows._weight for rows in branches]),
         )
         firsts = offsets(np.array([len(rows) for rows in branches]))
         sizes = len(joined) - firsts[:-2]
-        runs, starts = _taken(joined, spans(firsts[:-2], sizes)), offsets(sizes)
+        runs, starts = joined[spans(firsts[:-2], sizes)], offsets(sizes)
         scores = self.of_runs(runs, starts)[starts[:-1] + np.diff(firsts[:-1]) - 1]
         weights = np.add.reduceat(runs._weight, starts[:-1])
         return float((scores * (weights / weights[0])).sum())
@@ -60,17 +60,14 @@ class CutScore(PartitionScore):
     def of_runs(self, rows: Rows, starts: Ints) -> Floats:
         """What `cuts` gives for runs of rows end to end, whether or not it takes `starts`."""
         if self._takes_runs:
-            return self._checked(rows, starts=read_only(starts))
+            runs = like(rows, rows._positions, rows._weight, starts)
+            return self._checked(runs, starts=runs.starts)
         scores = np.zeros(len(rows) - 1)
         for start, end in pairwise(starts.tolist()):
-            scores[start : end - 1] = self._checked(_taken(rows, slice(start, end)))
+            scores[start : end - 1] = self._checked(rows[start:end])
         return scores
 
     def _checked(self, rows: Rows, **context: Ints) -> Floats:
         result = blaming(self, self.cuts, rows, **context)
         meaning = f"one score for each cut between its {len(rows)} rows"
         return shaped(self, result, (len(rows) - 1,), meaning)
-
-
-def _taken(rows: Rows, chosen: Ints | slice) -> Rows:
-    return Rows(rows._data, rows._positions[chosen], rows._weight[chosen])

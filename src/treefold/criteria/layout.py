@@ -6,7 +6,7 @@ import numpy as np
 from treefold._basics.arrays import Floats, read_only
 from treefold.criteria.candidates import Sums
 from treefold.criteria.criterion import Criterion
-from treefold.criteria.rows import Rows
+from treefold.criteria.rows import Rows, Statistics
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 
@@ -36,12 +36,19 @@ def layout_for(count: int, first: int = 2) -> Layout:
     return Layout((first + count + 3) // 4 * 4, first, count)
 
 
+def statistics_of(criterion: Criterion, data: Dataset[Label]) -> Statistics | None:
+    """The criterion's own, or else the estimator's; None for class weights or (Σw, Σwd, Σwd²)."""
+    if criterion.statistics is not None or data.schema.estimator is None:
+        return criterion.statistics
+    return Statistics(data.schema.estimator.statistics)
+
+
 def layout_of(criterion: Criterion, data: Dataset[Label]) -> Layout:
     """The layout of a criterion's statistics on this data."""
-    if criterion.statistics is not None:
+    if (statistics := statistics_of(criterion, data)) is not None:
         weighted = np.flatnonzero(data.weights)
         with np.errstate(all="ignore"):
-            values = criterion.statistics(Rows(data, weighted, data.weights[weighted]))
+            values = statistics(Rows(data, weighted, data.weights[weighted]))
         return layout_for(len(values))
     if criterion.task == "boosting":
         return layout_for(2)

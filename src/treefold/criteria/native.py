@@ -10,8 +10,8 @@ from treefold._basics.arrays import Floats
 from treefold.criteria.candidates import Candidates, Sums
 from treefold.criteria.criterion import Criterion
 from treefold.criteria.layout import Layout, layout_of
-from treefold.criteria.rows import Rows
 from treefold.data.dataset import Dataset
+from treefold.data.rows import Rows, every_row
 from treefold.data.schema import Categorical, Column, Label
 from treefold.errors import StrategyError
 from treefold.tracing import Record, Untraceable, trace
@@ -97,6 +97,8 @@ def how_it_runs(criterion: Criterion, data: Dataset[Label]) -> str:
         )
     if not criterion.native:
         return "NumPy: it is declared native=False"
+    if data.schema.estimator is not None:
+        criterion = data.schema.estimator.adapted(criterion, every_row(data))
     layout = layout_of(criterion, data)
     uses = dict.fromkeys(
         (column if criterion.by_feature else None, not isinstance(column, Categorical))

@@ -8,9 +8,9 @@ import numpy as np
 
 from treefold._basics.arrays import Array, Floats, Ints
 from treefold.criteria.arithmetic import divide, xlog2
-from treefold.criteria.decorators import cut_score, impurity
+from treefold.criteria.decorators import cut_score, impurity, split_score
 from treefold.criteria.deviations import ROUNDING, deviation_drops, medians
-from treefold.criteria.rows import Rows, statistics
+from treefold.criteria.rows import Rows, predicts_target, statistics
 from treefold.errors import DataError
 
 
@@ -33,6 +33,24 @@ def sample_variance(sums: Array) -> object:
     2.0
     """
     return variance.formula(sums) * divide(sums[0], (sums[0] - 1) * (sums[0] > 1 + 1e-9))
+
+
+@split_score
+def mean_shift(children: Array, *, parent: Array, weights: Array) -> object:
+    """How far the branches' mean statistics lie from their parent's: the mean squared distance.
+
+    On weight × some number for each row, it is that number's drop in variance. So it grows a tree
+    on any residuals or pseudo-outcomes that an estimator gives as its statistics.
+
+    >>> from treefold import dataset, gain
+    >>> from treefold.criteria import split_score
+    >>> shift = split_score(mean_shift.formula, statistics=lambda rows: [rows.weight * rows.target])
+    >>> gain(shift, dataset({"x": [1, 2], "y": [1.0, 3.0]}), "x").score
+    1.0
+    """
+    whole = weights.sum(axis=0)
+    gaps = children / weights[:, None] - parent / whole
+    return (weights * (gaps * gaps).sum(axis=1)).sum(axis=0) / whole
 
 
 def _rate(sums: Floats) -> Floats:
@@ -72,6 +90,7 @@ def weighted_quantile(values: Floats, weights: Floats, level: float) -> float:
 def median(rows: Rows) -> float: ...
 @overload
 def median(rows: Rows, starts: Ints) -> Floats: ...
+@predicts_target
 def median(rows: Rows, starts: Ints | None = None) -> float | Floats:
     """The weighted median of the target, as a `leaf_value`; with `starts`, that of each run.
 

@@ -1,68 +1,18 @@
-"""Raw training rows, and the additive statistics that a criterion draws from them."""
+"""The additive statistics that a criterion draws from raw training rows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
-from typing import overload
+from typing import Any, TypeVar, overload
 
 import attrs
 import numpy as np
 
-from treefold._basics.arrays import Array, Floats, Ints
-from treefold._checks.parts import Decorated, blaming, shaped
-from treefold.data.dataset import Dataset, label_array
-from treefold.data.schema import Label
-from treefold.errors import DataError, StrategyError
+from treefold._basics.arrays import Floats
+from treefold._checks.parts import Decorated, blaming, keywords_wanted, name_of, shaped
+from treefold.data.rows import Rows as Rows
+from treefold.errors import StrategyError
 
-
-class Rows:
-    """Some training rows, as statistics, leaf values and partition scores see them.
-
-    >>> from treefold import load_sample
-    >>> rows = Rows(load_sample("weather"), np.array([0, 2]), np.ones(2))
-    >>> rows.target.tolist(), rows.class_weights.tolist()
-    (['no', 'yes'], [[1.0, 0.0], [0.0, 1.0]])
-    """
-
-    __slots__ = ("_data", "_positions", "_weight")
-
-    def __init__(self, data: Dataset[Label], positions: Ints, weight: Floats) -> None:
-        self._data, self._positions, self._weight = data, positions, weight
-
-    def __len__(self) -> int:
-        return len(self._positions)
-
-    @property
-    def target(self) -> Array:
-        """Each row's class as the user wrote it, or its number."""
-        y = self._data.y[self._positions]
-        return label_array(self.classes)[y] if self.classes else y
-
-    @property
-    def weight(self) -> Floats:
-        """Each row's weight here, which is less than its own if it was divided among branches."""
-        return self._weight.copy()
-
-    @property
-    def classes(self) -> tuple[Label, ...]:
-        """The data's classes; empty for regression."""
-        return self._data.classes
-
-    @property
-    def class_weights(self) -> Floats:
-        """(class, row): each row's weight under its own class, and 0 under the others."""
-        own = np.arange(len(self.classes))[:, None] == self._data.y[self._positions]
-        weights: Floats = own * self._weight
-        return weights
-
-    @property
-    def extra(self) -> Mapping[str, Array]:
-        """The columns that the data set keeps as `extra`."""
-        return _Extra({name: values[self._positions] for name, values in self._data.extra.items()})
-
-
-class _Extra(dict[str, Array]):
-    def __missing__(self, name: str) -> Array:
-        raise DataError(f"The data has no extra column {name!r}. Read it with extra=[{name!r}].")
+F = TypeVar("F", bound=Callable[..., object])
 
 
 @attrs.frozen(repr=False, getstate_setstate=False)
@@ -120,3 +70,31 @@ def statistics(
     """
     declare = partial(Statistics, per_node=per_node, order=order)
     return declare if function is None else declare(function)
+
+
+def values_by_node(leaf_value: Callable[..., Any], rows: Rows) -> list[Any]:
+    """What a `leaf_value` gives for each node: in one call, if it has a parameter `starts`."""
+    if keywords_wanted(leaf_value, ("starts",)):
+        found = blaming(leaf_value, lambda: np.asarray(leaf_value(rows, starts=rows.starts)))
+        if found.shape[-1:] != (nodes := len(rows.starts) - 1,):
+            raise StrategyError(
+                f"{name_of(leaf_value)} returned shape {found.shape} for {nodes} runs of rows. "
+                "With a parameter `starts`, it must give a value for each."
+            )
+        return list(found.T.tolist())
+    return [blaming(leaf_value, leaf_value, own) for own in rows.by_node()]
+
+
+def predicts_target(leaf_value: F) -> F:
+    """Declare that a `leaf_value` predicts the target itself, so that its error means something.
+
+    Pruning and scoring warn of any other in regression, since it may estimate something else.
+
+    >>> @predicts_target
+    ... def midrange(rows):
+    ...     return (rows.target.min() + rows.target.max()) / 2
+    >>> midrange.predicts_target
+    True
+    """
+    vars(leaf_value).update(predicts_target=True)
+    return leaf_value

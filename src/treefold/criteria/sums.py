@@ -12,7 +12,7 @@ from toolz import unique
 from treefold._basics.arrays import Floats
 from treefold._checks.settings import is_number, must_be, one_of
 from treefold.criteria.candidates import Candidates
-from treefold.criteria.criterion import Criterion, Impurity, Purpose
+from treefold.criteria.criterion import Criterion, Impurity, PartitionScore, Purpose
 from treefold.criteria.rows import Rows, Statistics
 from treefold.data.schema import Label
 from treefold.errors import StrategyError
@@ -128,6 +128,13 @@ def weighted_sum(terms: Iterable[tuple[float, Criterion]]) -> Criterion:
         flat += [(float(factor) * own, criterion) for own, criterion in inner]
     impure = all(isinstance(part, Impurity) for _, part in flat)
     return (_ImpuritySum if impure else _ScoreSum)(tuple(flat))
+
+
+def reads_rows(criterion: Criterion) -> bool:
+    """Whether it, or any part of it, scores raw rows and not sums."""
+    if isinstance(criterion, Composite):
+        return any(map(reads_rows, criterion.parts))
+    return isinstance(criterion, PartitionScore)
 
 
 def _pairs(

@@ -1,7 +1,7 @@
 """Making a `Dataset` from a table in memory."""
 
 from collections.abc import Iterable, Iterator
-from typing import overload
+from typing import Any, overload
 
 import attrs
 import numpy as np
@@ -11,8 +11,10 @@ from treefold.data.advice import Origin, listed, warn
 from treefold.data.cells import Cells, has_huge_integers, raw_values, row_count
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table
+from treefold.data.estimator import Estimator
 from treefold.data.features import declared_column, encode_training, inferred_column
 from treefold.data.identifiers import warn_of_row_numbers
+from treefold.data.outcomes import Given, columns_of, read_outcomes, several, suited
 from treefold.data.roles import Categories, Key, Keys, Roles, Values, assign_roles, target_name
 from treefold.data.schema import Column, L, Label, Numeric, Schema, Task
 from treefold.data.sources import Source, column_cells, source_of
@@ -30,6 +32,20 @@ from treefold.errors import DataError
 _BLOCK_CELLS = 2**15  # 256 KiB of floats: a block and its transpose both stay in the cache
 
 
+@overload
+def dataset(
+    table: Table,
+    target: Estimator[Any],
+    *,
+    columns: Iterable[str] | None = None,
+    weights: Key | Values | None = None,
+    offset: Key | Values | None = None,
+    categorical: Categories = (),
+    ignore: Keys = (),
+    extra: Keys = (),
+    task: Task | None = None,
+    labels: None = None,
+) -> Dataset[Any]: ...
 @overload
 def dataset(
     table: Table,
@@ -60,7 +76,7 @@ def dataset(
 ) -> Dataset[L]: ...
 def dataset(
     table: Table,
-    target: Key | Values | None = None,
+    target: Key | Values | Estimator[Any] | None = None,
     *,
     columns: Iterable[str] | None = None,
     weights: Key | Values | None = None,
@@ -77,6 +93,8 @@ def dataset(
         table: A pandas, polars or Arrow frame, a NumPy array, a mapping of columns, or a list
             of rows that are dicts or lists.
         target: A column's name or position (the last one by default), or one value per row.
+            A list of names, or (row, target) values, makes several targets. An `Estimator`, such
+            as `Survival`, names its own columns.
         columns: Names for a table that has none; otherwise they are x0, x1, ...
         weights: A column's name or position, or one weight per row.
         offset: Likewise, a known part of each row's score in boosting, such as the logarithm
@@ -116,12 +134,19 @@ def build(
 ) -> Dataset[Label]:
     """Check and copy each column for its role. `target`, `weights` and `offset` may be values."""
     _require_rows(source)
-    name, y, classes = _target(source, roles, target, task, labels)
+    if task not in (None, "classification", "regression"):
+        raise DataError(f"task must be 'classification' or 'regression', not {task!r}.")
+    if labels not in (None, str, int, float, bool):
+        raise DataError(f"labels must be the type str, int, float or bool, not {labels!r}.")
+    if given := _outcome_cells(source, roles, target):
+        schema, y = _estimated(source, roles, target, given, task, labels)
+    else:
+        schema, y = _target(source, roles, target, task, labels)
     features, x = _features(source, roles)
     extra = {source.names[at]: raw_values(source.cells(at)) for at in roles.extra}
     offsets = _offsets(source, roles, offset)
     data = Dataset(
-        Schema(features, name, classes),
+        attrs.evolve(schema, features=features),
         x,
         y,
         _weights(source, roles, weights),
@@ -129,7 +154,7 @@ def build(
         next(iter(offsets), None),
     )
     warn_of_row_numbers(data)
-    return data
+    return suited(data)
 
 
 def _require_rows(source: Source) -> None:
@@ -151,11 +176,7 @@ def _renamed(source: Source, columns: Iterable[str]) -> Source:
 
 def _target(
     source: Source, roles: Roles, target: object, task: Task | None, labels: type | None
-) -> tuple[str, Array, list[Label]]:
-    if task not in (None, "classification", "regression"):
-        raise DataError(f"task must be 'classification' or 'regression', not {task!r}.")
-    if labels not in (None, str, int, float, bool):
-        raise DataError(f"labels must be the type str, int, float or bool, not {labels!r}.")
+) -> tuple[Schema[Label], Array]:
     cells, origin = _target_cells(source, roles, target)
     require_complete(cells, origin)
     if task is None and roles.target_is_categorical:
@@ -168,7 +189,40 @@ def _target(
         y, classes = number_target(cells, origin), []
     if labels is not None:
         require_labels(labels, classes, origin.name)
-    return origin.name, y, classes
+    return Schema((), origin.name, classes), y
+
+
+def _outcome_cells(source: Source, roles: Roles, target: object) -> Given:
+    """The columns of an estimator or of several targets, by name. One plain target has none."""
+    if roles.outcomes:
+        names = columns_of(target) if isinstance(target, Estimator) else None
+        names = names or [source.names[at] for at in roles.outcomes]
+        each = ((source.cells(at), source.origin(at)) for at in roles.outcomes)
+        return dict(zip(names, each, strict=True))
+    is_listed = isinstance(target, list | tuple) and len(target) > 0
+    shape = np.shape(target[:1]) if is_listed else getattr(target, "shape", ())  # type: ignore[index]
+    if len(shape) != 2 or shape[1] < 2:
+        return {}
+    own = source_of(target)
+    names = [f"target{at}" for at in range(shape[1])] if own.bare else own.names
+    return {
+        name: (_beside(source, own.fetch(at), Origin(name)), Origin(name))
+        for at, name in enumerate(names)
+    }
+
+
+def _estimated(
+    source: Source, roles: Roles, target: object, given: Given, task: Task | None,
+    labels: type | None,
+) -> tuple[Schema[Label], Array]:  # fmt: skip
+    if labels is not None or (task is not None and isinstance(target, Estimator)):
+        unused = "task" if labels is None else "labels"
+        raise DataError(f"{unused} does not apply to the target {listed([*given])}. Leave it out.")
+    pairs = zip(given, roles.outcomes, strict=False)
+    orders = {name: roles.categorical[at] for name, at in pairs if at in roles.categorical}
+    estimator = target if isinstance(target, Estimator) else several(given, orders, task)
+    outcomes, y = read_outcomes(estimator, given, orders)
+    return Schema((), ", ".join(given), estimator=estimator, outcomes=outcomes), y
 
 
 def _target_cells(source: Source, roles: Roles, target: object) -> tuple[Cells, Origin]:

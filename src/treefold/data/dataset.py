@@ -1,6 +1,7 @@
 """A table made ready for learning."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from types import MappingProxyType
 from typing import Generic
 
@@ -9,7 +10,7 @@ import numpy as np
 from toolz import valmap
 
 from treefold._basics.arrays import Array, Bools, Floats, Ints, read_only
-from treefold.data.schema import Categorical, L_co, Label, Schema
+from treefold.data.schema import Categorical, L, L_co, Label, Schema
 from treefold.errors import DataError
 
 
@@ -28,7 +29,8 @@ class Dataset(Generic[L_co]):
     Attributes:
         schema: The columns' names, types and values.
         x: (feature, row) floats: numbers, POSIX seconds or category codes; NaN is missing.
-        y: Each row's position in `classes`, or its number for regression.
+        y: Each row's position in `classes`, or its number for regression. With an estimator,
+            (row, outcome) of those.
         weights: Each row's weight.
         extra: Columns that are not features, for criteria that ask for them.
         offset: The name of the column of `extra` that boosting adds to each row's score.
@@ -47,6 +49,7 @@ class Dataset(Generic[L_co]):
     weights: Floats
     extra: Mapping[str, Array] = attrs.field(factory=dict)
     offset: str | None = None
+    _origins: Ints | None = attrs.field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         arrays = {
@@ -57,8 +60,13 @@ class Dataset(Generic[L_co]):
         for name, array in arrays.items():
             object.__setattr__(self, name, read_only(array))
         object.__setattr__(self, "extra", MappingProxyType(valmap(read_only, self.extra)))
-        shapes = {self.y.shape, self.weights.shape, *(c.shape for c in self.extra.values())}
-        if shapes != {self.x.shape[1:]} or self.x.shape != (len(self.schema.features), len(self)):
+        shapes = {self.weights.shape, *(c.shape for c in self.extra.values())}
+        outcomes = (len(self.schema.outcomes),) if self.schema.outcomes else ()
+        if (
+            shapes != {self.x.shape[1:]}
+            or self.y.shape != self.weights.shape + outcomes
+            or self.x.shape != (len(self.schema.features), len(self))
+        ):
             raise DataError("The arrays do not match the schema or each other. Use `dataset`.")
         if self.offset is not None and self.offset not in self.extra:
             raise DataError(f"The offset {self.offset!r} is not among extra. Use `dataset`.")
@@ -68,9 +76,10 @@ class Dataset(Generic[L_co]):
         """Kernels use codes as indices unchecked, so a hand-made one must be in range."""
         coded: list[tuple[str, Array, Sequence[Label]]]
         coded = [(self.schema.target, self.y, self.classes)] if self.classes else []
-        for row, column in enumerate(self.schema.features):
-            if isinstance(column, Categorical):
-                coded.append((column.name, self.x[row], column.values))
+        for columns, cells in ((self.schema.features, self.x), (self.schema.outcomes, self.y.T)):
+            for row, column in enumerate(columns):
+                if isinstance(column, Categorical):
+                    coded.append((column.name, cells[row], column.values))
         for name, codes, values in coded:
             if (codes < 0).any() or (codes >= len(values)).any():
                 raise DataError(
@@ -84,7 +93,11 @@ class Dataset(Generic[L_co]):
 
     @property
     def target(self) -> Array:
-        """Each row's class as the user wrote it, or its number."""
+        """Each row's class as the user wrote it, or its number; or what its estimator says."""
+        if self.schema.estimator is not None:
+            from treefold.data.rows import every_row
+
+            return every_row(self).target
         return label_array(self.classes)[self.y] if self.classes else self.y
 
     @property
@@ -109,7 +122,8 @@ class Dataset(Generic[L_co]):
             ) from None
         extra = valmap(lambda column: column[picked], self.extra)
         x = self.x.take(picked, axis=1)
-        return attrs.evolve(self, x=x, y=self.y[picked], weights=self.weights[picked], extra=extra)
+        y, weights = self.y[picked], self.weights[picked]
+        return Dataset(self.schema, x, y, weights, extra, self.offset)
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -126,13 +140,25 @@ class Dataset(Generic[L_co]):
         return hash((self.schema, len(self)))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Dataset, (self.schema, self.x, self.y, self.weights, dict(self.extra), self.offset)
+        fields = self.schema, self.x, self.y, self.weights, dict(self.extra), self.offset
+        return partial(Dataset, origins=self._origins), fields
 
     def __repr__(self) -> str:
         outcome = f"{len(self.classes)} classes" if self.classes else "regression"
+        outcome = outcome if self.schema.estimator is None else type(self.schema.estimator).__name__
         size = f"{len(self):,} rows, {len(self.schema.features):,} features"
         offset = "" if self.offset is None else f", offset {self.offset!r}"
         return f"<Dataset: {size}, target {self.schema.target!r} ({outcome}){offset}>"
 
     def _arrays(self) -> tuple[Array, ...]:
         return (self.x, self.y, self.weights, *self.extra.values())
+
+
+def origins(data: Dataset[Label], rows: Ints) -> Ints:
+    """Where some rows stood before a learner took its `working_copy`."""
+    return rows.astype(np.int64) if data._origins is None else data._origins[rows]
+
+
+def working_copy(data: Dataset[L], rows: Ints) -> Dataset[L]:
+    """Some of the rows, which remember their `origins`."""
+    return attrs.evolve(data[rows], origins=origins(data, rows))

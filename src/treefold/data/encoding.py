@@ -166,27 +166,49 @@ def conform(
     data: Dataset[Label], schema: Schema[L], name: str = "data set", owner: str = "training"
 ) -> Dataset[L]:
     """The same rows in another schema's codes. Errors use `name`, and the schema's `owner`."""
+    columns = target_columns(schema)
     try:
-        x, y = encode(data, schema), _encoded_target(data, schema)
+        x = encode(data, schema)
+        is_plain = not (schema.outcomes or data.schema.outcomes)  # then any name will do
+        cells = [outcome_cells(data, data.schema.target if is_plain else c.name) for c in columns]
+        each = [
+            encode_cells(own, column, Origin(column.name), "missing")
+            for own, column in zip(cells, columns, strict=True)
+        ]
     except DataError as error:
         raise DataError(f"The {name} does not match {owner}. {error}") from None
-    if schema.classes and (is_new := np.isnan(y)).any():
-        new = np.unique(data.y[is_new]).tolist()
-        new = [data.classes[code] for code in new] if data.classes else new
-        raise DataError(
-            f"The {name} has the classes {listed(new)}, which {owner} lacks. Leave those rows "
-            "out, train on some rows of every class, or make the training set with "
-            f"categorical={{{schema.target!r}: [{listed([*schema.classes, *new])}]}}."
-        )
+    for column, own, y in zip(columns, cells, each, strict=True):
+        if isinstance(column, Categorical) and (is_new := np.isnan(y)).any():
+            known = as_coded(own)
+            new = [known.values[code] for code in np.unique(known.codes[is_new])]
+            raise DataError(
+                f"The {name} has the classes {listed(new)}, which {owner} lacks. Leave those rows "
+                "out, train on some rows of every class, or make the training set with "
+                f"categorical={{{column.name!r}: [{listed([*column.values, *new])}]}}."
+            )
+    y = np.column_stack(each) if schema.outcomes else each[0]
     return Dataset(schema, x, y, data.weights, data.extra, data.offset)
 
 
-def _encoded_target(data: Dataset[Label], schema: Schema[Label]) -> Array:
-    """Each row's number, or its position in the schema's classes; NaN if it has none."""
-    cells = Coded(data.y, data.classes) if data.classes else Numbers(data.y)
-    origin = Origin(data.schema.target)
-    target = Categorical(origin.name, schema.classes) if schema.classes else Numeric(origin.name)
-    return encode_cells(cells, target, origin, "missing")
+def target_columns(schema: Schema[Label]) -> Sequence[Numeric | Categorical]:
+    """An estimator's outcomes, or the one plain target."""
+    own = Categorical(schema.target, schema.classes) if schema.classes else Numeric(schema.target)
+    return schema.outcomes or [own]
+
+
+def outcome_cells(data: Dataset[Label], name: str) -> Cells:
+    """A column of a data set that is no feature: one of its target's, or an extra one."""
+    for column, y in zip(target_columns(data.schema), np.atleast_2d(data.y.T), strict=True):
+        if column.name == name and isinstance(column, Categorical):
+            return Coded(y.astype(np.int32, copy=False), column.values)
+        if column.name == name:
+            return Numbers(y)
+    if name in data.extra:
+        return column_cells(data.extra[name], Origin(name))
+    raise DataError(
+        f"The data set has no target or extra column {name!r}; its target is "
+        f"{data.schema.target!r}. Read it with that target, or with extra=[{name!r}]."
+    )
 
 
 def row_by_name(row: object, schema: Schema[Label]) -> Mapping[str, object]:

@@ -9,6 +9,8 @@ import numpy as np
 
 from treefold.data.advice import shown
 from treefold.data.encoding import Frame
+from treefold.data.estimator import Estimator
+from treefold.data.outcomes import columns_of
 from treefold.data.schema import Label
 from treefold.data.sources import Source
 from treefold.data.values import Misfit, as_label, plain
@@ -38,6 +40,7 @@ class Roles:
     categorical: Mapping[int, list[Label] | None]
     target_order: list[Label] | None
     target_is_categorical: bool
+    outcomes: list[int]  # the columns of an estimator, or of a list of targets
 
 
 def is_key(value: object) -> bool:
@@ -52,7 +55,7 @@ def target_name(target: object) -> str:
 
 def assign_roles(
     source: Source,
-    target: Key | Values | None,
+    target: object,
     weights: Key | Values | None,
     offset: Key | Values | None,
     categorical: Categories,
@@ -63,9 +66,12 @@ def assign_roles(
     offset_at = source.position(offset) if is_key(offset) else None
     extra_at = [source.position(key) for key in one_or_many(extra)]
     ignored = {source.position(key) for key in one_or_many(ignore)}
-    taken = {weights_at, offset_at, *extra_at, *ignored}
+    outcomes = _outcomes(source, target)
+    taken = {weights_at, offset_at, *extra_at, *ignored, *outcomes}
     free = [position for position in range(len(source.labels)) if position not in taken]
     target_at = source.position(target) if is_key(target) else None
+    if len(outcomes) == 1 and not isinstance(target, Estimator):
+        target_at, outcomes = outcomes[0], []
     if target is None and free:
         target_at = free[-1]
     if offset_at is not None and offset_at == target_at:
@@ -100,6 +106,22 @@ def assign_roles(
         {position: order for position, order in declared.items() if position is not None},
         declared.get(target_at),
         target_at in declared,
+        outcomes,
+    )
+
+
+def _outcomes(source: Source, target: object) -> list[int]:
+    """A list of different names of the table's columns means those columns, and not values."""
+    if isinstance(target, Estimator):
+        return [source.position(name) for name in columns_of(target)]
+    if not isinstance(target, list | tuple) or not all(isinstance(name, str) for name in target):
+        return []
+    is_per_row = len(target) == source.rows
+    if len(target) > len(source.labels) or len(set(target)) < len(target):
+        return []
+    known = [source.find(name) is not None for name in target]
+    return (
+        list(map(source.position, target)) if all(known) or (any(known) and not is_per_row) else []
     )
 
 

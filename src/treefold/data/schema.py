@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import Generic, Literal, TypeAlias, TypeVar
+from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 import attrs
 
 from treefold._checks.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_COLUMNS
+from treefold.data.estimator import Estimator
 from treefold.data.matching import Matcher
 from treefold.errors import DataError
 
@@ -90,9 +91,15 @@ class Categorical:
 Column: TypeAlias = Numeric | Time | Categorical
 
 
-@attrs.frozen(init=False)
+@attrs.frozen(init=False, repr=False, getstate_setstate=False)
 class Schema(Generic[L_co]):
     """The features in order, the target's name, and its classes (none for regression).
+
+    Attributes:
+        estimator: What is estimated, if not one column's classes or mean.
+        outcomes: The columns that it reads.
+        leaf_value: The name of a tree's `leaf_value`, if that may not predict the target. A model
+            neither saves it nor compares by it.
 
     >>> schema = Schema([Numeric("age"), Categorical("sex", ["f", "m"])], "risk", ["low", "high"])
     >>> schema.names, schema.task
@@ -104,19 +111,43 @@ class Schema(Generic[L_co]):
     features: tuple[Column, ...]
     target: str
     classes: tuple[L_co, ...]
+    estimator: Estimator[Any] | None
+    outcomes: tuple[Numeric | Categorical, ...]
+    leaf_value: str | None = attrs.field(eq=False)
 
     def __init__(
-        self, features: Iterable[Column], target: str = "target", classes: Iterable[L_co] = ()
+        self,
+        features: Iterable[Column],
+        target: str = "target",
+        classes: Iterable[L_co] = (),
+        *,
+        estimator: Estimator[Any] | None = None,
+        outcomes: Iterable[Numeric | Categorical] = (),
+        leaf_value: str | None = None,
     ) -> None:
-        object.__setattr__(self, "features", tuple(features))
-        object.__setattr__(self, "target", target)
-        object.__setattr__(self, "classes", tuple(classes))
+        given = tuple(features), target, tuple(classes), estimator, tuple(outcomes), leaf_value
+        for name, value in zip(attrs.fields_dict(Schema), given, strict=True):
+            object.__setattr__(self, name, value)
+        read = [] if estimator is None else list(estimator.columns)
+        names = [column.name for column in self.outcomes if not isinstance(column, Time)]
+        if names != read or (estimator is not None and (self.classes or not read)):
+            raise DataError(f"The outcomes must be {estimator!r}'s columns alone. Use `dataset`.")
         _require_distinct("The table", "columns", self.names, MAX_COLUMNS)
         _require_distinct(f"Target {target!r}", "classes", self.classes, MAX_CLASSES)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return attrs.asdict(self, recurse=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Schema.__init__(self, **state)  # release 1.0.0's pickles have only the first three
+
+    def __repr__(self) -> str:
+        shown = ["features", "target", "classes", *["estimator", "outcomes"] * bool(self.outcomes)]
+        return f"Schema({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
+
     @property
     def task(self) -> Task:
-        """Whether the target is classes or numbers."""
+        """Whether the target is classes, or anything else."""
         return "classification" if self.classes else "regression"
 
     @cached_property

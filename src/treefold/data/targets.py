@@ -61,11 +61,12 @@ def class_target(
     return encode_cells(distinct, Categorical(origin.name, classes), origin, "error"), classes
 
 
-def number_target(cells: Cells, origin: Origin) -> Floats:
+def number_target(cells: Cells, origin: Origin, reader: str | None = None) -> Floats:
+    """`reader` is the estimator that wants numbers, if it is not plain regression."""
     if (kind := kind_of(cells, origin)) in ("text", "times"):
         raise DataError(
-            f"The target {origin.name!r} holds {kind}, but regression needs numbers. Convert it, "
-            f"or pass {option('task', 'classification')}."
+            f"The target {origin.name!r} holds {kind}, but {reader or 'regression'} needs numbers. "
+            f"Convert it{'' if reader else ', or pass ' + option('task', 'classification')}."
         )
     y = _floats(cells, origin)
     if not (is_finite := np.isfinite(y)).all():

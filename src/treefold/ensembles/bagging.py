@@ -26,6 +26,7 @@ from treefold.data.schema import L
 from treefold.data.targets import row_weights
 from treefold.ensembles.bags import checksum, draw_rows, times_drawn, tree_seeds
 from treefold.errors import StrategyError
+from treefold.estimation.plain import estimator_of
 from treefold.fitting import GrowsTree, Run, require_learner
 from treefold.growth.entries import Entries
 from treefold.growth.finishing import finished
@@ -146,7 +147,8 @@ class _Nursery(Generic[L]):
         own = (
             self.forest.learner.max_features if isinstance(self.forest.learner, TreeLearner) else 0
         )
-        return own or ("sqrt" if self.data.classes else 1 / 3)
+        task = estimator_of(self.data.schema).criterion.task
+        return own or (1 / 3 if task == "regression" else "sqrt")
 
     @property
     def batch_size(self) -> int:
@@ -154,7 +156,8 @@ class _Nursery(Generic[L]):
             return 1
         if self.forest.learner.max_leaves is not None:  # which counts one tree's leaves
             return 1
-        cells = len(self.data) * (len(self.data.x) + len(self.data.classes) + 4)
+        width = len(self.data.classes) + 4 + 4 * len(self.data.schema.outcomes)
+        cells = len(self.data) * (len(self.data.x) + width)
         return max(min(-(-self.forest.trees // 4), _BATCH_CELLS // cells), 1)
 
     @cached_property

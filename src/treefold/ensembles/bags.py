@@ -42,6 +42,6 @@ def checksum(data: Dataset[Label]) -> int:
         return np.where(np.isnan(column), np.inf, column).astype("<f8", copy=False)
 
     total = 0
-    for column in (data.y.astype(np.float64), *data.x):
+    for column in (*np.atleast_2d(data.y.T).astype(np.float64), *data.x):
         total = zlib.crc32(plain(column).data, total)
     return total

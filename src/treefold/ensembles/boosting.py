@@ -39,6 +39,7 @@ from treefold.losses import Loss, logistic, softmax, squared, usual_loss
 from treefold.metrics import Metric
 from treefold.model.costs import Costs, cost_matrix, costs_for
 from treefold.model.ensembles import Boosted
+from treefold.preparing import require_plain_target
 from treefold.recipes import ClassWeights, checked_weights, fields_from, require_known
 
 _is_loss = must_be(
@@ -139,6 +140,7 @@ class Boosting:
             require_of_gradients(self.criterion)
 
     def __call__(self, data: Dataset[L], run: Run, /) -> Boosted[L]:
+        require_plain_target(data)
         loss = self.loss or {0: squared, 2: logistic}.get(len(data.classes), softmax)
         start = cast(Boosted[L] | None, self.start)
         if start is not None:

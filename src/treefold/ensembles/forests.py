@@ -10,14 +10,19 @@ from treefold._basics.arrays import Array, Floats, Ints
 from treefold._display.table import Tabular
 from treefold.data.dataset import Dataset, label_array
 from treefold.data.encoding import conform
+from treefold.data.estimator import risks
+from treefold.data.rows import every_row
 from treefold.data.schema import L, Label
 from treefold.ensembles.bags import checksum, times_drawn
 from treefold.errors import DataError
+from treefold.estimation.plain import estimator_of, warn_of_leaf_value
 from treefold.metrics import accuracy, r2
+from treefold.metrics.applying import Metric, measure, metric_name
 from treefold.model.costs import cheapest
 from treefold.model.ensembles import Forest
-from treefold.prediction.predict import predict, predict_proba
+from treefold.prediction.predict import predict_estimates, predictions_from
 from treefold.prediction.predictor import costs_of
+from treefold.prediction.walker import node_outputs
 
 
 def join_forests(first: Forest[L], /, *others: Forest[L]) -> Forest[L]:
@@ -47,7 +52,8 @@ class OutOfBag(Tabular):
         rows: Positions in the data. A row that every tree saw, or that weighs 0, is left out.
         predictions: Their classes or numbers.
         probabilities: (row, class); it has no columns for regression.
-        score: Their weighted accuracy, or R² for regression.
+        score: The `metric`: by default accuracy, R², or the estimator's first or its mean risk.
+        estimates: (row, number), as from `predict_estimates`.
 
     >>> from treefold import fit, load_sample, random_forest
     >>> data = load_sample("iris")
@@ -59,6 +65,7 @@ class OutOfBag(Tabular):
     predictions: Array
     probabilities: Floats
     score: float
+    estimates: Floats = attrs.field(factory=lambda: np.zeros((0, 0)), kw_only=True)
 
     def columns(self) -> Mapping[str, Sequence[object]]:
         """The columns row and prediction."""
@@ -68,7 +75,9 @@ class OutOfBag(Tabular):
         return f"<OutOfBag: {len(self.rows):,} rows, score {self.score:.4f}>"
 
 
-def out_of_bag(forest: Forest[Label], data: Dataset[Label]) -> OutOfBag:
+def out_of_bag(
+    forest: Forest[Label], data: Dataset[Label], *, metric: Metric | None = None
+) -> OutOfBag:
     """Estimate a forest's quality from the very `data` that it was grown on.
 
     >>> from treefold import fit, load_sample, random_forest
@@ -77,13 +86,12 @@ def out_of_bag(forest: Forest[Label], data: Dataset[Label]) -> OutOfBag:
     True
     """
     positions, training = _training_rows(forest, data)
-    sums, voters = np.zeros((len(training), len(forest.classes) or 1)), np.zeros(len(training))
+    sums = np.zeros((len(training), node_outputs(forest.trees[0]).shape[1]))
+    voters = np.zeros(len(training))
     for tree, bag in zip(forest.trees, forest.bags, strict=True):
         unseen = times_drawn(bag.seed, bag.draws, len(training)) == 0
         alone, rows = Forest((tree,), voting=forest.voting), training[unseen]
-        sums[unseen] += (
-            predict_proba(alone, rows) if tree.classes else predict(alone, rows)[:, None]
-        )
+        sums[unseen] += predict_estimates(alone, rows)
         voters += unseen
     if not voters.any():
         raise DataError("Every tree saw every row, so none is out of bag. Grow more trees.")
@@ -91,9 +99,18 @@ def out_of_bag(forest: Forest[Label], data: Dataset[Label]) -> OutOfBag:
     if forest.classes:
         predictions = label_array(forest.classes)[cheapest(outputs, costs_of(forest))]
     else:
-        predictions, outputs = outputs[:, 0], outputs[:, :0]
-    score = (accuracy if forest.classes else r2)(judged.target, predictions, weights=judged.weights)
-    return OutOfBag(positions[voters > 0], predictions, outputs, score)
+        predictions = predictions_from(forest.schema, outputs, judged.x)
+    warn_of_leaf_value(forest.schema)
+    estimator = forest.schema.estimator
+    usual = [accuracy if forest.classes else r2] if estimator is None else estimator.metrics
+    if metric is None and not usual:
+        losses = risks(estimator_of(forest.schema), every_row(judged), outputs.T)
+        score = float(np.average(losses, weights=judged.weights))
+    else:
+        judge = measure(metric_name(metric := metric or usual[0]), metric, judged)
+        score = judge.of(judged, outputs if judge.wants_probabilities else predictions)
+    probabilities = outputs if forest.classes else outputs[:, :0]
+    return OutOfBag(positions[voters > 0], predictions, probabilities, score, estimates=outputs)
 
 
 def _training_rows(forest: Forest[L], data: Dataset[Label]) -> tuple[Ints, Dataset[L]]:

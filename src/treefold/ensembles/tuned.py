@@ -21,6 +21,7 @@ from treefold.growth.suiting import weighted_rows
 from treefold.model.ensembles import Boosted, History
 from treefold.model.flat import Flat
 from treefold.model.tree import Tree, flat_form, packed_tree
+from treefold.preparing import require_plain_target
 
 _FOLDS = 5
 _BOLD = Boosting(rounds=1_000, l2=2.0, max_features=0.5, per="node")
@@ -48,6 +49,7 @@ class TunedBoosting:
     seed: int = attrs.field(default=0, validator=whole(0))
 
     def __call__(self, data: Dataset[L], run: Run, /) -> Boosted[L]:
+        require_plain_target(data)
         if self.folds is None:
             data = weighted_rows(data)
             folds, trial = _dealt(data, self.seed), 0

@@ -2,21 +2,24 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TypeAlias, overload
+from typing import Any, BinaryIO, TypeAlias, overload
 
 from treefold._checks.limits import MAX_MODEL_BYTES
+from treefold.data.estimator import Estimator
 from treefold.data.schema import L, Label
 from treefold.errors import FormatError, StrategyError, TreefoldError
 from treefold.export.saved.document import document_of, model_of
+from treefold.export.saved.estimators import known_estimators
 from treefold.export.saved.text import json_pieces, parsed
 from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.tree import Tree
 from treefold.prediction.routing import require_model
 
 File: TypeAlias = str | os.PathLike[str]
+Estimators: TypeAlias = Iterable[type[Estimator[Any]]]
 
 
 def save(model: Model[Label], path: File) -> None:
@@ -66,26 +69,47 @@ def _replacing(path: File) -> Iterator[BinaryIO]:
 
 
 @overload
-def load(path: File, labels: None = None, *, kind: None = None) -> Model[Label]: ...
+def load(
+    path: File, labels: None = None, *, kind: None = None, estimators: Estimators = ()
+) -> Model[Label]: ...
 @overload
-def load(path: File, labels: None = None, *, kind: type[Tree[Label]]) -> Tree[Label]: ...
+def load(
+    path: File, labels: None = None, *, kind: type[Tree[Label]], estimators: Estimators = ()
+) -> Tree[Label]: ...
 @overload
-def load(path: File, labels: None = None, *, kind: type[Forest[Label]]) -> Forest[Label]: ...
+def load(
+    path: File, labels: None = None, *, kind: type[Forest[Label]], estimators: Estimators = ()
+) -> Forest[Label]: ...
 @overload
-def load(path: File, labels: None = None, *, kind: type[Boosted[Label]]) -> Boosted[Label]: ...
+def load(
+    path: File, labels: None = None, *, kind: type[Boosted[Label]], estimators: Estimators = ()
+) -> Boosted[Label]: ...
 @overload
-def load(path: File, labels: type[L], *, kind: None = None) -> Model[L]: ...
+def load(
+    path: File, labels: type[L], *, kind: None = None, estimators: Estimators = ()
+) -> Model[L]: ...
 @overload
-def load(path: File, labels: type[L], *, kind: type[Tree[Label]]) -> Tree[L]: ...
+def load(
+    path: File, labels: type[L], *, kind: type[Tree[Label]], estimators: Estimators = ()
+) -> Tree[L]: ...
 @overload
-def load(path: File, labels: type[L], *, kind: type[Forest[Label]]) -> Forest[L]: ...
+def load(
+    path: File, labels: type[L], *, kind: type[Forest[Label]], estimators: Estimators = ()
+) -> Forest[L]: ...
 @overload
-def load(path: File, labels: type[L], *, kind: type[Boosted[Label]]) -> Boosted[L]: ...
-def load(path: File, labels: type | None = None, *, kind: type | None = None) -> Model[Label]:
+def load(
+    path: File, labels: type[L], *, kind: type[Boosted[Label]], estimators: Estimators = ()
+) -> Boosted[L]: ...
+def load(
+    path: File, labels: type | None = None, *, kind: type | None = None, estimators: Estimators = ()
+) -> Model[Label]:
     """Read a model that `save` wrote. No code runs, and a faulty file is a `FormatError`.
 
     `labels` (`str`, `int`, `float` or `bool`) and `kind` (`Tree`, `Forest` or `Boosted`) say what
     the file must hold, and so narrow the type: the result here is a `Tree[str]`.
+
+    `estimators` are your own `Estimator` classes. A model of one that is not given opens as plain
+    numbers, which can be read and saved again, but makes no predictions.
 
     >>> from treefold import fit, id3, load_sample
     >>> save(fit(id3(), load_sample("weather")), "weather.json")
@@ -96,8 +120,9 @@ def load(path: File, labels: type | None = None, *, kind: type | None = None) ->
         raise StrategyError(f"load: labels must be str, int, float or bool, not {labels!r}.")
     if kind not in (None, Tree, Forest, Boosted):
         raise StrategyError(f"load: kind must be Tree, Forest or Boosted, not {kind!r}.")
+    known = known_estimators(estimators)
     try:
-        model = model_of(parsed(_contents(Path(path))))
+        model = model_of(parsed(_contents(Path(path))), known)
         _require_types(model, labels, kind)
     except TreefoldError as error:
         raise FormatError(f"Cannot load {os.fspath(path)!r}. {error}") from None
@@ -118,7 +143,7 @@ def _require_types(model: Model[Label], labels: type | None, kind: type | None) 
         raise FormatError(
             f"It holds a {type(model).__name__}, not a {kind.__name__}. Change or omit `kind`."
         )
-    found = set(map(type, model.classes)) or {float}
+    found = set(map(type, model.classes)) or {type(model.schema.estimator or 0.0)}
     if labels and found != {labels}:
         names = " and ".join(sorted(each.__name__ for each in found))
         raise FormatError(f"It predicts {names}, not {labels.__name__}. Change or omit `labels`.")

@@ -4,6 +4,7 @@ import numpy as np
 
 from treefold._basics.arrays import Bools, Floats, Ints, offsets, read_only, spans
 from treefold._checks.parts import blaming, name_of, shaped
+from treefold.criteria import Rows
 from treefold.criteria.layout import ROWS, WEIGHT
 from treefold.errors import StrategyError
 from treefold.growth.drawing import first_drawn
@@ -26,6 +27,8 @@ def best_splits(level: Level) -> Found:
     plan, nodes = level.plan, level.open
     if not nodes.size or not plan.features.size:
         return NO_SPLITS
+    if plan.settings.select is not None:
+        return _winners(level, nodes, _selected(level, nodes), plan.draws, _UNWATCHED)
     drawn = _drawn(level, nodes, plan.draws + _RESERVE * (plan.settings.choose is None))
     unsplit = np.empty(nodes.size, bool) if plan.draws < plan.features.size else _UNWATCHED
     best = _winners(level, nodes, drawn, plan.draws, unsplit)
@@ -83,6 +86,24 @@ def _drawn(level: Level, nodes: Ints, count: int) -> Ints:
     allowed = np.take_along_axis(plan.heritage.features(level.state[nodes]), drawn, axis=1)
     order = (~allowed).argsort(axis=1, kind="stable")[:, :count]
     return np.ascontiguousarray(np.take_along_axis(np.where(allowed, drawn, -1), order, axis=1))
+
+
+def _selected(level: Level, nodes: Ints) -> Ints:
+    """(node, rank): of the features drawn, those that the `select` hook keeps; then -1."""
+    plan, hook, schema = level.plan, level.plan.settings.select, level.plan.data.schema
+    assert hook is not None
+    drawn = np.broadcast_to(own := _drawn(level, nodes, plan.draws), (nodes.size, own.shape[1]))
+    kept = np.full(drawn.shape, -1)
+    for node, offered, row in zip(nodes.tolist(), drawn.tolist(), kept, strict=True):
+        names = tuple(schema.names[feature] for feature in offered if feature >= 0)
+        answer = blaming(hook, hook, Rows(plan.data, *level.entries.at(node)), names)
+        chosen = blaming(hook, dict.fromkeys, [answer] if isinstance(answer, str) else answer)
+        for name in (name for name in chosen if name not in names):
+            raise StrategyError(
+                f"{name_of(hook)} selected {name!r}. It must give some of the names that it gets."
+            )
+        row[: len(chosen)] = list(map(schema.position, chosen))
+    return kept
 
 
 def _winners(level: Level, nodes: Ints, drawn: Ints, count: int | None, unsplit: Bools) -> Found:

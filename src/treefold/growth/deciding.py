@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from treefold._basics.arrays import Bools, Floats, offsets
+from treefold.criteria.criterion import TOLERANCE
 from treefold.growth.best_first import best_first
 from treefold.growth.choosing import best_splits
 from treefold.growth.level import Level, facts_of, known_with
@@ -16,6 +17,10 @@ from treefold.stopping import SplitFacts, Splits, StoppingRule, verdicts
 def decide(level: Level) -> Found:
     """The split of each node that has one worth making."""
     best = best_splits(level)
+    if level.seen.doubtful.size and best.splits.size:
+        best = best.where(
+            level.seen.mixed[best.splits["node"]] | (best.splits["score"] > TOLERANCE)
+        )
     for rule in level.plan.split_rules:
         if best.splits.size:
             best = best.where(~stopped_by(rule, level, best))

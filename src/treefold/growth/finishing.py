@@ -8,13 +8,14 @@ from treefold._basics.arrays import Floats, Ints, offsets, spans
 from treefold._checks.parts import blaming, keywords_wanted, name_of, shaped
 from treefold.criteria.criterion import TOLERANCE
 from treefold.criteria.layout import WEIGHT
+from treefold.data.schema import Label, Schema
 from treefold.errors import StrategyError
 from treefold.growth.level import Layer
 from treefold.growth.plan import Plan
 from treefold.growth.rescoring import rescored
 from treefold.growth.splits import HEAVIEST, NO_SPLITS, Found
 from treefold.hooks import midpoint
-from treefold.model.flat import Flat, Rules, leaf_rules
+from treefold.model.flat import Flat, Rules, inherit_estimates, leaf_rules, require_estimates
 
 _NEARLY = 1 - 1e-11
 
@@ -49,8 +50,8 @@ def finished(plan: Plan, growths: Sequence[Sequence[Layer]]) -> list[Flat]:
     for every_node, splitting in zip(rules[:6], chosen[:6], strict=True):
         every_node[nodes] = splitting
     whole = Flat(rules, plan.objective.summaries(*observed))
-    if not plan.halves:
-        _inherit(whole, bounds[:-1])
+    if not plan.halves or plan.data.schema.estimator is not None:
+        _inherit(whole, bounds[:-1], plan.data.schema)
     return list(whole.parts(bounds.tolist()))
 
 
@@ -137,13 +138,18 @@ def _heaviest(weights: Floats, branches: Ints) -> Ints:
     return (heavy[heavy.searchsorted(first)] - first).astype(np.int32)
 
 
-def _inherit(trees: Flat, roots: Ints) -> None:
-    """An empty child predicts as its parent does."""
+def _inherit(trees: Flat, roots: Ints, schema: Schema[Label]) -> None:
+    """An empty child predicts as its parent does, and so does one that has no estimate."""
     nodes, summaries = np.arange(len(trees)), trees.summaries
     children, parents = np.delete(nodes, roots), nodes.repeat(trees.rules.branches)
     empty = summaries.rows[children] == 0
     for field in (summaries.value, summaries.target):
         field[children[empty]] = field[parents[empty]]
+    if schema.estimator is not None:
+        require_estimates(summaries.target[roots], schema)
+        while (lacking := np.isnan(summaries.target[children]).any(axis=1)).any():
+            children, parents = children[lacking], parents[lacking]
+            inherit_estimates(summaries.target, children, parents)
 
 
 def _owners(layers: Sequence[Layer]) -> Ints:

@@ -128,7 +128,7 @@ def _open(plan: Plan, depth: int, seen: Observation) -> Ints:
     """The nodes that are not pure, and not stopped by a rule that ignores the split."""
     if depth >= plan.depth:
         return _NO_NODES
-    nodes = seen.mixed.nonzero()[0]
+    nodes = (seen.mixed | seen.doubtful if seen.doubtful.size else seen.mixed).nonzero()[0]
     for rule in plan.node_rules:
         if nodes.size:
             nodes = nodes[~verdicts(rule, facts_of(plan, depth, seen, nodes))]

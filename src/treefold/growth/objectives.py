@@ -4,19 +4,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import attrs
 import numpy as np
 
-from treefold._basics.arrays import Bools, Floats, Ints
+from treefold._basics.arrays import Array, Bools, Floats, Ints, offsets, spans
 from treefold._checks.parts import blaming, name_of, shaped
 from treefold._checks.settings import is_number
 from treefold._native.kernel import kernel
 from treefold._native.vectors import aligned, four, plus, store, zeros
 from treefold._parallel.threads import Threads
-from treefold.criteria import Criterion, Rows, divide
+from treefold.criteria import Criterion, Rows, Statistics, divide
 from treefold.criteria.layout import ROWS, WEIGHT, Layout, layout_for
+from treefold.criteria.rows import values_by_node
+from treefold.criteria.sums import reads_rows
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.errors import DataError, StrategyError
@@ -27,6 +29,7 @@ from treefold.model.costs import cheapest
 from treefold.model.flat import Summaries
 
 R = TypeVar("R")
+NO_NODES: Bools = np.zeros(0, bool)
 _SHARE = 20_000  # entries that are worth another thread's while
 
 
@@ -38,7 +41,8 @@ class Observation(NamedTuple):
     mixed: Bools  # whether its rows differ in target
     impurity: Floats  # empty if the criterion has none
     plain: Floats  # (node, number): rows, weight, and what else its summary is made of
-    values: Floats  # from a `leaf_value`; empty if there is none
+    values: Array  # from a `leaf_value`, or an estimator's details; empty if there are none
+    doubtful: Bools = NO_NODES  # not mixed, but searched, and split for a score above 0
 
 
 @attrs.frozen(eq=False)
@@ -50,6 +54,11 @@ class Objective(ABC):
     """Whether a row's terms are the same in any node, and so are listed by row, not by entry."""
     mass: ClassVar[int] = WEIGHT
     """What `min_weight` measures."""
+
+    @property
+    def statistics(self) -> Statistics | None:
+        """What is summed, unless kernels know."""
+        return self.criterion.statistics
 
     @abstractmethod
     def observe(self, entries: Entries, above: Found | None, threads: Threads) -> Observation:
@@ -90,7 +99,7 @@ class Objective(ABC):
 
     def category_keys(self, tallies: Floats) -> Floats | None:
         """Where the order is no `Ratio`: the criterion's key for each category, if it has one."""
-        statistics = self.criterion.statistics
+        statistics = self.statistics
         if statistics is None or statistics.order is None:
             return None
         key = blaming(statistics.order, statistics.order, self.layout.sums(tallies.T).statistics)
@@ -104,13 +113,64 @@ class Objective(ABC):
 
 
 @attrs.frozen(eq=False)
-class Target(Objective):
-    """The data's own target: classes or numbers."""
+class OfData(Objective):
+    """What a data set's own target asks for."""
 
     data: Dataset[Label]
+    leaf_value: Callable[..., Any] | None
+
+    def rows_of(self, entries: Entries) -> tuple[Ints, Rows]:
+        """The nodes that are not empty, and their rows."""
+        filled = entries.sizes.nonzero()[0]
+        starts = np.append(entries.starts[filled], entries.rows.size)
+        return filled, Rows(self.data, entries.rows, entries.weights, starts)
+
+    def summaries_at(self, entries: Entries) -> Summaries:
+        seen = self.observe(entries, None, Threads())
+        return self.summaries(seen.plain, seen.impurity, seen.values)
+
+    def impurities(self, tallies: Floats) -> Floats:
+        """NaN for an empty node."""
+        first, filled = self.layout.first, tallies[:, ROWS].nonzero()[0]
+        own = tallies if filled.size == tallies.shape[0] else tallies[filled]
+        statistics = own[:, first : first + self.layout.count].T.copy()
+        statistics.flags.writeable = False
+        with np.errstate(all="ignore"):
+            if (impurity := self.criterion.impurity(statistics)) is None:
+                return NO_NUMBERS
+            impurity = impurity + impurity * 0.0  # which makes NaN of an infinity
+        if own is tallies:
+            return impurity
+        found = np.full(len(tallies), np.nan)
+        found[filled] = impurity
+        return found
+
+    def own_terms(self, entries: Entries, *more: Floats) -> tuple[Terms, Floats]:
+        """The terms and tallies of `statistics`, followed by any more."""
+        statistics, (filled, rows) = self.statistics, self.rows_of(entries)
+        assert statistics is not None
+        with np.errstate(all="ignore"):
+            found = list(map(statistics, rows.by_node() if statistics.per_node else [rows]))
+        if len(counts := {self.layout.count, *map(len, found)}) > 1:
+            raise StrategyError(
+                f"{statistics!r} must always give as many statistics, not {counts}."
+            )
+        values = np.zeros((len(rows), self.layout.width))
+        values[:, ROWS], values[:, WEIGHT] = 1.0, entries.weights
+        values[:, 2 : 2 + self.layout.count] = np.hstack(found).T
+        for place, column in enumerate(more, 2 + self.layout.count):
+            values[:, place] = column
+        terms, tallies = Terms(values, NO_LABELS), np.zeros((len(entries.sizes), self.layout.width))
+        add_terms(terms, np.arange(len(rows)), filled.repeat(entries.sizes[filled]), tallies)
+        return terms, tallies
+
+
+@attrs.frozen(eq=False)
+class Target(OfData):
+    """`Classes` or `Numbers`, summed by kernels."""
+
     costs: Floats | None  # (actual, predicted)
     emphasis: Floats | None  # on each class's weight, in growth
-    leaf_value: Callable[[Rows], Label] | None
     is_constrained: bool
 
     @property
@@ -140,14 +200,13 @@ class Target(Objective):
             emphasis = self.emphasis[self.data.y.take(entries.rows)]
             entries = entries._replace(weights=entries.weights * emphasis)
             terms, tallies, _, _ = self._classes(entries, threads)
-        if self.criterion.statistics is not None:
-            terms, tallies = (
-                self._custom_terms(entries, weights),
-                np.zeros((len(mixed), self.layout.width)),
-            )
-            owners = np.arange(len(mixed)).repeat(entries.sizes)
-            add_terms(terms, np.arange(len(owners)), owners, tallies)
-        return Observation(terms, tallies, mixed, self._impurities(tallies), plain, values)
+        if self.statistics is not None:
+            sums = (weights, weights * self.data.y[entries.rows]) if self.is_constrained else ()
+            terms, tallies = self.own_terms(entries, *sums)
+        seen = Observation(terms, tallies, mixed, self.impurities(tallies), plain, values)
+        if self.statistics is None and not self.data.extra:
+            return seen
+        return seen._replace(doubtful=self._doubtful(entries, terms, mixed))
 
     def summaries(self, plain: Floats, impurity: Floats, values: Floats) -> Summaries:
         target = plain[:, 2 : 2 + (len(self.data.classes) or 2)].copy()
@@ -174,26 +233,6 @@ class Target(Objective):
     def weights(self, summaries: Summaries) -> Floats:
         return summaries.weight if self.emphasis is None else summaries.target @ self.emphasis
 
-    def summaries_at(self, entries: Entries) -> Summaries:
-        seen = self.observe(entries, None, Threads())
-        return self.summaries(seen.plain, seen.impurity, seen.values)
-
-    def _impurities(self, tallies: Floats) -> Floats:
-        """NaN for an empty node."""
-        first, filled = self.layout.first, tallies[:, ROWS].nonzero()[0]
-        own = tallies if filled.size == tallies.shape[0] else tallies[filled]
-        statistics = own[:, first : first + self.layout.count].T.copy()
-        statistics.flags.writeable = False
-        with np.errstate(all="ignore"):
-            if (impurity := self.criterion.impurity(statistics)) is None:
-                return NO_NUMBERS
-            impurity = impurity + impurity * 0.0  # which makes NaN of an infinity
-        if own is tallies:
-            return impurity
-        found = np.full(len(tallies), np.nan)
-        found[filled] = impurity
-        return found
-
     def _classes(self, entries: Entries, threads: Threads) -> tuple[Terms, Floats, Bools, Floats]:
         nodes, width = entries.starts.size - 1, layout_for(len(self.data.classes)).width
         terms = Terms(aligned(entries.rows.size, 4), np.empty(entries.rows.size, np.int32))
@@ -214,41 +253,33 @@ class Target(Objective):
             )
         return Terms(values, NO_LABELS), tallies, mixed, plain
 
-    def _custom_terms(self, entries: Entries, plain_weights: Floats) -> Terms:
-        statistics = self.criterion.statistics
-        assert statistics is not None
-        filled = map(entries.at, entries.sizes.nonzero()[0].tolist())
-        parts = filled if statistics.per_node else [(entries.rows, entries.weights)]
-        with np.errstate(all="ignore"):
-            found = [statistics(Rows(self.data, *part)) for part in parts]
-        if len(counts := {self.layout.count, *map(len, found)}) > 1:
-            raise StrategyError(
-                f"{statistics!r} must always give as many statistics, not {counts}."
-            )
-        values = np.zeros((len(entries.rows), self.layout.width))
-        values[:, ROWS], values[:, WEIGHT] = 1.0, entries.weights
-        values[:, 2 : 2 + self.layout.count] = np.hstack(found).T
-        if self.is_constrained:
-            own, y = 2 + self.layout.count, self.data.y[entries.rows]
-            values[:, own], values[:, own + 1] = plain_weights, plain_weights * y
-        return Terms(values, NO_LABELS)
-
     def _custom_values(self, entries: Entries) -> Floats:
-        values = np.zeros(len(entries.starts) - 1)
-        for node in entries.sizes.nonzero()[0].tolist():
-            values[node] = self._custom_value(Rows(self.data, *entries.at(node)))
+        assert self.leaf_value is not None
+        values, classes = np.zeros(len(entries.starts) - 1), self.data.classes
+        filled, rows = self.rows_of(entries)
+        for node, value in zip(filled, values_by_node(self.leaf_value, rows), strict=True):
+            if not (np.isscalar(value) and (value in classes if classes else is_number(value))):
+                raise StrategyError(
+                    f"{name_of(self.leaf_value)} gave {value!r} for a node of "
+                    f"{entries.sizes[node]} rows. A leaf's value must be "
+                    f"{f'one of {classes!r}' if classes else 'a finite number'}."
+                )
+            values[node] = classes.index(value) if classes else value
         return values
 
-    def _custom_value(self, rows: Rows) -> float:
-        assert self.leaf_value is not None
-        value, classes = blaming(self.leaf_value, self.leaf_value, rows), self.data.classes
-        if bool(np.isscalar(value)) and (value in classes if classes else is_number(value)):
-            return classes.index(value) if classes else float(value)
-        expected = f"one of {classes!r}" if classes else "a finite number"
-        raise StrategyError(
-            f"{name_of(self.leaf_value)} gave {value!r} for a node of {len(rows)} rows. "
-            f"A leaf's value must be {expected}."
-        )
+    def _doubtful(self, entries: Entries, terms: Terms, mixed: Bools) -> Bools:
+        """The nodes whose targets are alike, but whose rows the criterion may tell apart."""
+        if not (alike := ~mixed & (entries.sizes > 1)).any():
+            return NO_NODES
+        if self.statistics is None:
+            return alike if self.data.extra and reads_rows(self.criterion) else NO_NODES
+        nodes = alike.nonzero()[0]
+        sizes = entries.sizes[nodes]
+        own = terms.values[spans(entries.starts[nodes], sizes)]
+        each, firsts = own[:, 2 : 2 + self.layout.count] / own[:, WEIGHT, None], offsets(sizes)[:-1]
+        differs = ~np.isclose(each, each[firsts].repeat(sizes, axis=0), rtol=1e-9, atol=0)
+        alike[nodes] = np.logical_or.reduceat(differs.any(axis=1), firsts)
+        return alike
 
 
 def _shared(threads: Threads, entries: Entries, work: Callable[[tuple[int, int]], R]) -> list[R]:

@@ -27,7 +27,7 @@ from treefold.growth.rescoring import transpose_sums
 from treefold.growth.scan import arrays
 from treefold.growth.scan.arrays import Blocks, Options
 from treefold.growth.scan.driver import keep_winners, scan, scan_fours
-from treefold.growth.settings import Growth, feature_count
+from treefold.growth.settings import Growth, UnchosenCount, feature_count
 from treefold.growth.suiting import target_of
 from treefold.hooks import every_branch
 from treefold.stopping import alternatives
@@ -85,6 +85,8 @@ def _planned(
     settings: Growth, data: Dataset[Label], threads: Threads, objective: Objective,
     trees: float, depth: float, lone: bool,
 ) -> tuple[Plan, Ints]:  # fmt: skip
+    if data.schema.estimator is not None and isinstance(settings.min_leaf, UnchosenCount):
+        settings = attrs.evolve(settings, min_leaf=data.schema.estimator.min_leaf)
     count, rules = len(data.x), alternatives(settings.stop)
     draws = feature_count(settings.max_features, count)
     steps = trees * len(data) * draws * min(depth, math.log2(len(data) + 1))

@@ -7,9 +7,10 @@ import numpy as np
 from toolz import valmap
 
 from treefold._basics.arrays import Ints
+from treefold.data.dataset import origins
 from treefold.data.levels import AS_NUMBER, NO_LEVEL
 from treefold.growth.columns import Columns, codes_of, packed_codes
-from treefold.growth.objectives import Target
+from treefold.growth.objectives import OfData
 from treefold.growth.plan import Plan
 
 
@@ -29,8 +30,9 @@ def resampled(plan: Plan, rows: Ints, levels: Mapping[int, Ints]) -> Plan:
     packed, info["start"][coded], info["shift"][coded] = packed_codes(codes)
     low, high = (np.append(values, AS_NUMBER[:-1]) for values in (old.low, old.high))
     extra = valmap(lambda column: column[rows], data.extra)
-    data = attrs.evolve(data, x=x, y=data.y[rows], weights=data.weights[rows], extra=extra)
-    assert isinstance(plan.objective, Target)
+    y, weights = data.y[rows], data.weights[rows]
+    data = attrs.evolve(data, x=x, y=y, weights=weights, extra=extra, origins=origins(data, rows))
+    assert isinstance(plan.objective, OfData)
     return plan._replace(
         data=data,
         objective=attrs.evolve(plan.objective, data=data),

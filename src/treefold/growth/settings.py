@@ -1,7 +1,7 @@
 """Everything that says how a tree is grown."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, TypeAlias, cast
 
 import attrs
@@ -25,6 +25,10 @@ MAX_BINS = 65_535
 
 class Unchosen(str):
     """A default that can be told from the same word chosen by the user, which a forest obeys."""
+
+
+class UnchosenCount(int):
+    """Likewise a count, which gives way to an estimator's own."""
 
 
 SUBSETS_BY_DEFAULT = cast(Categories, Unchosen("subsets"))
@@ -56,7 +60,7 @@ class Growth:
             lambda value: value is None or isinstance(value, StoppingRule),
         ),
     )
-    min_leaf: int = attrs.field(default=1, validator=whole(1))
+    min_leaf: int = attrs.field(default=UnchosenCount(1), validator=whole(1))
     min_weight: float = attrs.field(default=0.0, validator=number(0))
     require_gain: bool = attrs.field(default=False, validator=one_of(False, True))
     categories: Categories = attrs.field(
@@ -77,6 +81,9 @@ class Growth:
         default=every_branch, validator=is_function
     )
     choose: Callable[[Offers], Floats] | None = attrs.field(
+        default=None, validator=optional(is_function)
+    )
+    select: Callable[[Rows, Sequence[str]], Iterable[str]] | None = attrs.field(
         default=None, validator=optional(is_function)
     )
     min_gap: float = attrs.field(default=0.0, validator=number(0))

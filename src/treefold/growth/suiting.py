@@ -1,23 +1,33 @@
 """Checking that settings suit the data, before anything is grown."""
 
+from typing import Any
+
 import attrs
 import numpy as np
 
 from treefold._basics.arrays import Floats
-from treefold.criteria import Criterion, gini, variance
+from treefold._checks.parts import blaming
+from treefold.constraints import Constraint
+from treefold.criteria import Criterion
 from treefold.criteria.decorators import misdeclared
 from treefold.criteria.layout import layout_for, layout_of
-from treefold.data.dataset import Dataset
+from treefold.data.dataset import Dataset, working_copy
+from treefold.data.estimator import Estimator
+from treefold.data.rows import every_row
 from treefold.data.schema import L, Label
 from treefold.errors import DataError, StrategyError
-from treefold.growth.objectives import Target
+from treefold.estimation.plain import estimator_of
+from treefold.growth.estimating import Estimating
+from treefold.growth.objectives import OfData, Target
 from treefold.growth.settings import Growth
 from treefold.model.costs import cost_matrix, costs_for
 
 
-def target_of(settings: Growth, data: Dataset[Label]) -> Target:
+def target_of(settings: Growth, data: Dataset[Label]) -> OfData:
     """The objective that these settings give, once they are found to suit the data."""
-    criterion = settings.criterion or (gini if data.classes else variance)
+    criterion = settings.criterion or estimator_of(data.schema).criterion
+    if (estimator := data.schema.estimator) is not None:
+        return _estimating(settings, data, estimator, criterion)
     require_suitable(criterion, data)
     stated = costs_for(settings.costs, data)
     costs = None if stated is None else cost_matrix(stated, data.classes)
@@ -26,7 +36,27 @@ def target_of(settings: Growth, data: Dataset[Label]) -> Target:
     layout = layout_of(criterion, data)
     if settings.constraints and criterion.statistics:  # with room for the plain sums too
         layout = attrs.evolve(layout, width=layout_for(layout.count + 2).width)
-    return Target(criterion, layout, data, costs, emphasis, leaf_value, bool(settings.constraints))
+    return Target(criterion, layout, data, leaf_value, costs, emphasis, bool(settings.constraints))
+
+
+def _estimating(
+    settings: Growth, data: Dataset[Label], estimator: Estimator[Any], criterion: object
+) -> Estimating:
+    if not isinstance(criterion, Criterion):
+        raise StrategyError(
+            f"{estimator!r} has the criterion {criterion!r:.60}. Give it one from "
+            "treefold.criteria, or a function under @impurity or @split_score."
+        )
+    limits = [c for c in settings.constraints if type(c).allows is not Constraint.allows]
+    for unfit in (*limits, *["costs or class_weights"] * (settings.costs is not None)):
+        raise StrategyError(
+            f"The target is {estimator!r}, which cannot be grown with {unfit}. Leave that out."
+        )
+    criterion = blaming(estimator, estimator.adapted, criterion, every_row(data))
+    for feature in criterion.features:
+        data.schema.position(feature)
+    leaf_value = settings.leaf_value or criterion.leaf_value
+    return Estimating(criterion, layout_of(criterion, data), data, leaf_value, estimator)
 
 
 def _emphasis(costs: Floats, data: Dataset[Label]) -> Floats:
@@ -74,4 +104,4 @@ def weighted_rows(data: Dataset[L]) -> Dataset[L]:
         raise DataError(
             f"Target {data.schema.target!r} is out of range. Make the data with `dataset`."
         )
-    return data if lightest > 0 else data[data.weights > 0]
+    return data if lightest > 0 else working_copy(data, data.weights.nonzero()[0])

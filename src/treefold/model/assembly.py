@@ -5,7 +5,7 @@ tree repeat. So equal summaries, leaves and sets of categories are made once and
 """
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 from typing import Any, cast
@@ -13,10 +13,12 @@ from typing import Any, cast
 import numpy as np
 
 from treefold._basics.arrays import Array, Floats, Ints, offsets
+from treefold._checks.parts import blaming
+from treefold.data.estimator import Estimator
 from treefold.data.schema import Categorical, L, Label, Schema
 from treefold.model.flat import BLEND, Flat, Rules, Summaries
 from treefold.model.nodes import Branch, Leaf, Missing, Node, Split, ThresholdSplit
-from treefold.model.summary import Summary
+from treefold.model.summary import Estimated, Summary
 
 
 def root_of(flat: Flat, schema: Schema[L]) -> Node[L]:
@@ -32,7 +34,8 @@ def nodes_of(level: Flat, below: Sequence[Node[L]], schema: Schema[L]) -> list[N
     breadth-first order a split's children are always those that have waited longest.
     """
     rules, names = level.rules, schema.names
-    distinct, which = _distinct(level.summaries)
+    every = level.summaries, np.arange(len(level))
+    distinct, which = every if schema.outcomes else _distinct(level.summaries)
     summaries = summaries_of(distinct, schema)
     leaves: list[Leaf[L] | None] = [None] * len(summaries)
     sets = _sets_from_last(rules, schema)
@@ -65,6 +68,15 @@ def summaries_of(summaries: Summaries, schema: Schema[L]) -> list[Summary[L]]:
     """Each node's `Summary`."""
     classes = schema.classes
     shared = summaries.rows, summaries.weight, _optional(summaries.impurity)
+    if (estimator := schema.estimator) is not None:
+        return [
+            estimated(
+                estimator, own, details, rows=rows, weight=weight, impurity=impurity, risk=risk
+            )
+            for rows, weight, impurity, (*own, risk), details in _rows(
+                *shared, summaries.target.tolist(), list(map(_unpacked, summaries.value.tolist()))
+            )
+        ]
     if not classes:
         numbers = _rows(*shared, summaries.value, *map(_optional, summaries.target.T))
         return [
@@ -87,6 +99,20 @@ def summaries_of(summaries: Summaries, schema: Schema[L]) -> list[Summary[L]]:
             _rows(*shared, summaries.value.astype(np.intp)), counted, strict=True
         )
     ]
+
+
+def estimated(
+    estimator: Estimator[Any], estimates: Iterable[float], details: Iterable[float], **others: Any
+) -> Summary[Any]:
+    """A summary with the value that the estimator makes of these numbers."""
+    estimates, details = tuple(estimates), tuple(details)
+    value = blaming(estimator, estimator.value, estimates, details)
+    blaming(estimator, hash, value)  # a value that can change would not be frozen
+    return Estimated(value, estimates=estimates, details=details, **others)
+
+
+def _unpacked(details: object) -> list[float]:
+    return np.frombuffer(details, "<f8").tolist() if isinstance(details, bytes) else []
 
 
 def _distinct(summaries: Summaries) -> tuple[Summaries, Ints]:

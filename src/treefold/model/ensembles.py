@@ -10,7 +10,7 @@ from treefold._checks.settings import is_number, whole
 from treefold.data.schema import L_co, Schema
 from treefold.errors import DataError
 from treefold.model.costs import Costs
-from treefold.model.tree import Derived, Tree, require_parts
+from treefold.model.tree import Derived, Tree, flat_form, require_parts
 
 Voting: TypeAlias = Literal["average", "majority"]
 Link: TypeAlias = Literal["identity", "log", "logit", "softmax"]
@@ -87,6 +87,8 @@ class Forest(Derived, Generic[L_co]):
                 "The trees have different columns, categories or classes. "
                 "Grow them on rows of one Dataset."
             )
+        if len({flat_form(tree).summaries.target.shape[1] for tree in self.trees}) > 1:
+            raise DataError("The trees have unequal numbers of estimates. Grow them alike.")
         if self.voting not in get_args(Voting):
             raise DataError(f"voting must be 'average' or 'majority', not {self.voting!r}.")
         if len(self.bags) not in (0, len(self.trees)):
@@ -170,7 +172,7 @@ class Boosted(Derived, Generic[L_co]):
         if len(self.trees) % len(self.intercept):
             raise DataError(f"Each round needs {len(self.intercept)} trees. Keep whole rounds.")
         for tree in self.trees:
-            if tree.classes or tree.schema.features != self.schema.features:
+            if tree.classes or tree.schema.outcomes or tree.schema.features != self.schema.features:
                 raise DataError("Each tree must be a regression tree on the model's own features.")
         if not isinstance(self.history, History):
             raise DataError(f"history must be a History, not {self.history!r:.60}. Leave it out.")

@@ -3,15 +3,18 @@
 Nodes lie in breadth-first order, so a node's children are neighbours and each depth is a slice.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple, Self
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
-from treefold._basics.arrays import Floats, Ints, offsets, spans
+from treefold._basics.arrays import Array, Floats, Ints, offsets, spans
+from treefold.data.schema import Label, Schema
+from treefold.errors import DataError
 
 BLEND = -1
 
@@ -51,9 +54,13 @@ def leaf_rules(count: int) -> Rules:
 
 
 class Summaries(NamedTuple):
-    """The `Summary` of each of some nodes. NaN stands for None."""
+    """The `Summary` of each of some nodes. NaN stands for None.
 
-    value: Floats  # a number, or a position among the classes
+    Under an estimator, `target` is each node's estimates and then its mean risk. `value` is the
+    `packed_details`, or NaN if there are none.
+    """
+
+    value: Array  # a number, or a position among the classes
     rows: Ints  # int64
     weight: Floats
     impurity: Floats
@@ -61,6 +68,25 @@ class Summaries(NamedTuple):
 
     def take(self, nodes: Ints) -> "Summaries":
         return Summaries._make(part[nodes] for part in self)
+
+
+def packed_details(details: Iterable[ArrayLike]) -> Array:
+    """Each node's numbers as one `bytes`, so that they are taken and joined like any field."""
+    return np.array([np.asarray(own, "<f8").tobytes() for own in details], object)
+
+
+def inherit_estimates(target: Floats, nodes: Ints, parents: Ints) -> None:
+    """Give some nodes their parents' numbers in place of NaN."""
+    target[nodes] = np.where(np.isnan(target[nodes]), target[parents], target[nodes])
+
+
+def require_estimates(roots: Floats, schema: Schema[Label]) -> None:
+    """A root has no parent to inherit from."""
+    if np.isnan(roots).any():
+        raise DataError(
+            f"{schema.estimator!r} finds no estimate or risk in the rows of a whole tree. Give it "
+            f"more rows, with more variety in {schema.target!r}."
+        )
 
 
 @attrs.frozen(eq=False)
@@ -111,4 +137,4 @@ class Flat:
 
     def same_as(self, other: "Flat") -> bool:
         pairs = zip((*self.rules, *self.summaries), (*other.rules, *other.summaries), strict=True)
-        return all(np.array_equal(ours, theirs, equal_nan=True) for ours, theirs in pairs)
+        return all(np.array_equal(a, b, equal_nan=a.dtype == b.dtype == float) for a, b in pairs)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any, assert_never
+from typing import Any, assert_never, cast
 
 import numpy as np
 
@@ -11,9 +11,9 @@ from treefold._checks.limits import MAX_DEPTH
 from treefold._checks.settings import is_number, is_whole
 from treefold.data.schema import Categorical, L, Label, Schema
 from treefold.errors import DataError
-from treefold.model.flat import BLEND, Flat, Rules, Summaries
+from treefold.model.flat import BLEND, Flat, Rules, Summaries, packed_details
 from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit, children
-from treefold.model.summary import Summary
+from treefold.model.summary import Estimated, Summary
 
 
 def flatten(root: Node[Label], schema: Schema[Label]) -> Flat:
@@ -123,11 +123,13 @@ def _summaries(nodes: Sequence[Node[Label]], schema: Schema[Label]) -> Summaries
     for summary in (each for each in summaries if not isinstance(each, Summary)):
         raise DataError(f"A node has summary={summary!r:.60}. Give a Summary, or leave it out.")
     try:
-        value, target = (_class_targets if schema.classes else _number_targets)(nodes, schema)
+        targets = _class_targets if schema.classes else _number_targets
+        value, target = (_estimates if schema.outcomes else targets)(nodes, schema)
+        value = value if isinstance(value, np.ndarray) else np.array(value, float)
         rows = np.array([summary.rows for summary in summaries]).astype(np.int64, casting="safe")
         weight = np.array([summary.weight for summary in summaries]).astype(float, casting="safe")
         impurity = np.array([summary.impurity for summary in summaries], np.float64)
-        flat = Summaries(np.array(value, float), rows, weight, impurity, np.array(target, float))
+        flat = Summaries(value, rows, weight, impurity, np.array(target, float))
     except DataError:
         raise
     except (TypeError, ValueError, OverflowError) as error:
@@ -144,6 +146,17 @@ def _summaries(nodes: Sequence[Node[Label]], schema: Schema[Label]) -> Summaries
 
 def _value(node: Node[Label]) -> Label:
     return node.value if isinstance(node, Leaf) else node.summary.value
+
+
+def _estimates(nodes: Sequence[Node[Label]], schema: Schema[Label]) -> tuple[Any, list[Any]]:
+    """`Tree` has given every node an `Estimated` summary."""
+    summaries = cast(list[Estimated[Label]], [node.summary for node in nodes])
+    target = [(*summary.estimates, summary.risk) for summary in summaries]
+    if len(set(map(len, target))) > 1 or not np.isfinite(target).all():
+        raise DataError(f"Every node needs equally many finite estimates of {schema.target!r}.")
+    has_details = any(summary.details for summary in summaries)
+    details = packed_details(summary.details for summary in summaries)
+    return details if has_details else [math.nan] * len(nodes), target
 
 
 def _number_targets(

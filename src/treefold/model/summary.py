@@ -61,6 +61,27 @@ class Summary(Generic[L_co]):
         return {label: weight / total for label, weight in zip(self.classes, weights, strict=True)}
 
 
+@attrs.frozen
+class Estimated(Summary[L_co]):
+    """The summary of a node whose target has an `Estimator`, which makes its `value` of these.
+
+    Attributes:
+        estimates: The numbers that are averaged over trees.
+        details: Any further numbers.
+        risk: The mean risk of its training rows under the estimates.
+
+    >>> from treefold import cart, dataset, fit
+    >>> data = dataset({"x": [0, 0], "a": [1.0, 3.0], "b": [0.0, 0.0]}, ["a", "b"])
+    >>> summary = fit(cart(), data).root.summary
+    >>> summary.estimates, summary.risk
+    ((2.0, 0.0), 0.5)
+    """
+
+    estimates: tuple[float, ...] = attrs.field(kw_only=True)
+    details: tuple[float, ...] = attrs.field(default=(), kw_only=True)
+    risk: float = attrs.field(default=0.0, kw_only=True)
+
+
 def empty_below(parent: Summary[L]) -> Summary[L]:
     """The summary of a branch that no training row took. It predicts as its parent does."""
     return attrs.evolve(

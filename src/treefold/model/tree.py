@@ -75,9 +75,9 @@ class Tree(Derived, Generic[L_co]):
 
     def __attrs_post_init__(self) -> None:
         require_parts(self.schema, self.costs)
-        nodes, task = breadth_first(self.root), self.schema.task
-        if any(is_mispooled(node, task) for node in nodes):
-            nodes = breadth_first(repooled(nodes, task))
+        nodes = breadth_first(self.root)
+        if any(is_mispooled(node, self.schema) for node in nodes):
+            nodes = breadth_first(repooled(nodes, self.schema))
         vars(self).update(root=nodes[0], _flat=packed(nodes, self.schema), _packed=False)
 
     @property

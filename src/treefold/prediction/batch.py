@@ -107,10 +107,13 @@ def add_outputs(
     return np.ascontiguousarray(totals.T)
 
 
-def tree_outputs(tree: Tree[Label], x: Floats, threads: Threads) -> Floats:
-    """(row, class) probabilities, or (row, 1) values."""
-    totals = np.zeros((x.shape[1], len(tree.classes) or 1))
-    _add(derived(tree, tree_walker), outputs_of([tree]), x, totals, threads)
+def tree_outputs(
+    tree: Tree[Label], x: Floats, threads: Threads, outputs: Floats | None = None
+) -> Floats:
+    """Each row's (row, width) outputs: its leaf's own, unless other (node, width) are given."""
+    outputs = outputs_of([tree]) if outputs is None else outputs
+    totals = np.zeros((x.shape[1], outputs.shape[1]))
+    _add(derived(tree, tree_walker), outputs, x, totals, threads)
     return totals
 
 

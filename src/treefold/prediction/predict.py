@@ -1,17 +1,19 @@
 """Predictions of any model."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from toolz import partition_all
 
 from treefold._basics.arrays import Array, Floats
+from treefold._checks.parts import blaming
 from treefold._parallel.threads import thread_count
 from treefold.data.encoding import Row, RowReader, Table, Unseen, encode, row_by_name, row_reader
-from treefold.data.schema import L, Label
-from treefold.errors import DataError
+from treefold.data.schema import L, Label, Schema
+from treefold.errors import DataError, StrategyError
+from treefold.estimation.plain import estimator_of
 from treefold.model.costs import cheapest
 from treefold.model.ensembles import Boosted, Model
 from treefold.model.tree import derived
@@ -35,7 +37,7 @@ A = TypeVar("A", bound=np.generic)
 def predict(
     model: Model[Label], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
 ) -> Array:
-    """Each row's class or number; or (row, output) numbers, if the model has `outputs`.
+    """Each row's class or number, (row, output) if there are several, or what its estimator says.
 
     Columns are matched by name, or by position for a bare array, and only those that the model
     splits on need be there. A category that training never saw counts as missing, or with
@@ -50,6 +52,8 @@ def predict(
         scores = predict_scores(model, table, unseen=unseen, threads=threads)
         return decisions(model, linked(model, scores))
     x = encoded(model, table, unseen)
+    if model.schema.estimator is not None:
+        return predictions_from(model.schema, _estimates(model, x, threads), x)
     if not model.classes:
         return _filled(np.empty((x.shape[1], 1)), block_outputs, model, x, threads)[:, 0]
     codes = _filled(np.empty(x.shape[1], np.intp), block_classes, model, x, threads)
@@ -69,6 +73,9 @@ def predict_proba(
     [[1.0, 0.0]]
     """
     require_model(model)
+    if (estimator := model.schema.estimator) is not None:
+        estimates = predict_estimates(model, table, unseen=unseen, threads=threads)
+        return cast(Floats, blaming(estimator, estimator.probabilities, estimates.T))
     if not model.classes:
         raise DataError(
             f"Target {model.schema.target!r} is a number, so it has no probabilities. Use "
@@ -89,10 +96,46 @@ def predict_one(model: Model[L], row: Row, *, unseen: Unseen = "missing") -> L:
     'no'
     """
     require_model(model)
-    if isinstance(model, Boosted) and (model.offset is not None or model.outputs):
+    is_linked = isinstance(model, Boosted) and (model.offset is not None or model.outputs)
+    if is_linked or model.schema.outcomes:
         answer: L = predict(model, [row_by_name(row, model.schema)], unseen=unseen).tolist()[0]
         return answer
     return row_prediction(model, derived(model, _reader_of).read(row, unseen))
+
+
+def predict_estimates(
+    model: Model[Label], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
+) -> Floats:
+    """(row, number): the estimates of the leaves that each row reaches, averaged over the trees.
+
+    For plain classes they are the probabilities, and for a plain number the prediction.
+
+    >>> from treefold import cart, dataset, fit
+    >>> data = dataset({"x": [0, 1], "a": ["p", "q"], "b": ["r", "r"]}, ["a", "b"])
+    >>> predict_estimates(fit(cart(), data), data).tolist()
+    [[1.0, 0.0, 1.0], [0.0, 1.0, 1.0]]
+    """
+    if isinstance(model, Boosted):
+        return linked(model, predict_scores(model, table, unseen=unseen, threads=threads))
+    return _estimates(model, encoded(model, table, unseen), threads)
+
+
+def _estimates(model: Model[Label], x: Floats, threads: int | None) -> Floats:
+    width = derived(model, predictor_of).outputs.shape[1]
+    return _filled(np.empty((x.shape[1], width)), block_outputs, model, x, threads)
+
+
+def predictions_from(schema: Schema[Label], estimates: Floats, x: Floats) -> Array:
+    """What the schema's estimator makes of (row, number) estimates and (feature, row) cells."""
+    estimator = estimator_of(schema)
+    features = x[list(map(schema.position, estimator.features))]
+    found = np.asarray(blaming(estimator, estimator.predictions, estimates.T, features))
+    if found.shape[:1] != (len(estimates),):
+        raise StrategyError(
+            f"{estimator!r} gave predictions of shape {found.shape} for {len(estimates)} rows. "
+            "The rows must come first."
+        )
+    return found
 
 
 def _reader_of(model: Model[Label]) -> RowReader:

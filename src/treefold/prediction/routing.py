@@ -101,7 +101,7 @@ def require_model(model: object) -> None:
 
 
 def used_features(model: Model[Label]) -> frozenset[str]:
-    """The features that the model splits on: the only columns that it needs."""
+    """The features that the model splits on, or its leaves read: the only columns it needs."""
     require_model(model)
     return derived(model, _used_features)
 
@@ -111,4 +111,5 @@ def _used_features(model: Model[Label]) -> frozenset[str]:
     used = np.zeros(len(names) + 1, np.bool_)  # a leaf's feature, -1, marks the spare place
     for tree in trees_of(model):
         used[flat_form(tree).rules.feature] = True
-    return frozenset(names[feature] for feature in np.flatnonzero(used[:-1]))
+    read = () if model.schema.estimator is None else model.schema.estimator.features
+    return frozenset([*(names[feature] for feature in np.flatnonzero(used[:-1])), *read])

@@ -175,8 +175,10 @@ def _with_room(words: Ints, listed: Ints) -> Bools:
 
 
 def node_outputs(tree: Tree[Label]) -> Floats:
-    """(node, class) probabilities, or (node, 1) values."""
+    """(node, class) probabilities, (node, 1) values, or (node, number) estimates."""
     summaries = flat_form(tree).summaries
+    if tree.schema.estimator is not None:
+        return summaries.target[:, :-1]
     if not tree.classes:
         return summaries.value[:, None]
     totals = summaries.target.sum(axis=1, keepdims=True)

@@ -9,7 +9,7 @@ from treefold._basics.arrays import Bools, Ints
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L, Label
 from treefold.model.assembly import summaries_of
-from treefold.model.flat import BLEND, Flat, Summaries
+from treefold.model.flat import BLEND, Flat, Summaries, inherit_estimates, require_estimates
 from treefold.model.nodes import Leaf, Node, with_children
 from treefold.model.tree import Tree, flat_form, packed_tree
 from treefold.pruning.cutting import assembled, breadth_first, has_nodes, with_nodes
@@ -29,6 +29,9 @@ def resummarised(tree: Tree[L], training: Training[L], *, everywhere: bool) -> T
             _fill(summaries, flow.only(stale & filled), training)
         empty = nodes[~filled]  # its parent may have changed, or be another node than before
         stale[~filled] |= _empty(summaries, empty, parents[empty])
+        if data.schema.estimator is not None:
+            inherit_estimates(summaries.target, nodes, parents[nodes])
+            require_estimates(summaries.target[0], data.schema)
         redone[nodes] = stale
 
     if not redone.any():

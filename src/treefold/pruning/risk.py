@@ -7,6 +7,7 @@ import numpy as np
 from treefold._basics.arrays import Floats
 from treefold.data.schema import Label
 from treefold.errors import StrategyError
+from treefold.estimation.plain import warn_of_leaf_value
 from treefold.model.costs import cost_matrix
 from treefold.model.tree import Tree, flat_form
 
@@ -14,12 +15,15 @@ Risk: TypeAlias = Literal["error", "impurity"]
 
 
 def leaf_risks(tree: Tree[Label], risk: Risk = "error") -> Floats:
-    """Each node's total misclassification cost or squared error, or weight times impurity."""
+    """Each node's total risk, as its estimator has it; or its weight times its impurity."""
     summaries = flat_form(tree).summaries
     with np.errstate(over="ignore", invalid="ignore"):
         if risk == "impurity":
             risks = summaries.weight * summaries.impurity
+        elif tree.schema.estimator is not None:
+            risks = summaries.weight * summaries.target[:, -1]
         else:
+            warn_of_leaf_value(tree.schema)
             risks = _misclassification(tree) if tree.classes else _squared_error(tree)
     risks = np.where(summaries.weight > 0, risks, 0.0)
     if risk == "impurity" and np.isnan(risks).any():

@@ -10,8 +10,8 @@ from treefold.data.schema import Label, Schema
 from treefold.errors import FormatError
 from treefold.export.saved import fields
 from treefold.export.saved.soundness import faults
-from treefold.model.assembly import root_of
-from treefold.model.flat import Flat, Rules, Summaries
+from treefold.model.assembly import root_of, summaries_of
+from treefold.model.flat import Flat, Rules, Summaries, packed_details
 from treefold.model.tree import Tree, flat_form, is_packed
 
 _INTEGERS = ("int8", "int16", "int32", "int64")  # each holds all that the ones before it do
@@ -40,7 +40,12 @@ def fits_columns(tree: Tree[Label]) -> bool:
 def column_records(flat: Flat) -> dict[str, object]:
     """Each array of the flat form in the narrowest type that holds it exactly."""
     arrays = flat.rules._asdict() | flat.summaries._asdict()
-    return {name: _column_record(_narrowed(arrays[name])) for name in _WIDEST}
+    if (details := flat.summaries.value).dtype == object:
+        arrays["value"] = np.array(list(map(len, details))) // 8
+        arrays["details"] = np.frombuffer(b"".join(details), "<f8")
+    elif np.isnan(details).all():
+        arrays["value"] = np.zeros(len(flat))
+    return {name: _column_record(_narrowed(array)) for name, array in arrays.items()}
 
 
 def _narrowed(array: Array) -> Array:
@@ -75,13 +80,18 @@ def _column(widest: str) -> fields.Reader[Array]:
     return read
 
 
-_columns = fields.record({name: _column(widest) for name, widest in _WIDEST.items()})
+_READERS = {name: _column(widest) for name, widest in _WIDEST.items()}
+_columns = fields.record(_READERS)
+_with_details = fields.record(_READERS, {"details": _column("float64")})
 
 
 def read_flat(value: object, place: str, schema: Schema[Label]) -> Flat:
     """Undo `column_records`, and refuse whatever is not a sound tree on `schema`."""
-    arrays: dict[str, Any] = _columns(value, place)
+    arrays: dict[str, Any] = (_with_details if schema.outcomes else _columns)(value, place)
     nodes, width = len(arrays["feature"]), len(schema.classes) or 2
+    if schema.outcomes:
+        width = max(len(arrays["target"]) // max(nodes, 1), 2)
+        arrays["value"] = _details(arrays["value"], arrays.pop("details", np.zeros(0)), place)
     listed = int(arrays["listed"].sum(dtype=np.int64))
     sizes = {"codes": listed, "code_branch": listed, "target": nodes * width}
     for name, array in arrays.items():
@@ -94,4 +104,14 @@ def read_flat(value: object, place: str, schema: Schema[Label]) -> Flat:
         fault = next(faults(flat, schema), None)
     if fault:
         raise FormatError(f"In {place}, {fault}.")
+    if schema.outcomes:
+        summaries_of(flat.summaries.take(np.zeros(1, np.intp)), schema)  # or the estimator objects
     return flat
+
+
+def _details(counts: Array, details: Array, place: str) -> Array:
+    """Under an estimator, `value` counts each node's details."""
+    if not ((counts >= 0) & (counts == np.floor(counts))).all() or counts.sum() != len(details):
+        raise FormatError(f"{place}.value must count the {len(details):,} details of the nodes.")
+    parts = np.split(details, counts.cumsum()[:-1].astype(np.intp))
+    return packed_details(parts) if len(details) else counts * np.nan

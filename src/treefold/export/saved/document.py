@@ -9,6 +9,7 @@ from treefold.data.schema import Categorical, Column, Label, Numeric, Schema, Ti
 from treefold.errors import FormatError
 from treefold.export.saved import fields
 from treefold.export.saved.columns import column_records, fits_columns, read_flat
+from treefold.export.saved.estimators import Known, estimator_record, read_estimator
 from treefold.export.saved.node_list import node_records, read_root
 from treefold.model.costs import Costs, cost_matrix
 from treefold.model.ensembles import Bag, Boosted, Forest, History, Model
@@ -23,7 +24,8 @@ _TYPE_NAMES = {kind: name for name, kind in _COLUMN_TYPES.items()}
 
 def version_of(model: Model[Label]) -> int:
     """The earliest version that can hold the model, so that the most releases can load it."""
-    return 2 if isinstance(model, Boosted) and (model.offset is not None or model.outputs) else 1
+    is_later = isinstance(model, Boosted) and (model.offset is not None or model.outputs)
+    return 2 if is_later or model.schema.outcomes else 1
 
 
 def document_of(model: Model[Label]) -> dict[str, object]:
@@ -38,6 +40,9 @@ def document_of(model: Model[Label]) -> dict[str, object]:
         "classes": model.classes,
         **_costs_record(model),
     }
+    if (estimator := model.schema.estimator) is not None:
+        shared["outcomes"] = map(_column_record, model.schema.outcomes)
+        shared["estimator"] = estimator_record(estimator)
     match model:
         case Tree():
             if len(flat_form(model)) > READABLE_NODES and fits_columns(model):
@@ -134,14 +139,24 @@ _LATER_BOOSTED = fields.record(
     _SHARED | _BOOSTED | {"trees": _members},
     _COSTS | {"offset": fields.text, "outputs": fields.list_of(_output)},
 )
-_VERSIONS = {1: _BODIES, 2: _BODIES | {"boosted": _LATER_BOOSTED}}
+_ESTIMATED = _COSTS | {"outcomes": _SHARED["features"], "estimator": fields.unread}
+_LATER_BODIES = {
+    "tree": _with_tree(_SHARED, _ESTIMATED),
+    "forest": fields.record(_SHARED | _FOREST | {"trees": _members}, _ESTIMATED),
+    "boosted": _LATER_BOOSTED,
+}
+_VERSIONS = {1: _BODIES, 2: _LATER_BODIES}
 
 
-def model_of(document: object) -> Model[Label]:
+def model_of(document: object, known: Known) -> Model[Label]:
     """Undo `document_of`. The models' own constructors check what spans several keys."""
     version, kind, body = _opened(document)
     parts = _VERSIONS[version][kind](body, "$")
     schema = Schema(parts.pop("features"), parts.pop("target"), parts.pop("classes"))
+    if (outcomes := parts.pop("outcomes", ())) or "estimator" in parts:
+        names = [column.name for column in outcomes]
+        estimator = read_estimator(parts.pop("estimator", None), names, known)
+        schema = attrs.evolve(schema, estimator=estimator, outcomes=outcomes)
     if kind == "tree":
         return _tree(parts, "$", schema)
     members = parts.pop("trees")

@@ -11,6 +11,7 @@ from treefold.data.schema import Label, Schema
 from treefold.errors import FormatError
 from treefold.export.numbering import numbered
 from treefold.export.saved import fields
+from treefold.model.assembly import estimated
 from treefold.model.nodes import Branch, Leaf, Missing, Node, Split, ThresholdSplit
 from treefold.model.summary import Summary
 from treefold.model.tree import Tree
@@ -23,7 +24,7 @@ def node_records(tree: Tree[Label]) -> Iterator[dict[str, object]]:
         record: dict[str, object]
         match node:
             case Leaf(value):
-                record = {"value": value}
+                record = {} if tree.schema.outcomes else {"value": value}
             case ThresholdSplit(feature, threshold):
                 record = {"feature": feature, "threshold": threshold}
             case Split(feature, branches):
@@ -37,8 +38,9 @@ def node_records(tree: Tree[Label]) -> Iterator[dict[str, object]]:
 
 
 def _summary_record(summary: Summary[Label], schema: Schema[Label]) -> dict[str, object]:
-    implied = {"classes": schema.classes if summary.class_weights else ()}
+    implied: dict[str, object] = {"classes": schema.classes if summary.class_weights else ()}
     implied |= {"class_weights": (), "inherited": ()}
+    implied |= {"details": (), "value": summary.value} if schema.outcomes else {}
     parts = attrs.asdict(summary, recurse=False).items()
     return {name: part for name, part in parts if part is not None and part != implied.get(name)}
 
@@ -52,29 +54,38 @@ _summary = fields.record(
     {"classes": fields.labels, "class_weights": fields.numbers, "inherited": fields.numbers}
     | dict.fromkeys(("mean", "spread", "impurity"), fields.number),
 )
+_estimated = fields.record(
+    {
+        "estimates": fields.numbers,
+        "risk": fields.number,
+        "rows": fields.whole,
+        "weight": fields.number,
+    },
+    {"details": fields.numbers, "impurity": fields.number},
+)
 _SPLIT: dict[str, fields.Reader[object]] = {
     "feature": fields.text,
     "children": fields.list_of(fields.whole),
     "missing": _missing,
     "gain": fields.number,
-    "summary": _summary,
 }
-_nodes = fields.list_of(
-    fields.either(
-        "feature",
-        fields.either(
-            "categories",
-            fields.record(_SPLIT | {"categories": fields.list_of(fields.labels)}),
-            fields.record(_SPLIT | {"threshold": fields.number}),
-        ),
-        fields.record({"value": fields.label, "summary": _summary}),
+
+
+def _nodes(schema: Schema[Label]) -> fields.Reader[tuple[dict[str, Any], ...]]:
+    """Under an estimator, a value is not written: it follows from the summary."""
+    summary = {"summary": _estimated if schema.outcomes else _summary}
+    split = fields.either(
+        "categories",
+        fields.record({**_SPLIT, **summary, "categories": fields.list_of(fields.labels)}),
+        fields.record({**_SPLIT, **summary, "threshold": fields.number}),
     )
-)
+    leaf = fields.record(summary if schema.outcomes else {"value": fields.label, **summary})
+    return fields.list_of(fields.either("feature", split, leaf))
 
 
 def read_root(value: object, place: str, schema: Schema[Label]) -> Node[Label]:
     """Undo `node_records`. `Tree` then checks the nodes against the schema."""
-    records = _nodes(value, place)
+    records = _nodes(schema)(value, place)
     if len(records) * len(schema.classes) * 8 > MAX_MODEL_BYTES:
         raise FormatError(f"{place} has too many nodes for {len(schema.classes):,} classes.")
     unclaimed: dict[int, Node[Label]] = {}
@@ -95,6 +106,10 @@ def read_root(value: object, place: str, schema: Schema[Label]) -> Node[Label]:
 
 
 def _summary_of(record: dict[str, Any], place: str, schema: Schema[Label]) -> Summary[Label]:
+    if schema.estimator is not None:
+        return estimated(
+            schema.estimator, record.pop("estimates"), record.pop("details", ()), **record
+        )
     classes = record.setdefault("classes", schema.classes if "class_weights" in record else ())
     for name in ("class_weights", "inherited"):
         if name in record and len(record[name]) != len(classes):
@@ -105,8 +120,8 @@ def _summary_of(record: dict[str, Any], place: str, schema: Schema[Label]) -> Su
 
 
 def _node(record: dict[str, Any], below: Sequence[Node[Label]], place: str) -> Node[Label]:
-    if "value" in record:
-        return Leaf(**record)
+    if "feature" not in record:
+        return Leaf(record.get("value", record["summary"].value), summary=record["summary"])
     if "threshold" in record and len(below) == 2:
         return ThresholdSplit(below=below[0], above=below[1], **record)
     if "categories" in record and len(below) == len(listed := record.pop("categories")):

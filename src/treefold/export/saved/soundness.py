@@ -73,6 +73,9 @@ def _summary_faults(summaries: Summaries, schema: Schema[Label]) -> Iterator[str
     value, rows, weight, _, target = summaries
     yield from _unless(rows >= 0, "a node has a negative number of rows")
     yield from _unless(_within(weight, 0, np.inf), "a weight is negative or not finite")
+    if schema.outcomes:
+        yield from _unless(np.isfinite(target), "a node has an estimate that is not finite")
+        return
     if not schema.classes:
         yield from _unless(np.isfinite(value), "a node predicts a number that is not finite")
         return

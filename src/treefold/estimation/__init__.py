@@ -1,0 +1,1 @@
+"""The plain estimators, and parts for others."""

@@ -1,0 +1,5 @@
+"""Targets other than one column's classes or mean, and what is asked of their models."""
+
+from treefold.methods.several import Several
+
+__all__ = ["Several"]
