@@ -53,12 +53,12 @@ def test_several_classes_give_scikit_learns_pruned_tree(criterion):
 
 
 def test_a_list_of_names_means_those_columns(tmp_path):
-    table = {"x": [1, 2], "size": ["s", "l"], "new": [True, False]}
-    (path := tmp_path / "t.csv").write_text("x,size,new\n1,s,true\n2,l,false\n")
+    table = {"x": [1, 2], "size": ["s", "l"], "new": [1, 0]}
+    (path := tmp_path / "t.csv").write_text("x,size,new\n1,s,1\n2,l,0\n")
     data = dataset(table, ["size", "new"])
     assert data == read_csv(path, ["size", "new"])
-    assert data.target.tolist() == [["s", True], ["l", False]]
-    assert predict_one(fit(cart(), data), {"x": 2}) == ["l", False]
+    assert data.target.tolist() == [["s", 1], ["l", 0]]
+    assert predict_one(fit(cart(), data), {"x": 2}) == ["l", 0]
     assert dataset(table, ["size"]) == dataset(table, "size")
     assert dataset(table, ["a", "b"]).classes == ("a", "b")
     assert dataset(table, ["size", "size"]).classes == ("size",)

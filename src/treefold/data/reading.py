@@ -1,7 +1,7 @@
 """Reading a table from a file: delimited text, Parquet or a workbook."""
 
-from collections.abc import Iterable
-from typing import TypeAlias, TypedDict, Unpack, overload
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from treefold.data.building import build
 from treefold.data.cells import raw_values
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import absent_column
+from treefold.data.estimator import Estimator
 from treefold.data.files.opening import Dialect, open_table, open_text
 from treefold.data.files.parsing import guessed_cells, text_cells
 from treefold.data.files.sheet import Parser, Sheet, as_known, following, header_of
@@ -23,7 +24,7 @@ from treefold.data.targets import MOST_INTEGER_CLASSES
 from treefold.errors import DataError
 
 Missing: TypeAlias = str | Iterable[str | float]
-FileTarget: TypeAlias = Key | None
+FileTarget: TypeAlias = Key | Sequence[str] | Estimator[Any] | None
 
 
 class _Options(TypedDict, total=False):
