@@ -179,7 +179,7 @@ def _require_suited(measured: Measure, weights: str, data: Dataset[Label]) -> No
 
 def _reads_fractions(measured: Measure, data: Dataset[Label]) -> bool:
     """Whether it tells apart two sets of chances that all round to the same class."""
-    if len(data.classes) != 2 or "classes" in measured.keywords or str in map(type, data.classes):
+    if len(data.classes) != 2 or "classes" in measured.keywords:
         return False
     try:
         with noting(), np.errstate(all="ignore"):
