@@ -19,6 +19,7 @@ from treefold import (
     to_svg,
     to_text,
 )
+from treefold.losses import normal
 
 every_view = pytest.mark.parametrize("view", VIEWS)
 
@@ -109,6 +110,12 @@ def test_a_boosted_models_intercept_and_leaves_add_up(view, x):
     total = sum(map(float, [intercept, *terms]))
     assert total == pytest.approx(predict_one(model, {"x": x}), abs=tolerance)
     assert total != pytest.approx(15, abs=0.1)
+
+
+def test_a_boosted_model_of_several_outputs_names_each():
+    model = fitted([0, 1, 2, 3], [1.0, 2.0, 5.0, 9.0], gradient_boosting(loss=normal, rounds=1))
+    assert re.search(r"intercept: mean 4.25, log of spread \d", to_text(model))
+    assert "log of spread: the intercept plus one leaf" in words(to_svg, model, tree=1)
 
 
 def test_a_split_on_2000_categories_floods_no_picture():

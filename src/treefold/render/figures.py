@@ -69,7 +69,7 @@ def target_text(value: Label, tree: Tree[Label]) -> str:
     if tree.classes or isinstance(value, str):
         return label_text(value) if str(value).strip() else f'"{label_text(value)}"'
     whole = tree.root.summary
-    if whole.rows and whole.spread is None:  # a boosted model's tree
+    if whole.spread is None and (whole.rows or whole.mean is not None):  # a boosted model's tree
         return short_number(value)
     if not (whole.rows and whole.spread and value and math.isfinite(value / whole.spread)):
         return exact_number(value)

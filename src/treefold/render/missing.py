@@ -25,7 +25,7 @@ class MissingKey:
 def missing_key(splits: Sequence[AnySplit], schema: Schema[Label]) -> MissingKey:
     """The least that a view of these splits must say. A hand-written default goes unsaid."""
     silent = [node for node in splits if not _says_so(node, schema)]
-    if all(node.missing == 0 and not node.summary.rows for node in silent):
+    if all(node.missing == 0 and not (node.summary.rows or node.gain) for node in silent):
         return MissingKey()
     unlisted = any(has_unlisted(node, schema) for node in silent)
     subject = "missing values and unlisted categories" if unlisted else "missing values"

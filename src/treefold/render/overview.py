@@ -56,6 +56,12 @@ def _pooling(forest: Forest[Label]) -> str:
 
 def _adding(model: Boosted[Label]) -> list[str]:
     intercepts = [exact_number(number) for number in model.intercept]
+    if model.outputs:
+        starts = (f"{_score_name(model, at)} {number}" for at, number in enumerate(intercepts))
+        return [
+            "each output: its intercept plus one leaf from each of its trees",
+            "intercept: " + ", ".join(starts),
+        ]
     if model.link != "softmax":
         offset = [] if model.offset is None else [f"offset, added too: {label_text(model.offset)}"]
         return [f"{_score_name(model, 0)}: {_SUM}", f"intercept: {intercepts[0]}", *offset]
@@ -67,6 +73,9 @@ def _adding(model: Boosted[Label]) -> list[str]:
 
 
 def _score_name(model: Boosted[Label], score: int) -> str:
+    if model.outputs:
+        name, link = model.outputs[score]
+        return f"log of {label_text(name)}" if link == "log" else label_text(name)
     match model.link:
         case "identity":
             return "prediction"
