@@ -63,7 +63,7 @@ def words(view, model, **options):
     if view is to_dot:
         return "\n".join(line.strip() for label in dot_labels(made) for line in label)
     if view is to_html:
-        legend = re.search(r'<div id="legend">(.*?)</div>', made)[1]
+        legend = re.search(r'<div id="legend"[^>]*>(.*?)</div>', made)[1]
         made = f"<g>{legend}{page_drawings(made)}</g>"
     return "\n".join(lines(made))
 

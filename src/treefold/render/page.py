@@ -1,6 +1,6 @@
 """A tree as one HTML page that works offline.
 
-Every box and label is drawn here, as for `to_svg`. The page's script only places those in view.
+Every box and label is drawn here, as for `to_svg`. The page's scripts only place those in view.
 """
 
 import json
@@ -22,16 +22,26 @@ from treefold.prediction.routing import AnySplit
 from treefold.render.cards import card
 from treefold.render.drawing import TEXT_STYLE, Drawing, pixels
 from treefold.render.edges import branch_condition
-from treefold.render.figures import class_shares, exact_text, mean_text, percent, size_text
+from treefold.render.figures import (
+    class_shares,
+    exact_text,
+    mean_text,
+    mix_text,
+    percent,
+    size_text,
+)
 from treefold.render.legend import key_entries, note_entries
+from treefold.render.lettering import abridged
 from treefold.render.palette import texture_definitions
 from treefold.render.scene import Direction, Scene, scene_of
-from treefold.render.selection import Shown, select
+from treefold.render.selection import Shown, select, summary_of
 from treefold.render.svg import MAX_LEAVES, Part, parts_of, runs_down, size_of, title_of
 
 _LEAVES_HELD = 10_000
 _LEFT_OUT = [("left out", "to_html(tree, at=address) or max_leaves=None shows these leaves")]
 _MOST_CLASSES = 40  # in a node's details
+_LONGEST_TEXT = 120  # characters, past which the details fold a text and a name cuts it short
+_SCRIPTS = ("layout", "tree", "view", "drawing", "page")
 
 
 def to_html(
@@ -72,9 +82,9 @@ def to_html(
         ],
     }
     return Template(_asset("page.html")).substitute(
-        title=escape(title_of(scene)),
+        title=escape(abridged(title_of(scene), _LONGEST_TEXT)),
         style=_asset("page.css"),
-        script=_asset("layout.js") + _asset("page.js"),
+        script="\n".join(_asset(f"{name}.js") for name in _SCRIPTS),
         text_style=TEXT_STYLE,
         definitions=texture_definitions(len(scene.tree.classes)),
         legend="".join(map(_inline, [*key_entries(scene), *note_entries(scene)])),
@@ -104,8 +114,10 @@ def _node(scene: Scene, item: Shown, part: Part, down: bool) -> dict[str, object
     spot = scene.spots[position := item.positions[0]]
     folded = item._replace(kind="stack")
     facts = _LEFT_OUT if item.kind in ("stack", "rest") else _facts(scene, position)
+    step = "other branches" if item.kind == "rest" else _step(scene, position)
     return {
         "kind": item.kind,
+        "name": escape(_name(scene, item, step)),
         "branch": spot.branch,
         "parent": part.parent,
         "card": _face(part.box, down),
@@ -114,9 +126,36 @@ def _node(scene: Scene, item: Shown, part: Part, down: bool) -> dict[str, object
         "ribbon": part.edge.width,
         "colour": part.edge.colour,
         "lit": spot.share > 0,
-        "step": "other branches" if item.kind == "rest" else escape(_step(scene, position)),
-        "facts": [(escape(name), escape(fact)) for name, fact in facts if fact],
+        "step": _foldable(step),
+        "facts": [(_foldable(name), _foldable(fact)) for name, fact in facts if fact],
     }
+
+
+def _foldable(words: str) -> str:
+    """Text as markup. A long one shows its ends, and opens to the whole."""
+    short = abridged(words, _LONGEST_TEXT)
+    if short == words:
+        return escape(words)
+    return f"<details><summary>{escape(short)}</summary>{escape(words)}</details>"
+
+
+def _name(scene: Scene, item: Shown, step: str) -> str:
+    """What a screen reader says of a box: `split on wind, where outlook = rainy, 5 rows, …`."""
+    spot, summary = scene.spots[item.positions[0]], summary_of(item, scene.spots)
+    if item.kind in ("stack", "rest"):
+        what = "leaves left out"
+    elif isinstance(spot.node, Leaf):
+        what = f"leaf {scene.leaf_text(spot.node.value)}"
+    else:
+        what = f"split on {label_text(spot.node.feature)}"
+    phrases = [
+        what,
+        step and f"where {step}",
+        size_text(summary),
+        "" if scene.scores else mix_text(summary, scene.tree),
+        "on the row's path" if spot.share else "",
+    ]
+    return ", ".join(abridged(phrase, _LONGEST_TEXT) for phrase in phrases if phrase)
 
 
 def _step(scene: Scene, position: int) -> str:

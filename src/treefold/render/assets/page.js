@@ -1,228 +1,202 @@
-// The boxes and labels arrive drawn, with users' text escaped. This script folds and unfolds them,
-// has layout.js place them, and moves the view.
+// What the reader can do, and the pointer and keys that do it.
 
-const MARGIN = 24, ZOOM_STEP = 1.3, CLOSEST = 4, DRAG = 4;
-const MOST_BOXES = 800; // past this, only what is in view is drawn; past it again, only ribbons
+const SLIP = { mouse: 5, pen: 10, touch: 10 }; // pixels that a click may move
+const PAN_STEP = 80;
 
-const element = (id) => document.getElementById(id);
-const canvas = element("canvas");
-const { at, down, leaves, opened, nodes } = JSON.parse(element("picture").textContent);
-const root = nodes[0];
+const details = element("details");
+const isDetailed = () => !details.hidden;
 
-nodes.forEach((node, id) => {
-  const parent = nodes[node.parent];
-  Object.assign(node, { id, parent, children: [], depth: parent ? parent.depth + 1 : 0 });
-  parent?.children.push(node);
-});
+// Actions.
 
-let open, shown, bounds, selected, pending;
-const view = { x: 0, y: 0, scale: 1 };
-
-const isFolded = (node) => node.stack !== null && !open.has(node.id);
-const point = (along, across) => (down ? [across, along] : [along, across]);
-
-function arrange() {
-  shown = [root];
-  for (const node of shown) {
-    node.box = isFolded(node) ? node.stack : node.card;
-    node.family = isFolded(node) ? [] : node.children;
-    for (const child of node.family) shown.push(child);
-  }
-  bounds = layOut(shown, down);
-}
-
-// Drawing.
-
-function course(node) {
-  const start = end(node.parent), { source, centre, straight } = node;
-  const bend = (start + straight) / 2;
-  const curve = [point(bend, source), point(bend, centre), point(straight, centre)];
-  return `M${point(start, source)}C${curve.join(" ")}L${point(node.start + 1, centre)}`;
-}
-
-function placed(face, start, centre, attributes = "") {
-  const corner = point(start, centre - face.across / 2);
-  return `<g transform="translate(${corner})" ${attributes}>${face.markup}</g>`;
-}
-
-function toggle(node) {
-  const [sign, verb] = isFolded(node) ? ["M-4 0h8M0-4v8", "Unfold"] : ["M-4 0h8", "Fold"];
-  return `<g class="toggle" data-toggle="${node.id}" tabindex="0" role="button"
-    aria-label="${verb}" transform="translate(${point(end(node) + 5, node.centre)})"
-    ><circle r="7.5"/><path d="${sign}"/></g>`;
-}
-
-function box(node) {
-  const labelStart = (node.straight + node.start - STEM - node.label.along) / 2;
-  const state = `data-node="${node.id}" tabindex="0"${node === selected ? ' class="selected"' : ""}`;
-  return [
-    node.parent ? placed(node.label, labelStart, node.centre) : "",
-    placed(node.box, node.start, node.centre, state),
-    node.stack ? toggle(node) : "",
-  ].join("");
-}
-
-function overlapsView(corner, opposite) {
-  const limits = [canvas.clientWidth, canvas.clientHeight];
-  return [view.x, view.y].every((shift, axis) => {
-    const ends = [corner[axis], opposite[axis]].map((length) => length * view.scale + shift);
-    return Math.max(...ends) > -200 && Math.min(...ends) < limits[axis] + 200;
-  });
-}
-
-function draw() {
-  const inView = (from) => (node) =>
-    shown.length <= MOST_BOXES ||
-    overlapsView(point(from(node).start, from(node).centre), point(end(node), node.centre));
-  const edges = shown.slice(1).filter(inView((node) => node.parent));
-  const boxes = shown.filter(inView((node) => node));
-  const strokes = edges.map((node) => {
-    const width = boxes.length > MOST_BOXES ? Math.max(node.ribbon, 1 / view.scale) : node.ribbon;
-    return `<path d="${course(node)}" stroke="${node.colour}" stroke-width="${width}"/>`;
-  });
-  const trail = edges.filter((node) => node.lit).map(course);
-  element("view").innerHTML =
-    `<g class="ribbons">${strokes.join("")}</g><path class="trail" d="${trail.join("")}"/>` +
-    (boxes.length > MOST_BOXES ? "" : boxes.map(box).join(""));
-}
-
-function report() {
+function unfold(ids) {
+  arrange(ids);
   const counts = [shown.filter((node) => node.kind === "leaf").length, leaves];
   element("status").textContent = `Leaves shown: ${counts.map((n) => n.toLocaleString("en")).join(" of ")}`;
 }
 
-function showDetails(node) {
-  selected = node;
-  element("details").hidden = !node;
-  const steps = [];
-  for (let step = node; step?.parent; step = step.parent) steps.push(step);
-  steps.reverse();
-  const address = [...at, ...steps.filter((step) => step.kind !== "rest").map((step) => step.branch)];
-  const tuple = `(${address.join(", ")}${address.length === 1 ? "," : ""})`;
-  const facts = [...(node?.facts ?? []), ["address", tuple]];
-  const rows = facts.map(([name, fact]) => `<tr><th>${name}</th><td>${fact}</td></tr>`);
-  const path = steps.map((step) => `<li>${step.step}</li>`).join("");
-  element("facts").innerHTML =
-    `<h2>${{ split: "Split", leaf: "Leaf" }[node?.kind] ?? "Folded leaves"}</h2><table>${rows.join("")}</table>` +
-    (path && `<h2>Path</h2><ol>${path}</ol>`);
-  draw();
-}
-
-// The view.
-
-function moveTo(x, y, scale = view.scale) {
-  Object.assign(view, { x, y, scale });
-  element("view").setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
-  cancelAnimationFrame(pending);
-  if (shown.length > MOST_BOXES) pending = requestAnimationFrame(draw);
-}
-
-function fittingScale() {
-  const [depth, width] = point(canvas.clientWidth - 2 * MARGIN, canvas.clientHeight - 2 * MARGIN);
-  return Math.max(Math.min(1, depth / bounds.along, width / bounds.across), 1e-6);
-}
-
-function zoom(factor, x = canvas.clientWidth / 2, y = canvas.clientHeight / 2) {
-  const least = Math.min(fittingScale() / 2, view.scale);
-  const scale = Math.min(Math.max(view.scale * factor, least), CLOSEST);
-  const change = scale / view.scale;
-  moveTo(x - (x - view.x) * change, y - (y - view.y) * change, scale);
-}
-
-// Centre the tree where it fits, and otherwise keep its root in sight.
-function frame(scale) {
-  const [length, breadth] = [bounds.along * scale, bounds.across * scale];
-  const [depth, width] = point(canvas.clientWidth, canvas.clientHeight);
-  const side = breadth <= width ? (width - breadth) / 2 : width / 2 - root.centre * scale;
-  moveTo(...point(Math.max(MARGIN, down ? 0 : (depth - length) / 2), side), scale);
-}
-
-// Unfold exactly these splits. The anchor stays where it is on the screen.
-function unfold(ids, anchor = root) {
-  const [x, y] = point(anchor.start ?? 0, anchor.centre ?? 0);
-  open = new Set(ids);
-  arrange();
+// Unfold exactly these splits, while one box stays where it is on the screen.
+function unfoldAround(anchor, ids) {
+  const [x, y] = point(anchor.start, anchor.centre);
+  unfold(ids);
   const [newX, newY] = point(anchor.start, anchor.centre);
   moveTo(view.x + (x - newX) * view.scale, view.y + (y - newY) * view.scale);
-  draw();
-  report();
+}
+
+function toggle(node) {
+  unfoldAround(node, isFolded(node) ? [...open, node.id] : [...open].filter((id) => id !== node.id));
+  reveal(node, node.family);
 }
 
 function reset() {
+  details.hidden = true;
   unfold(opened);
-  frame(1);
+  firstView();
 }
 
-function activate(target) {
-  const hit = target.closest("[data-node], [data-toggle]");
-  const { node: boxId, toggle: toggleId } = hit?.dataset ?? {};
-  const node = nodes[boxId ?? toggleId];
-  if (node && (toggleId || isFolded(node))) {
-    unfold(isFolded(node) ? [...open, node.id] : [...open].filter((id) => id !== node.id), node);
-  } else {
-    showDetails(node);
-  }
-  canvas.querySelector(`[data-toggle="${toggleId}"], [data-node="${boxId}"]`)?.focus();
+function describe(node) {
+  const steps = [];
+  for (let step = node; step.parent; step = step.parent) steps.push(step);
+  steps.reverse();
+  const address = [...at, ...steps.filter((step) => step.kind !== "rest").map((step) => step.branch)];
+  const tuple = `(${address.join(", ")}${address.length === 1 ? "," : ""})`;
+  const rows = [...node.facts, ["address", tuple]].map(([name, fact]) => `<tr><th>${name}</th><td>${fact}</td></tr>`);
+  const path = steps.map((step) => `<li>${step.step}</li>`).join("");
+  element("facts").innerHTML =
+    `<h2>${{ split: "Split", leaf: "Leaf" }[node.kind] ?? "Folded leaves"}</h2><table>${rows.join("")}</table>` +
+    (path && `<h2>Path</h2><ol>${path}</ol>`);
 }
 
-// Input. One pointer pans, two pinch, and a press that hardly moved is a click.
+function showDetails(node) {
+  details.hidden = false;
+  describe(node);
+  reveal(node);
+}
+
+function closeDetails() {
+  if (details.contains(document.activeElement)) focusOn(current);
+  details.hidden = true;
+  moveTo();
+}
+
+// Make a node the current one. Open details follow it.
+function attend(node) {
+  if (isDetailed() && node !== current) describe(node);
+  current = node;
+  draw();
+}
+
+function focusOn(node) {
+  if (!node) return;
+  attend(node);
+  items.get(node).focus({ preventScroll: true });
+}
+
+// Bring the current node to where it can be read.
+function follow() {
+  if (view.scale < LEGIBLE / 2) zoomAtGaze(LEGIBLE / view.scale);
+  reveal(current);
+}
+
+// The focus. The view follows it, unless a click gave it or the window has only come back.
+
+let parked, clicked;
+canvas.addEventListener("focusout", ({ target }) => (parked = target === document.activeElement && target));
+canvas.addEventListener("focusin", ({ target }) => {
+  attend(nodeOf(target));
+  if (target !== parked && target !== clicked) follow();
+});
+
+// Pointers. One pans, two pinch, and a press that hardly moved is a click.
 
 const pointers = new Map();
-let travelled = 0;
+let dragging = false;
 
-function onCanvas(event) {
+function position(event) {
   const { left, top } = canvas.getBoundingClientRect();
   return [event.clientX - left, event.clientY - top];
 }
 
 canvas.addEventListener("pointerdown", (event) => {
-  if (!event.button) pointers.set(event.pointerId, onCanvas(event));
-  travelled = 0;
+  if (!event.button) pointers.set(event.pointerId, position(event));
+  dragging = pointers.size > 1;
 });
+// Only a click moves the focus, and a drag does not.
+canvas.addEventListener("mousedown", (event) => event.preventDefault());
 addEventListener("pointermove", (event) => {
+  if (!event.buttons) pointers.delete(event.pointerId); // it was let go where the page could not see
   if (!pointers.has(event.pointerId)) return;
-  const [[oldX, oldY], [x, y]] = [pointers.get(event.pointerId), onCanvas(event)];
-  const other = [...pointers].find(([id]) => id !== event.pointerId)?.[1];
+  const [[oldX, oldY], [x, y]] = [pointers.get(event.pointerId), position(event)];
+  dragging ||= Math.hypot(x - oldX, y - oldY) > (SLIP[event.pointerType] ?? SLIP.mouse);
+  if (!dragging) return;
   pointers.set(event.pointerId, [x, y]);
-  travelled += Math.hypot(x - oldX, y - oldY);
+  const other = [...pointers].find(([id]) => id !== event.pointerId)?.[1];
   const reach = (fromX, fromY) => Math.hypot(fromX - other[0], fromY - other[1]) || 1;
-  if (other) zoom(reach(x, y) / reach(oldX, oldY), ...other);
-  else moveTo(view.x + x - oldX, view.y + y - oldY);
+  if (other) zoom(reach(x, y) / reach(oldX, oldY), other);
+  else pan(x - oldX, y - oldY);
 });
 for (const type of ["pointerup", "pointercancel"]) {
   addEventListener(type, (event) => pointers.delete(event.pointerId));
 }
-canvas.addEventListener("click", (event) => {
-  if (travelled < DRAG) activate(event.target);
+canvas.addEventListener("click", ({ target, detail: clicks }) => {
+  const node = nodeOf(target), button = target.closest("button");
+  if (dragging && clicks) return;
+  if (!node) {
+    if (clicks > 1) return; // the first of two clicks may have moved the box
+    closeDetails();
+    return document.activeElement.blur();
+  }
+  (clicked = button ?? items.get(node)).focus({ preventScroll: true, focusVisible: !clicks });
+  clicked = null;
+  attend(node);
+  if (button || isFolded(node)) toggle(node);
+  else showDetails(node);
 });
 canvas.addEventListener("wheel", (event) => {
   event.preventDefault();
-  zoom(ZOOM_STEP ** (-event.deltaY / (event.deltaMode ? 3 : 120)), ...onCanvas(event));
+  const { deltaX, deltaY } = event, unit = event.deltaMode ? 40 : 1;
+  if (Math.abs(deltaX) > Math.abs(deltaY)) pan(-deltaX * unit, 0);
+  else zoom(ZOOM_STEP ** ((-deltaY * unit) / 120), position(event));
 }, { passive: false });
 
-const pan = (x, y) => () => moveTo(view.x + x, view.y + y);
-const keys = {
-  "+": () => zoom(ZOOM_STEP),
-  "=": () => zoom(ZOOM_STEP),
-  "-": () => zoom(1 / ZOOM_STEP),
-  ArrowLeft: pan(80, 0),
-  ArrowRight: pan(-80, 0),
-  ArrowUp: pan(0, 80),
-  ArrowDown: pan(0, -80),
-  Escape: () => showDetails(undefined),
-  Enter: ({ target }) => canvas.contains(target) && activate(target),
+// Keys. On a box they are those of a tree view, whichever way the tree is drawn.
+
+function press(node) {
+  if (isFolded(node)) toggle(node);
+  else if (isDetailed()) details.focus();
+  else showDetails(node);
+}
+
+const treeKeys = {
+  ArrowDown: (node) => focusOn(shown[node.order + 1]),
+  ArrowUp: (node) => focusOn(shown[node.order - 1]),
+  ArrowRight: (node) => (isFolded(node) ? toggle(node) : focusOn(node.family[0])),
+  ArrowLeft: (node) => (node.family.length ? toggle(node) : focusOn(node.parent)),
+  Home: () => focusOn(root),
+  End: () => focusOn(shown.at(-1)),
 };
-addEventListener("keydown", (event) => event.ctrlKey || event.metaKey || keys[event.key]?.(event));
-addEventListener("resize", pan(0, 0));
+const itemKeys = { ...treeKeys, Enter: press, " ": press };
+const panKeys = {
+  ArrowLeft: () => pan(PAN_STEP, 0),
+  ArrowRight: () => pan(-PAN_STEP, 0),
+  ArrowUp: () => pan(0, PAN_STEP),
+  ArrowDown: () => pan(0, -PAN_STEP),
+};
+const pageKeys = {
+  "+": () => zoomAtGaze(ZOOM_STEP),
+  "=": () => zoomAtGaze(ZOOM_STEP),
+  "-": () => zoomAtGaze(1 / ZOOM_STEP),
+  Escape: closeDetails,
+};
+
+addEventListener("keydown", (event) => {
+  const { target, key } = event, node = nodeOf(target);
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  const onNode = node && !event.shiftKey && (target.matches("button") ? treeKeys : itemKeys)[key];
+  const action = onNode || pageKeys[key] || (!target.closest("#details, #legend") && panKeys[key]);
+  if (!action) return;
+  event.preventDefault();
+  action(node);
+  if (onNode) follow();
+});
 
 const buttons = {
-  "unfold-all": () => unfold(nodes.map((node) => node.id)),
+  "unfold-all": () => unfoldAround(nearest(shown, gaze()), nodes.keys()),
   "reset": reset,
-  "fit": () => frame(fittingScale()),
-  "zoom-in": keys["+"],
-  "zoom-out": keys["-"],
-  "close": keys.Escape,
+  "fit": () => frame(Math.min(fittingScale(whole), 1)),
+  "zoom-in": pageKeys["+"],
+  "zoom-out": pageKeys["-"],
+  "close": closeDetails,
 };
 for (const [id, action] of Object.entries(buttons)) element(id).addEventListener("click", action);
 
+// The canvas changes size with the window, and when the header wraps. Its middle stays the middle.
+new ResizeObserver(() => {
+  const [x, y] = canvasSize().map((length, axis) => (length - view.size[axis]) / 2);
+  if (!x && !y) return;
+  if (!view.moved) return firstView();
+  moveTo(view.x + x, view.y + y);
+  if (isDetailed()) reveal(current);
+}).observe(canvas);
+
 reset();
+draw();
