@@ -1,6 +1,7 @@
 """New rows in a known schema's terms."""
 
 import ast
+import warnings
 from datetime import datetime
 
 import numpy as np
@@ -124,8 +125,8 @@ def test_a_value_in_another_type(encoded, column, value, expected):
     [
         (TEXT, 1, "categories are text"),
         (TEXT, True, "categories are text"),
-        (INTEGERS, "1", "categories are not text"),
-        (BOOLEANS, "True", "categories are not text"),
+        (INTEGERS, "one", "categories are not text"),
+        (BOOLEANS, "maybe", "categories are not text"),
         (Numeric("x"), "1.5", "column of numbers"),
         (Numeric("x"), datetime(2024, 1, 1), "column of numbers"),
         (Time("x"), "01/02/2024", "column of times"),
@@ -166,7 +167,8 @@ def test_what_is_not_one_row_is_refused(row):
 )
 def test_a_column_encodes_as_its_rows_do(column, values):
     expected = [by_row(column, value) for value in values]
-    np.testing.assert_array_equal(encode({"x": values}, Schema([column]))[0], expected)
+    with warnings.catch_warnings(action="ignore"):  # of a column that is all unseen
+        np.testing.assert_array_equal(encode({"x": values}, Schema([column]))[0], expected)
 
 
 def test_conform_recodes_features_and_classes():
@@ -191,7 +193,7 @@ def test_the_ways_out_of_a_class_that_training_lacks_work(learner, a, b, new):
     table = {"x": [1, 2, 3, 4], "y": [a, a, b, b]}
     validation = dataset({"x": [1, 4, 5], "y": [a, b, new]})
     with pytest.raises(DataError, match=f"classes {new!r}, which training lacks") as caught:
-        conform(validation, dataset(table).schema, "validation set")
+        fit(learner(validation), dataset(table))
     assert str(caught.value).startswith("The validation set has")
     advice = ast.literal_eval(str(caught.value).partition("categorical=")[2].rstrip("."))
     assert fit(learner(validation), dataset(table, categorical=advice)).classes == (a, b, new)

@@ -84,7 +84,7 @@ def test_mixed_labels_keep_their_types():
     [
         (staircase([1]), {"x": "2"}, TypeError),
         (from_dict({"x": {"1": "a", "2": "b"}}), {"x": 2}, TypeError),
-        (from_dict({"x": {1: "a", 2: "b"}}), {"x": "2"}, TypeError),
+        (from_dict({"x": {1: "a", 2: "b"}}), {"x": "two"}, TypeError),
         (staircase([1]), {"x": np.timedelta64(2, "ns")}, TypeError),
         (staircase([1], schema=Schema([Time("x")])), {"x": 1_700_000_000_000}, ValueError),
         (staircase([1]), {"y": 2}, KeyError),

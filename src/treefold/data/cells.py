@@ -11,13 +11,11 @@ import numpy as np
 from treefold._basics.arrays import Array, Bools, Floats, Ints
 from treefold.data.advice import Origin
 from treefold.data.dataset import label_array
-from treefold.data.values import Instant, Misfit, Plain, plain, seconds
+from treefold.data.matching import EXACT_INTEGERS, Misfit
+from treefold.data.values import Instant, Plain, plain, seconds
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-EXACT_INTEGERS = 2**53
-"""Up to this size, a float holds every integer exactly."""
 
 
 @attrs.frozen(eq=False)

@@ -10,9 +10,11 @@ from treefold._basics.arrays import Array, Floats
 from treefold.data.advice import Origin, listed, shown
 from treefold.data.cells import Cells, Coded, Numbers, Times, as_coded, each_value, magnitude
 from treefold.data.dataset import Dataset
+from treefold.data.doubts import warn_of_column, warn_of_value
+from treefold.data.matching import Misfit, is_posix, spells_date, time_doubt
 from treefold.data.schema import Categorical, Column, L, Label, Numeric, Schema, Time
 from treefold.data.sources import Source, column_cells, source_of
-from treefold.data.values import Misfit, Plain, fitted, is_posix, plain
+from treefold.data.values import Plain, fitted, plain
 from treefold.data.values import Unseen as Unseen
 from treefold.errors import DataError, StrategyError
 
@@ -47,6 +49,8 @@ def encode(
     _require_policy(unseen)
     if isinstance(table, Dataset) and table.schema.features == schema.features:
         return table.x
+    if isinstance(table, list) and table and _is_record(table[0], schema):
+        table = [row_by_name(row, schema) for row in table]
     source = source_of(table)
     if not source.labels and not source.rows:
         return np.empty((len(schema.features), 0))
@@ -65,16 +69,18 @@ def encode(
     for row, column in wanted.items():
         origin = Origin(column.name, source.place)
         cells = column_cells(source.fetch(row if in_order else _find(source, column)), origin)
-        x[row] = encode_cells(cells, column, origin, unseen)
+        x[row] = encode_cells(cells, column, origin, unseen, warns=True)
     return x
 
 
-def encode_cells(cells: Cells, column: Column, origin: Origin, unseen: Unseen) -> Array:
+def encode_cells(
+    cells: Cells, column: Column, origin: Origin, unseen: Unseen, *, warns: bool = False
+) -> Array:
     """One column's cells as numbers, POSIX seconds or category codes."""
     match column, cells:
         case (Numeric(), Numbers(values)) | (Time(), Times(values)):
             return values
-        case Time(), Numbers(values) if is_posix(magnitude(values)):
+        case Time(), Numbers(values) if _are_seconds(values):
             return values
         case Categorical(), Coded() if tuple(cells.values) == column.values:
             return np.append(np.arange(len(cells.values)), np.nan).take(cells.codes)
@@ -86,8 +92,21 @@ def encode_cells(cells: Cells, column: Column, origin: Origin, unseen: Unseen) -
         return label
 
     distinct = as_coded(cells)
-    numbers = each_value(number, distinct.codes, distinct.values, origin)
-    return distinct.spread(numbers, np.nan, np.float64)
+    numbers = np.array([*each_value(number, distinct.codes, distinct.values, origin), None], float)
+    if warns:
+        warn_of_column(column, distinct, numbers[:-1])
+    return numbers.take(distinct.codes)
+
+
+def _are_seconds(numbers: Array) -> bool:
+    """Whether numbers can pass as POSIX seconds. A few may look like dates by chance."""
+    low, high = (end.reduce(numbers, dtype=float, initial=1e9) for end in (np.fmin, np.fmax))
+    if low > 10**8 and high < 10**11:  # too long for 20240601, and too short for 202406010930
+        return True
+    finite = numbers[np.isfinite(numbers)]
+    sample = finite[:: len(finite) // 200 + 1].tolist()
+    doubts = sum(spells_date(number) or bool(time_doubt(number)) for number in sample)
+    return is_posix(magnitude(finite)) and 2 * doubts <= len(sample)
 
 
 def encode_row(
@@ -136,9 +155,11 @@ class RowReader:
                 encoded[name] = value
             elif is_numeric and type(value) is _FLOAT64 and value == value:
                 encoded[name] = float(value)
+            elif type(value) is str and type(column) is Categorical and value in column.codes:
+                encoded[name] = value
             else:
                 try:
-                    encoded[name] = fitted(column, plain(value), unseen)
+                    encoded[name] = _read_cell(column, value, unseen)
                 except Misfit as misfit:
                     given = row[key] if type(row) is np.ndarray and key != name else value
                     raise DataError(f"Column {name!r} has {shown(given)}{misfit}") from None
@@ -150,6 +171,19 @@ class RowReader:
         if all(name in values for name, *_ in self.by_name):
             return {name: values[name] for name, *_ in self.by_name}
         return dict(values)
+
+
+def _read_cell(column: Column, cell: object, unseen: Unseen) -> Label | None:
+    try:
+        value = plain(cell)
+    except Misfit:
+        value = str(cell)  # as a frame's declared categories go
+        if not isinstance(column, Categorical) or value not in column.codes:
+            raise
+    read = fitted(column, value, unseen)
+    if value is not None and (read is None or type(column) is Time):
+        warn_of_value(column, value, read)
+    return read
 
 
 def row_reader(schema: Schema[Label], needed: Collection[str] | None) -> RowReader:
@@ -211,14 +245,16 @@ def outcome_cells(data: Dataset[Label], name: str) -> Cells:
     )
 
 
-def row_by_name(row: object, schema: Schema[Label]) -> Mapping[str, object]:
+def row_by_name(row: Any, schema: Schema[Label]) -> Mapping[str, object]:
     """Any kind of row as a mapping from column names to its values, which are left as they are."""
     if isinstance(row, Mapping):
         return row
     if hasattr(row, "_asdict"):
         return dict(row._asdict())
+    if _is_record(row, schema):
+        return dict(row)
     if names := getattr(getattr(row, "dtype", None), "names", None):
-        return dict(zip(names, row, strict=True))  # type: ignore[call-overload]
+        return dict(zip(names, row, strict=True))
     is_flat = getattr(row, "ndim", 1) == 1 and len(getattr(row, "shape", ())) <= 1
     if not isinstance(row, Iterable) or isinstance(row, str | bytes) or not is_flat:
         raise DataError(f"A {type(row).__name__} is not one row. Give a dict or a list of values.")
@@ -227,6 +263,12 @@ def row_by_name(row: object, schema: Schema[Label]) -> Mapping[str, object]:
     values = list(row)
     _require_width(len(values), schema)
     return dict(zip(schema.names, values, strict=True))
+
+
+def _is_record(row: Any, schema: Schema[Label]) -> bool:
+    """Whether a row is a sequence that also names the features, as `sqlite3.Row` does."""
+    is_keyed = isinstance(row, Sequence) and hasattr(row, "keys")
+    return is_keyed and not set(schema.names).isdisjoint(row.keys())
 
 
 def _find(source: Source, column: Column) -> int:

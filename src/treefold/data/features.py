@@ -1,8 +1,6 @@
 """Deciding what kind of column some cells make, and in what order its categories stand."""
 
-import re
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import compress
 
 import numpy as np
@@ -11,22 +9,22 @@ from toolz import groupby
 from treefold._basics.arrays import Array
 from treefold.data.advice import Origin, option, shown, warn
 from treefold.data.cells import (
-    EXACT_INTEGERS,
     Cells,
     Coded,
     Numbers,
     Times,
     as_coded,
     has_huge_integers,
+    may_be_rounded,
 )
 from treefold.data.encoding import encode_cells
+from treefold.data.forms import warn_if_measured
 from treefold.data.identifiers import warn_of_categories
+from treefold.data.matching import EXACT_INTEGERS, NUMERAL, clean, folded, meaning
 from treefold.data.schema import Categorical, Column, Label, Numeric, Time
 from treefold.data.values import Instant, as_label
 from treefold.errors import DataError
 
-_NUMERAL = re.compile(r"\s*[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
-_INVISIBLE = re.compile(r"[\s\0-\x1f\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _KINDS = {str: "text", Instant: "times", int: "numbers", float: "numbers", bool: "booleans"}
 
 
@@ -52,6 +50,12 @@ def declared_column(cells: Cells, origin: Origin, order: Sequence[Label] | None)
         return Categorical(origin.name, order, ordered=ordered)
     # A missing value makes a column of integers float, which must not change its categories.
     values = categories(as_coded(cells))
+    _warn_of_twins((value for value in values if isinstance(value, str)), origin.name, _as_code)
+    if isinstance(cells, Numbers) and may_be_rounded(cells.values[np.isfinite(cells.values)]):
+        warn(
+            f"Column {origin.name!r} holds floats too large to keep all their digits, so its "
+            "categories may not be the ones written. Read it as integers or as text."
+        )
     if all(isinstance(value, float) and value.is_integer() for value in values):
         return Categorical(origin.name, map(int, values), ordered=ordered)
     return Categorical(origin.name, values, ordered=ordered)
@@ -92,7 +96,7 @@ def stray(cells: Coded, code: int, usual: str, origin: Origin) -> DataError:
 def categories(cells: Coded) -> list[Label]:
     """The distinct values: as declared, or else those in use, sorted."""
     if cells.declared:
-        return [as_label(value) for value in cells.values]
+        return list(dict.fromkeys(map(as_label, cells.values)))
     used = dict.fromkeys(map(as_label, compress(cells.values, cells.counts().tolist())))
     return sorted(used, key=lambda value: (isinstance(value, str), value))
 
@@ -102,7 +106,7 @@ def check_text(cells: Coded, origin: Origin) -> None:
     texts = [value for value in cells.values if isinstance(value, str)]
     if not texts:
         return
-    is_numeral = np.array([_NUMERAL.fullmatch(text) is not None for text in texts])
+    is_numeral = np.array([NUMERAL.fullmatch(text.strip()) is not None for text in texts])
     if is_numeral.all():
         warn(
             f"Column {origin.name!r} holds numbers as text, such as {shown(texts[0])}, so they are "
@@ -110,11 +114,13 @@ def check_text(cells: Coded, origin: Origin) -> None:
         )
     elif is_numeral.mean() > 0.5 and np.average(is_numeral, weights=cells.counts()) > 0.5:
         raise stray(cells, int(np.argmin(is_numeral)), "numbers written as text", origin)
-    _warn_of_case(texts, origin.name)
+    else:
+        warn_if_measured(cells, origin)
+    _warn_of_twins(texts, origin.name, _likeness)
 
 
-def _warn_of_case(texts: Sequence[str], name: str) -> None:
-    groups = groupby(_spelling, dict.fromkeys(texts)).values()
+def _warn_of_twins(texts: Iterable[str], name: str, key: Callable[[str], Hashable]) -> None:
+    groups = groupby(key, dict.fromkeys(texts)).values()
     if alike := next((group for group in groups if len(group) > 1), None):
         warn(
             f"Column {name!r} has {shown(alike[0])} and {shown(alike[1])}, which differ only by "
@@ -122,9 +128,15 @@ def _warn_of_case(texts: Sequence[str], name: str) -> None:
         )
 
 
-def _spelling(text: str) -> str:
-    plain = unicodedata.normalize("NFKC", text).casefold()
-    return _INVISIBLE.sub("", plain).removesuffix(".") or text
+def _likeness(text: str) -> Hashable:
+    """What two texts share if they mean the same or look the same."""
+    key = meaning(text)
+    return folded(key) if isinstance(key, str) else key
+
+
+def _as_code(text: str) -> str:
+    """Declared codes such as 01 and 1 may differ on purpose, but 1.0 is how a program writes 1."""
+    return clean(text).removesuffix(".0")
 
 
 def _require_apart(cells: Cells, origin: Origin) -> None:

@@ -10,8 +10,9 @@ import struct
 import unicodedata
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta, timezone
 from functools import cached_property
+from itertools import islice
 from math import inf
 from typing import Any, NamedTuple
 
@@ -27,11 +28,18 @@ TRUTHS = {"true": True, "false": False}
 ANSWERS = {"yes": True, "no": False, "t": True, "f": False, "y": True, "n": False}
 """Words that some readers turn into booleans. They match booleans, but no other spelling."""
 
+TEXT_TYPES = ("Interval", "Period", "time", "UUID")
+"""The names of the types whose values go by their text."""
+
 NUMERAL = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_NUMBER = re.compile(r"[-+]?(\d+\.?|\d*\.\d+|[1-9](\.\d*)?[eE][-+]?\d+)", re.ASCII)  # not 12E4
+_CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?", re.ASCII)
+_INVISIBLE = re.compile(r"[\s\0-\x1f\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+_TYPED = str.maketrans("‘’“”‐–—−", "''\"\"----")
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d.*)?", re.ASCII)
-_INTERVAL = re.compile(r"([(\[])([^,]+), ([^,]+)([)\]])")
+_INTERVAL = re.compile(r"([(\[])([^,]+), ?([^,]+)([)\]])")
 _COMPACT_DATE = re.compile(r"(1[89]|2[01])\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4})?")
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)  # noqa: UP017
 _YEAR_10000 = 253_402_300_800
 
 
@@ -51,7 +59,7 @@ def clean(text: str) -> str:
 
 
 def meaning(value: str | float) -> Hashable:
-    """What all spellings of a value share: a number, a `Moment`, an interval's parts, or text.
+    """What all spellings of a value share: a number, a `Moment`, a tuple of parts, or text.
 
     >>> meaning(" 01") == meaning("1.0") == meaning("TRUE") == meaning(1)
     True
@@ -61,7 +69,9 @@ def meaning(value: str | float) -> Hashable:
     if not isinstance(value, str):
         return _as_written(value)
     text = clean(value)
-    if NUMERAL.fullmatch(text) and abs(float(text)) < inf:
+    if text[:1].isalpha():
+        return TRUTHS.get(text.lower(), text)
+    if _NUMBER.fullmatch(text) and abs(float(text)) < inf:
         whole, _, fraction = text.partition(".")
         with suppress(ValueError):
             if not fraction.strip("0"):
@@ -69,9 +79,11 @@ def meaning(value: str | float) -> Hashable:
         return _as_written(float(text))
     if _ISO_TIME.fullmatch(text) and (seconds := iso_seconds(text)) is not None:
         return Moment(seconds)
+    if clock := _CLOCK.fullmatch(text):
+        return tuple(map(float, clock.groups("0")))
     if ends := _INTERVAL.fullmatch(text):
         return ends[1], meaning(ends[2]), meaning(ends[3]), ends[4]
-    return TRUTHS.get(text.lower(), text)
+    return text
 
 
 def _as_written(number: float) -> float:
@@ -87,6 +99,12 @@ def _single(number: float) -> float:
     return rounded
 
 
+def folded(text: str) -> str:
+    """What look-alikes share: no case, spaces, invisible or typeset marks, or final full stop."""
+    letters = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text).casefold())
+    return letters.translate(_TYPED).rstrip(".") or text
+
+
 class Matcher:
     """Finds a value among a column's categories: the one that it equals, or else that it means.
 
@@ -96,6 +114,7 @@ class Matcher:
 
     def __init__(self, categories: Iterable[Any]) -> None:
         self._own = {category: category for category in categories}
+        self._types = {str if isinstance(own, str) else type(own) for own in self._own}
 
     @cached_property
     def _by_meaning(self) -> dict[Hashable, list[Any]]:
@@ -111,51 +130,65 @@ class Matcher:
         return groups
 
     @cached_property
-    def _types(self) -> set[type]:
-        return {str if isinstance(category, str) else type(category) for category in self._own}
+    def _by_look(self) -> dict[str, str]:
+        return {folded(own): own for own in self._own if isinstance(own, str)}
+
+    @cached_property
+    def _numerals_are_codes(self) -> bool:
+        """Whether training kept two spellings of a number apart, as with "3.1" and "3.10"."""
+        return any(
+            len({clean(own) for own in group if isinstance(own, str)}) > 1
+            for key, group in self._by_meaning.items()
+            if type(key) in (int, float)
+        )
 
     def category(self, value: str | float) -> Any:
-        """The category that a value is, or None if it is none. A doubt is a `Misfit`."""
-        is_rounded = isinstance(value, float) and abs(value) >= EXACT_INTEGERS
-        if value in self._own and not is_rounded:
+        """The category that a value is, or None. One that cannot be compared is a `Misfit`."""
+        if value in self._own and not (type(value) is float and abs(value) >= EXACT_INTEGERS):
             return self._own[value]
-        found = self._candidates(value)
-        if not isinstance(value, str) and self._types == {str}:
-            # A number has lost its spelling, and the "007" that it was is not the category "7".
-            found = [text for text in found if not NUMERAL.fullmatch(clean(text))]
-        if len(found) > 1:
-            raise Misfit(
-                f", which could be its category {found[0]!r} or {found[1]!r}. Give the value "
-                "exactly as training had it, or merge the two and train again."
-            )
-        if not found:
-            self._require_type(value)
-        return found[0] if found else None
+        return self._of_text(value) if isinstance(value, str) else self._of_number(value)
 
-    def _candidates(self, value: str | float) -> list[Any]:
-        key, groups = meaning(value), self._by_meaning
+    def _of_text(self, text: str) -> Any:
+        key, trimmed = meaning(text), clean(text)
+        if trimmed in self._own:
+            return trimmed
         if isinstance(key, str) and self._types == {bool}:
             key = ANSWERS.get(key.lower(), key)
-        found = groups.get(key, [])
-        if isinstance(key, float):
-            return groups.get(("rounded", key), found)
-        if isinstance(value, bool):
-            return found or groups.get(("answer", value), [])
-        if isinstance(value, str) and len(found) > 1:
-            text = clean(value)
-            return [own for own in found if isinstance(own, str) and clean(own) == text] or found
-        return found
-
-    def _require_type(self, value: str | float) -> None:
-        some = ", ".join(f"{category!r:.60}" for category, _ in zip(self._own, range(4)))  # noqa: B905
-        if not isinstance(value, str) and self._types == {str}:
+        found = self._meant(key)
+        if len(found) > 1 or (type(key) in (int, float) and self._numerals_are_codes):
+            found = [own for own in found if not isinstance(own, str) or clean(own) == trimmed]
+        is_word = type(key) not in (int, float, bool) and not self.is_gap(text)
+        if is_word and self._own and str not in self._types:
             raise Misfit(
-                f", but its categories are text ({some}). Read the column as text, as with "
-                "dtype=str, or convert it."
+                f", but its categories are not text ({self._some()}). Convert it to their type."
             )
-        is_word = isinstance(value, str) and not isinstance(meaning(value), int | float)
-        if is_word and self._own and str not in self._types and not self.is_gap(value):
-            raise Misfit(f", but its categories are not text ({some}). Convert it to their type.")
+        return found[0] if len(found) == 1 else None
+
+    def _of_number(self, number: float) -> Any:
+        found = self._meant(meaning(number))
+        if isinstance(number, bool):
+            found = found or self._meant(("answer", number))
+        if self._types == {str}:
+            # A number has lost its spelling, and the "007" that it was is not the category "7".
+            found = [text for text in found if not NUMERAL.fullmatch(clean(text))]
+            if not found:
+                raise Misfit(
+                    f", but its categories are text ({self._some()}). Read the column as text, as "
+                    "with dtype=str in pandas or categorical= in read_csv."
+                )
+        if len(found) > 1:
+            raise Misfit(
+                f", which could be its category {found[0]!r} or {found[1]!r}. Read the column "
+                "as text, so that it keeps its spelling and all its digits."
+            )
+        return found[0] if found else None
+
+    def _meant(self, key: Hashable) -> list[Any]:
+        found = self._by_meaning.get(key, [])
+        return self._by_meaning.get(("rounded", key), found) if isinstance(key, float) else found
+
+    def _some(self) -> str:
+        return ", ".join(f"{category!r:.60}" for category in islice(self._own, 4))
 
     def is_gap(self, value: str | float) -> bool:
         """Whether a value that is no category stands for a missing one, and so is not unseen."""
@@ -163,13 +196,25 @@ class Matcher:
             return False
         return not value.strip() or (str not in self._types and value.strip() in GAPS)
 
+    def doubt(self, value: str | float) -> str | None:
+        """Words of warning, if a value that is no category looks like one."""
+        if not isinstance(value, str) or self.is_gap(value):
+            return None
+        alike = (self._meant(meaning(value)) or [self._by_look.get(folded(value))])[0]
+        if alike is None:
+            return None
+        return (
+            f", which is not its category {alike!r:.60} and so counts as missing. Spell them "
+            "alike if they mean the same."
+        )
+
 
 def posix_seconds(time: date) -> float:
     """Seconds since 1970. A date is its midnight, and a time with no zone counts as UTC."""
     if not isinstance(time, datetime):
         time = datetime(time.year, time.month, time.day)
     if time.utcoffset() is None:
-        time = time.replace(tzinfo=UTC)
+        time = time.replace(tzinfo=_EPOCH.tzinfo)
     microseconds = (time - _EPOCH) // timedelta(microseconds=1)
     return microseconds / 1e6 + getattr(time, "nanosecond", 0) / 1e9
 
@@ -207,4 +252,14 @@ def time_of(value: str | float) -> float | None:
     raise Misfit(
         ", but it is a column of times. Give a date or time, text such as '2024-01-31 09:30', "
         "or seconds since 1970."
+    )
+
+
+def time_doubt(number: float) -> str | None:
+    """Words of warning, if a number of seconds is more likely a year, or a spreadsheet's day."""
+    if not 1_000 <= number < 1_000_000 or number % 86_400 == 0:
+        return None
+    return (
+        ", which counts as seconds since 1970, and so is in January 1970. If it is a year or a "
+        "number of days, convert it to a date."
     )

@@ -10,10 +10,11 @@ import numpy as np
 from treefold.data.advice import shown
 from treefold.data.encoding import Frame
 from treefold.data.estimator import Estimator
+from treefold.data.matching import Misfit
 from treefold.data.outcomes import columns_of
 from treefold.data.schema import Label
 from treefold.data.sources import Source
-from treefold.data.values import Misfit, as_label, plain
+from treefold.data.values import as_label, plain
 from treefold.errors import DataError
 
 Key: TypeAlias = str | int

@@ -15,7 +15,7 @@ from treefold._checks.limits import MAX_COLUMNS, MAX_ROWS
 from treefold.data.advice import Origin, Place, listed, row_number, shown
 from treefold.data.cells import Cells, Coded, Numbers, Times, from_array, from_objects
 from treefold.data.dataset import Dataset
-from treefold.data.frames import from_narwhals, from_pandas
+from treefold.data.frames import from_arrow, from_narwhals, from_pandas
 from treefold.data.schema import Categorical, Column, Label, Time
 from treefold.errors import DataError
 
@@ -108,6 +108,8 @@ def source_of(table: object) -> Source:
         return _of_columns(table)
     if _is_from(table, "pandas", "DataFrame"):
         return _of_pandas(table)
+    if _is_from(table, "pyarrow", "Table", "RecordBatch"):
+        return _of_arrow(table)
     if _is_sequence(table):
         return _of_rows(list(table))  # type: ignore[call-overload]
     return _of_other(table)
@@ -125,8 +127,12 @@ def column_cells(column: Any, origin: Origin) -> Cells:
         return from_array(column.reshape(len(column)), origin)
     if _is_sequence(column):
         return from_objects(column, origin)
-    if _is_from(column, "pandas", "Series", "Index", "Categorical"):
+    if _is_from(column, "pandas", "Series", "Index") or _is_from(
+        column, "pandas.api.extensions", "ExtensionArray"
+    ):
         return from_pandas(column, origin)
+    if _is_from(column, "pyarrow", "Array", "ChunkedArray"):
+        return from_arrow(column, origin)
     import narwhals.stable.v2 as nw
 
     series = nw.from_native(column, series_only=True, pass_through=True)
@@ -205,6 +211,10 @@ def _of_pandas(frame: Any) -> Source:
     return Source(frame.columns.tolist(), len(frame), lambda i: frame.iloc[:, i], matrix=matrix)
 
 
+def _of_arrow(table: Any) -> Source:
+    return Source(table.column_names, table.num_rows, table.column)
+
+
 def _of_rows(rows: list[Any]) -> Source:
     kinds = set(map(type, rows))
     if rows and all(issubclass(kind, Mapping) for kind in kinds):
@@ -236,17 +246,16 @@ def _of_other(table: Any) -> Source:
         raise DataError("A sparse matrix is not supported. Make it dense with its toarray().")
     import narwhals.stable.v2 as nw
 
-    if _is_from(table, "pyarrow", "RecordBatch"):
-        table = sys.modules["pyarrow"].table(table)
-    try:
-        frame = nw.from_native(table, pass_through=True)
-    except nw.exceptions.DuplicateError as error:
-        raise DataError(f"{' '.join(str(error).split())}. Rename one of them.") from None
-    if isinstance(frame, nw.LazyFrame):
-        raise DataError("The table is a lazy frame. Collect it first, for example with collect().")
+    frame = nw.from_native(table, pass_through=True)
     if isinstance(frame, nw.DataFrame):
         names = frame.columns
         return Source(names, len(frame), lambda position: frame.get_column(names[position]))
+    if hasattr(table, "__arrow_c_stream__") and not hasattr(table, "__array__"):
+        import pyarrow as pa
+
+        return _of_arrow(pa.table(table))
+    if isinstance(frame, nw.LazyFrame):
+        raise DataError("The table is a lazy frame. Collect it first, for example with collect().")
     if hasattr(table, "__array__"):
         return _of_array(np.asarray(table))
     if isinstance(table, Iterable) and not isinstance(table, str | bytes):

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 from decimal import Decimal
 from enum import Enum
 from numbers import Real
@@ -14,18 +14,11 @@ import numpy as np
 from treefold._basics.arrays import Array, Floats
 from treefold._display.text import exact_time
 from treefold.data.advice import listed
+from treefold.data.matching import EXACT_INTEGERS, TEXT_TYPES, Misfit, posix_seconds, time_of
 from treefold.data.schema import Categorical, Column, Label, Time
 
 Unseen: TypeAlias = Literal["missing", "error"]
 """What a category that training never saw does: count as missing, or raise a `DataError`."""
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
-_YEAR_10000 = 253_402_300_800
-
-
-class Misfit(Exception):
-    """A value does not suit its column. The text finishes "Column 'a' has 1 in row 2"."""
 
 
 @attrs.frozen(repr=False)
@@ -51,15 +44,6 @@ def seconds(times: Array) -> Floats:
     return np.where(np.isnat(times), np.nan, result)
 
 
-def instant(time: date) -> Instant:
-    """A date or time as an instant; with no zone, it counts as UTC."""
-    if not isinstance(time, datetime):
-        time = datetime(time.year, time.month, time.day)
-    if time.utcoffset() is None:
-        time = time.replace(tzinfo=UTC)
-    return Instant((time - _EPOCH) // _MICROSECOND / 1e6 + getattr(time, "nanosecond", 0) / 1e9)
-
-
 def plain(value: object) -> Plain | None:
     """A cell as a built-in value or an instant, or None if it is missing."""
     if type(value) is float:
@@ -77,9 +61,9 @@ def plain(value: object) -> Plain | None:
             is_time = isinstance(value, np.datetime64) and not math.isnan(number)
             return Instant(number) if is_time else plain(number)
         case date():
-            return instant(value)
+            return Instant(posix_seconds(value))
         case timedelta():
-            return value.total_seconds()
+            return value.total_seconds() + getattr(value, "nanoseconds", 0) / 1e9
         case Enum():
             return plain(value.value)
         case np.bool_():
@@ -90,8 +74,16 @@ def plain(value: object) -> Plain | None:
             return int(value)
         case Decimal() if value.is_nan():
             return None
+        case Decimal() if EXACT_INTEGERS <= abs(float(value)) < 1e308 and value == int(value):
+            return int(value)
         case Real() | Decimal():
             return plain(float(value))
+        case np.ndarray() if value.ndim == 0 and value.dtype != object:
+            return plain(value[()])
+    if hasattr(value, "as_py"):  # an Arrow scalar
+        return plain(value.as_py())
+    if type(value).__name__ in TEXT_TYPES:
+        return str(value)
     raise Misfit(
         f", a {type(value).__name__}. Each argument must be a string, a number, a boolean or a "
         "time: convert the column, or leave it out."
@@ -108,11 +100,13 @@ def fitted(column: Column, value: Plain | None, unseen: Unseen) -> Label | None:
     if value is None:
         return None
     if isinstance(column, Categorical):
-        return _category(column, value, unseen)
+        return _category(column, as_label(value), unseen)
     if isinstance(column, Time):
-        return _time(value)
+        return value.seconds if isinstance(value, Instant) else time_of(value)
     if isinstance(value, str | Instant):
-        raise Misfit(", but it is a column of numbers. Give a number, or None if it is missing.")
+        raise Misfit(
+            ", but it is a column of numbers. Convert it to numbers, with None for a missing value."
+        )
     return _number(value)
 
 
@@ -123,40 +117,11 @@ def _number(value: float) -> float:
         raise Misfit(", which is too large for a float. Scale the column down.") from None
 
 
-def is_posix(number: float) -> bool:
-    """Whether a number could be POSIX seconds, unlike most counts of smaller units."""
-    return abs(number) <= _YEAR_10000 or abs(number) == math.inf
-
-
-def _time(value: Plain) -> float:
-    if isinstance(value, Instant):
-        return value.seconds
-    if isinstance(value, str):
-        try:
-            return instant(datetime.fromisoformat(value)).seconds
-        except ValueError:
-            pass
-    elif is_posix(value):
-        return float(value)
-    raise Misfit(
-        ", but it is a column of times. Give a date or time, text such as '2024-01-31 09:30', "
-        "or seconds since 1970."
-    )
-
-
-def _category(column: Categorical, value: Plain, unseen: Unseen) -> Label | None:
-    label = as_label(value)
-    if (code := column.codes.get(label)) is not None:
-        return column.values[code]
-    is_text = isinstance(label, str)
-    if column.values and not any(isinstance(known, str) == is_text for known in column.values):
-        raise Misfit(
-            f", but its categories are {'not ' if is_text else ''}text "
-            f"({listed(column.values, 4)}). Convert the column to their type."
-        )
-    if unseen == "error":
+def _category(column: Categorical, label: Label, unseen: Unseen) -> Label | None:
+    category: Label | None = column._matcher.category(label)
+    if category is None and unseen == "error" and not column._matcher.is_gap(label):
         raise Misfit(
             f", which is not among its categories ({listed(column.values, 6)}). "
             "Correct the value, or make it missing."
         )
-    return None
+    return category

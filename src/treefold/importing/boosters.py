@@ -10,8 +10,9 @@ import attrs
 
 from treefold._checks.limits import MAX_MODEL_BYTES
 from treefold.data.advice import listed
+from treefold.data.matching import Misfit
 from treefold.data.schema import Categorical, Column, Label, Numeric, Schema
-from treefold.data.values import Misfit, as_label, plain
+from treefold.data.values import as_label, plain
 from treefold.errors import DataError, FormatError, TreefoldError
 from treefold.importing.records import Record, root_of
 from treefold.model.ensembles import Boosted, Link

@@ -167,7 +167,8 @@ def _local(pruner: Pruner, tree: Tree[L], at: Sequence[int], share: float) -> Pr
         case CostComplexity():
             return attrs.evolve(pruner, alpha=pruner.alpha / share)
         case ReducedError() | PrePruning():
-            rows = _reaching(tree.root, at, conform(pruner.validation, tree.schema))
+            validation = conform(pruner.validation, tree.schema, "validation set")
+            rows = _reaching(tree.root, at, validation)
             if len(rows):
                 return attrs.evolve(pruner, validation=rows)
             keeps_untried_splits = pruner.strict == isinstance(pruner, ReducedError)

@@ -42,7 +42,8 @@ class ReducedError:
     strict: bool = attrs.field(default=False, kw_only=True, validator=one_of(True, False))
 
     def __call__(self, tree: Tree[L], training: Training[L]) -> Tree[L]:
-        flat, scorer = flat_form(tree), Scorer(tree, conform(self.validation, tree.schema))
+        validation = conform(self.validation, tree.schema, "validation set")
+        flat, scorer = flat_form(tree), Scorer(tree, validation)
         levels = list(scorer.flows())
         splits, leaves = flat.rules.branches > 0, flat.rules.branches == 0
         trial = _Trial(scorer, [flow.only(leaves[flow.nodes]) for flow in levels], self.strict)
@@ -73,7 +74,8 @@ class PrePruning:
     strict: bool = attrs.field(default=True, kw_only=True, validator=one_of(True, False))
 
     def __call__(self, tree: Tree[L], training: Training[L]) -> Tree[L]:
-        flat, scorer = flat_form(tree), Scorer(tree, conform(self.validation, tree.schema))
+        validation = conform(self.validation, tree.schema, "validation set")
+        flat, scorer = flat_form(tree), Scorer(tree, validation)
         levels = scorer.flows()
         flow, reached = next(levels), np.ones(1, np.bool_)
         trial, opened = _Trial(scorer, [flow], self.strict), np.zeros(len(flat), np.bool_)

@@ -7,7 +7,7 @@ from typing import Any
 
 from treefold._checks.extras import needs_extra
 from treefold.data.advice import listed, option, shown, warn
-from treefold.data.cells import EXACT_INTEGERS
+from treefold.data.matching import EXACT_INTEGERS
 from treefold.errors import DataError
 
 

@@ -21,7 +21,7 @@ from treefold.data.dates import (
 )
 from treefold.data.files.scanning import RawColumn
 from treefold.data.files.text import cell_text
-from treefold.data.forms import fitting_format, warn_if_measured
+from treefold.data.forms import fitting_format
 from treefold.data.matching import GAPS, TRUTHS, Matcher, Misfit
 from treefold.data.numerals import (
     Notation,
@@ -79,7 +79,6 @@ def guessed_cells(raw: RawColumn, origin: Origin, notation: Notation) -> Cells:
     except DataError as error:
         way_out = f"If the values are categories, pass {option('categorical', origin.name)}."
         raise DataError(f"{error} {way_out}") from None
-    warn_if_measured(present.cells, origin)
     return texts.cells
 
 

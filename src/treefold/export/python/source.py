@@ -30,13 +30,13 @@ def to_python(model: Model[Label]) -> str:
     >>> module["predict"]({"age": 30}), module["predict_proba"]([30])
     ('adult', [1.0, 0.0])
     """
-    needed = {column.name: _kind(column) for column in used_columns(model)}
     offset = offset_of(model)
-    template = resources.files(__package__).joinpath("template.py").read_text(encoding="utf-8")
     lines = [
-        template[: template.index("\nFEATURES: ")],
+        _code(),
         f"FEATURES = {_literal(model.schema.names)}",
-        f"NEEDED = {_literal(needed)}",
+        "NEEDED = {",
+        *(f"    {_literal(column.name)}: {_kind(column)}," for column in used_columns(model)),
+        "}",
         f"OFFSET = {'None' if offset is None else _literal(offset)}",
         f"CLASSES = {_literal(model.classes)}",
         f"POOLING = {_literal(_pooling(model))}",
@@ -48,15 +48,26 @@ def to_python(model: Model[Label]) -> str:
     return "\n".join(lines)
 
 
+def _code() -> str:
+    """The template without its model, and with the code of `matching` where it imports that."""
+    template = _text("treefold.export.python", "template.py").partition("\nFEATURES: ")[0]
+    head, _, rest = template.partition("\nfrom treefold.data.matching import (")
+    matching = _text("treefold.data", "matching.py").partition("import annotations\n")[2]
+    return head + matching + rest.partition(")\n")[2]
+
+
+def _text(package: str, name: str) -> str:
+    return resources.files(package).joinpath(name).read_text(encoding="utf-8")
+
+
 def _kind(column: Column) -> str:
     match column:
         case Numeric():
-            return "number"
+            return repr("number")
         case Time():
-            return "time"
+            return repr("time")
         case Categorical(_, values):
-            are_text = {isinstance(value, str) for value in values}
-            return "mixed" if len(are_text) != 1 else "text" if True in are_text else "non-text"
+            return _call("Matcher", values)
         case _:
             assert_never(column)
 

@@ -8,11 +8,22 @@ NaN and a category that training never saw count as missing.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from datetime import date, datetime, timedelta, timezone
+from datetime import date, timedelta
 from enum import Enum
 from math import exp, inf
 from numbers import Integral
 from typing import Any, NamedTuple
+from warnings import warn
+
+from treefold.data.matching import (
+    EXACT_INTEGERS,
+    TEXT_TYPES,
+    Matcher,
+    Misfit,
+    posix_seconds,
+    time_doubt,
+    time_of,
+)
 
 
 class Leaf(NamedTuple):
@@ -59,39 +70,60 @@ def _read(row: Any) -> dict[str, Any]:
         if len(row) != len(FEATURES):
             raise ValueError(f"A row with no names needs {len(FEATURES)} values, not {len(row)}.")
         row = dict(zip(FEATURES, row))  # noqa: B905
-    return {name: _value(name, kind, row[name]) for name, kind in NEEDED.items()}
+    values = {}
+    for name, kind in NEEDED.items():
+        cell = row[name]
+        try:
+            values[name] = _value(name, kind, _plain(cell))
+        except Misfit as misfit:
+            error = ValueError if kind == "time" else TypeError
+            raise error(f"Column {name!r} has {cell!r}{misfit}") from None
+    return values
 
 
-def _value(name: str, kind: str, cell: Any) -> Any:
-    cell = cell.value if isinstance(cell, Enum) else cell
+def _plain(cell: Any) -> Any:
+    """A cell as text, a built-in number or a date; None if it is missing."""
+    if isinstance(cell, Enum) or hasattr(cell, "as_py"):
+        return _plain(cell.value if isinstance(cell, Enum) else cell.as_py())
     type_name = type(cell).__name__
     # pandas' NA and NumPy's masked cannot be compared; NaN and NaT differ from themselves.
     if cell is None or type_name in ("NAType", "MaskedConstant") or cell != cell:
         return None
-    if kind == "time":
-        return _seconds(name, cell)
-    if isinstance(cell, str) != (kind == "text") and kind != "mixed":
-        raise TypeError(f"Column {name!r} has {cell!r}, but it is a {kind} column.")
+    if isinstance(cell, (str, date)):
+        return cell
+    if type_name == "datetime64":
+        return cell.astype("M8[us]").item()
     if type_name == "timedelta64":
-        raise TypeError(f"Column {name!r} has {cell!r}. Give a timedelta, or seconds.")
+        raise Misfit(". Give a timedelta, or seconds.")
     if isinstance(cell, timedelta):
-        return cell.total_seconds()
-    return cell if kind != "number" and isinstance(cell, (str, Integral)) else float(cell)
+        return cell.total_seconds() + getattr(cell, "nanoseconds", 0) / 1e9
+    if type_name in ("bool", "bool_"):
+        return bool(cell)
+    if type_name in TEXT_TYPES or not hasattr(cell, "__float__"):
+        return str(cell)
+    is_long = type_name == "Decimal" and EXACT_INTEGERS <= abs(cell) < 1e308 and cell == int(cell)
+    return int(cell) if is_long or isinstance(cell, Integral) else float(cell)
 
 
-def _seconds(name: str, cell: Any) -> float:
-    """POSIX seconds. A time with no zone counts as UTC."""
-    if isinstance(cell, str) or type(cell).__name__ == "datetime64":
-        cell = datetime.fromisoformat(str(cell))
-    if not isinstance(cell, date):
-        if 253_402_300_800 < abs(cell) < inf:  # past the year 9999, so probably in smaller units
-            raise ValueError(f"Column {name!r} has {cell!r}. Give a time, or seconds since 1970.")
-        return float(cell)
-    if not isinstance(cell, datetime):
-        cell = datetime(cell.year, cell.month, cell.day)
-    zone = None if cell.utcoffset() is None else timezone(timedelta(0))
-    microseconds: int = (cell - datetime(1970, 1, 1, tzinfo=zone)) // timedelta(microseconds=1)
-    return microseconds / 1e6 + getattr(cell, "nanosecond", 0) / 1e9
+def _value(name: str, kind: str | Matcher, value: Any) -> Any:
+    """A plain value as a number, POSIX seconds or a category; None if it counts as missing."""
+    doubt = None
+    if value is None:
+        return None
+    if isinstance(kind, Matcher):
+        label = value.isoformat() if isinstance(value, date) else value
+        if (read := kind.category(label)) is None:
+            doubt = kind.doubt(label)
+    elif kind == "time":
+        read = posix_seconds(value) if isinstance(value, date) else time_of(value)
+        doubt = time_doubt(value) if isinstance(value, (int, float)) else None
+    elif isinstance(value, (str, date)):
+        raise Misfit(", but it is a column of numbers.")
+    else:
+        read = float(value)
+    if doubt:
+        warn(f"Column {name!r} has {value!r}{doubt}", stacklevel=4)
+    return read
 
 
 def _reached(tree: Tree, values: Mapping[str, Any]) -> tuple[list[tuple[Leaf, float]], bool]:
@@ -180,7 +212,7 @@ def _exp(score: float) -> float:
 
 # The model. In a boosted one, the first round of trees is the intercept.
 FEATURES: Sequence[str] = ()
-NEEDED: Mapping[str, str] = {}
+NEEDED: Mapping[str, str | Matcher] = {}
 OFFSET: str | None = None
 CLASSES: Sequence[Any] = ()
 POOLING: str = "single"
