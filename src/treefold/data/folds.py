@@ -70,6 +70,21 @@ Folds: TypeAlias = int | ByGroup | ByTime | Splitter | Pairs
 """How many folds to draw, how to draw them, or each one's training and test positions."""
 
 
+def strata(data: Dataset[Label]) -> Ints:
+    """Each row's class; or its combination of those outcomes that are labels or have two values."""
+    if not data.schema.outcomes:
+        return data.y if data.classes else np.zeros(len(data), np.int64)
+    pairs = zip(data.schema.outcomes, data.y.T, strict=True)
+    few = [y for column, y in pairs if isinstance(column, Categorical) or len(np.unique(y)) <= 2]
+    codes: Ints = np.unique([np.zeros(len(data)), *few], axis=1, return_inverse=True)[1]
+    return codes.ravel()
+
+
+def target_to_split(data: Dataset[Label]) -> Array:
+    """What a splitter gets as `y`."""
+    return strata(data) if data.schema.outcomes else data.y
+
+
 def split_by(splitter: Splitter, x: Array, y: Array | None, groups: Ints | None) -> Pairs:
     try:
         return list(splitter.split(x, y, groups))
@@ -82,7 +97,7 @@ def split_by(splitter: Splitter, x: Array, y: Array | None, groups: Ints | None)
 def group_folds(data: Dataset[Label], by: ByGroup, seed: int) -> list[Fold]:
     groups = _ranks(data, by.column, in_order=False)
     if isinstance(by.folds, Splitter):
-        pairs = split_by(by.folds, data.x.T, data.y, groups)
+        pairs = split_by(by.folds, data.x.T, target_to_split(data), groups)
         folds = [(np.asarray(train), np.asarray(test)) for train, test in pairs]
         if any(np.isin(groups[test], groups[train]).any() for train, test in folds):
             raise StrategyError(
@@ -99,9 +114,8 @@ def _dealt(data: Dataset[Label], groups: Ints, folds: int, seed: int) -> Ints:
     """Each group's fold. Groups that are alike in rarest class and size go to different folds."""
     random, sizes = np.random.default_rng(seed), np.bincount(groups, data.weights > 0)
     rarest = np.zeros(len(sizes), np.int64)
-    if data.classes:
-        commonness = np.bincount(data.y).argsort(kind="stable").argsort()
-        np.minimum.at(rarest, groups, commonness[data.y] - len(commonness))
+    commonness = np.bincount(kinds := strata(data)).argsort(kind="stable").argsort()
+    np.minimum.at(rarest, groups, commonness[kinds] - len(commonness))
     order = np.lexsort((random.random(len(sizes)), -sizes, rarest, sizes == 0))
     hands = random.random((-(-len(sizes) // folds), folds)).argsort(axis=1)
     dealt: Ints = hands.ravel()[order.argsort()]

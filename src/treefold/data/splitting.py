@@ -18,6 +18,8 @@ from treefold.data.folds import (
     group_folds,
     is_splitter,
     split_by,
+    strata,
+    target_to_split,
     time_folds,
 )
 from treefold.data.schema import L, Label
@@ -73,7 +75,7 @@ def k_fold(data: Dataset[Label], *, folds: Folds = 5, seed: int = 0) -> tuple[Fo
         case ByTime():
             pairs = time_folds(data, folds)
         case Splitter():
-            pairs = split_by(folds, data.x.T, data.y, None)
+            pairs = split_by(folds, data.x.T, target_to_split(data), None)
         case Iterable():
             pairs = folds
         case _:
@@ -167,5 +169,5 @@ def _shuffled_by_class(data: Dataset[Label], seed: int) -> Ints:
     require_dataset(data)
     _require_seed(seed)
     order = np.random.default_rng(seed).permutation(len(data))
-    strata = np.where(data.weights > 0, data.y if data.classes else 0, len(data.classes) + 1)
-    return order[strata[order].argsort(kind="stable")]
+    kinds = np.where(data.weights > 0, strata(data), np.inf)
+    return order[kinds[order].argsort(kind="stable")]

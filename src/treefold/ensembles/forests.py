@@ -1,6 +1,7 @@
 """What can be done with grown forests: joining them, and scoring them out of bag."""
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import attrs
 import numpy as np
@@ -10,13 +11,11 @@ from treefold._basics.arrays import Array, Floats, Ints
 from treefold._display.table import Tabular
 from treefold.data.dataset import Dataset, label_array
 from treefold.data.encoding import conform
-from treefold.data.estimator import risks
-from treefold.data.rows import every_row
 from treefold.data.schema import L, Label
 from treefold.ensembles.bags import checksum, times_drawn
 from treefold.errors import DataError
-from treefold.estimation.plain import estimator_of, warn_of_leaf_value
-from treefold.metrics import accuracy, r2
+from treefold.estimation.plain import estimator_of
+from treefold.metrics import accuracy, mean_risk, r2
 from treefold.metrics.applying import Metric, measure, metric_name
 from treefold.model.costs import cheapest
 from treefold.model.ensembles import Forest
@@ -100,15 +99,15 @@ def out_of_bag(
         predictions = label_array(forest.classes)[cheapest(outputs, costs_of(forest))]
     else:
         predictions = predictions_from(forest.schema, outputs, judged.x)
-    warn_of_leaf_value(forest.schema)
     estimator = forest.schema.estimator
     usual = [accuracy if forest.classes else r2] if estimator is None else estimator.metrics
-    if metric is None and not usual:
-        losses = risks(estimator_of(forest.schema), every_row(judged), outputs.T)
-        score = float(np.average(losses, weights=judged.weights))
-    else:
-        judge = measure(metric_name(metric := metric or usual[0]), metric, judged)
-        score = judge.of(judged, outputs if judge.wants_probabilities else predictions)
+    metric = [*usual, mean_risk][0] if metric is None else metric
+    judge = measure(metric_name(metric), metric, judged)
+    judge.warn_of_leaves(forest.schema)
+    given = predictions if judge.takes == "predictions" else outputs
+    if judge.wants_probabilities:
+        given = cast(Array, estimator_of(forest.schema).probabilities(outputs.T))
+    score = judge.of(judged, given)
     probabilities = outputs if forest.classes else outputs[:, :0]
     return OutOfBag(positions[voters > 0], predictions, probabilities, score, estimates=outputs)
 

@@ -42,7 +42,7 @@ class Judge:
         if self.metric is None:
             return scored.mean_loss(threads)
         outputs = linked(self.model, np.ascontiguousarray(scored.scores.T))
-        soft = self.metric.wants_probabilities
+        soft = self.metric.takes != "predictions"
         figure = self.metric.of(self.data, outputs if soft else decisions(self.model, outputs))
         if not math.isfinite(figure):
             raise StrategyError(f"The metric {self.metric.name} is {figure}. Use a finite one.")

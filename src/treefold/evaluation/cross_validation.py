@@ -48,7 +48,7 @@ def cross_validate(
         folds: How many to draw, or anything else that `k_fold` takes.
         repeats: How many times to draw them, each time with the next seed.
         metrics: Functions from `treefold.metrics` or your own, in a list or under names. The
-            default is `accuracy`, or `rmse` for regression.
+            default is `accuracy`, `rmse` for regression, or an estimator's own.
         seed: Decides the folds.
         threads: As for `fit`.
         progress: As for `fit`.

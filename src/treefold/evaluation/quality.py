@@ -74,7 +74,8 @@ def evaluate(
     """Measure a model on some rows, beside the `constant` that is fitted to those very rows.
 
     `metrics` is as for `cross_validate`. The default is `accuracy`, `log_loss` and `roc_auc`, or
-    for regression `rmse`, `mae` and `r2`; the last of each needs targets that differ.
+    for regression `rmse`, `mae` and `r2`; the last of each needs targets that differ. An
+    estimator has its own.
 
     >>> from treefold import load_sample
     >>> iris = load_sample("iris")
@@ -98,6 +99,8 @@ def evaluate(
 
 def usual_metrics(data: Dataset[Label]) -> list[Metric]:
     """The metrics that say most about a model, of those that these rows define."""
+    if data.schema.estimator is not None:
+        return [measure.metric for measure in measures_of(None, data)]
     usual: list[Metric] = [accuracy, log_loss, roc_auc] if data.classes else [rmse, mae, r2]
     return usual if np.ptp(data.y[data.weights > 0]) else usual[:-1]
 
@@ -107,6 +110,8 @@ def _of_constant(
 ) -> float:
     if isinstance(model, Boosted) and model.offset is not None:
         plain: Model[Label] = attrs.evolve(model, trees=())  # the offset is known without features
+    elif data.schema.estimator is not None:
+        plain = fit(constant(), data)
     else:
         schema = Schema([Numeric("")], data.schema.target, data.classes)
         data = attrs.evolve(data, schema=schema, x=np.zeros((1, len(data))), offset=None)

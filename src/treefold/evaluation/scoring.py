@@ -6,41 +6,46 @@ from typing import TypeAlias
 
 from toolz import frequencies, groupby
 
-from treefold._basics.arrays import Array
 from treefold.data.advice import listed
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform
 from treefold.data.schema import Label
 from treefold.errors import DataError, StrategyError
-from treefold.metrics import accuracy, rmse
+from treefold.metrics import accuracy, mean_risk, rmse
 from treefold.metrics.applying import Measure, Metric, measure, metric_name
 from treefold.metrics.undefined import noting, undefined
 from treefold.model.ensembles import Model
-from treefold.prediction.predict import predict, predict_proba
+from treefold.prediction.predict import predict, predict_estimates, predict_proba
 
 Metrics: TypeAlias = Metric | Iterable[Metric] | Mapping[str, Metric] | None
 
 _OWN_COLUMNS = ("fold", "learner", "leaves", "seconds")
+_ANSWERS = {
+    "predictions": predict,
+    "probabilities": predict_proba,
+    "y_score": predict_proba,
+    "estimates": predict_estimates,
+}
 
 
 def figures_of(
     model: Model[Label], data: Dataset[Label], measures: Sequence[Measure], threads: int | None
 ) -> tuple[float, ...]:
     """Each measure of the model on these rows."""
-    wanted = {measure.wants_probabilities for measure in measures}
-    if True in wanted and model.classes != data.classes:  # or the columns would be misread
+    wanted = {measure.takes for measure in measures}
+    is_alike = (model.classes, model.schema.estimator) == (data.classes, data.schema.estimator)
+    if wanted != {"predictions"} and not is_alike:  # or the columns would be misread
         data = conform(data, model.schema, owner="the model")
-    outputs = {soft: outputs_of(model, data, soft, threads) for soft in wanted}
-    return tuple(measure.of(data, outputs[measure.wants_probabilities]) for measure in measures)
-
-
-def outputs_of(model: Model[Label], data: Dataset[Label], soft: bool, threads: int | None) -> Array:
-    """The model's predictions, or if `soft` its probabilities."""
-    return (predict_proba if soft else predict)(model, data, threads=threads)
+    for own in measures:
+        own.warn_of_leaves(model.schema)
+    outputs = {takes: _ANSWERS[takes](model, data, threads=threads) for takes in wanted}
+    return tuple(measure.of(data, outputs[measure.takes]) for measure in measures)
 
 
 def measures_of(metrics: Metrics, data: Dataset[Label]) -> tuple[Measure, ...]:
     """The measures that a `metrics=` argument asks for."""
+    if metrics is None and (estimator := data.schema.estimator) is not None:
+        metrics = estimator.metrics or mean_risk
     named = named_metrics((accuracy if data.classes else rmse) if metrics is None else metrics)
     return tuple(measure(name, metric, data) for name, metric in named.items())
 

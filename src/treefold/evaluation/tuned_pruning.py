@@ -43,8 +43,8 @@ class ValidatedPath(Tabular):
         alphas: The least alpha that gives each subtree.
         leaves: Its number of leaves.
         risks: Its risk on the training rows.
-        errors: The mean misclassification cost or squared error on the held-out rows, or the
-            mean of the metric over the folds.
+        errors: The mean misclassification cost, squared error or estimator's risk on the held-out
+            rows, or the mean of the metric over the folds.
         standard_errors: The standard error of that mean.
         chosen: The position of the subtree that the rule picks.
         metric: The metric's name, if there is one.
@@ -170,7 +170,7 @@ def _grown(learner: GrowsTree, data: Dataset[L], run: Run) -> Tree[L]:
 
 
 def _links(tuned: TunedPruning, tree: Tree[Label], metric: Measure | None) -> Links:
-    if metric is None or not metric.wants_probabilities or tuned.risk != "error":
+    if not (metric and metric.takes != "predictions" and tree.classes and tuned.risk == "error"):
         return weakest_links(tree, tuned.risk)
     # The error rate is blind to a split that changes only probabilities. Their squared error on
     # the training rows is the Gini impurity.

@@ -15,10 +15,12 @@ from treefold.data.roles import one_or_many
 from treefold.data.schema import Categorical, Column, Label, Schema, Time
 from treefold.data.sources import source_of
 from treefold.errors import DataError, StrategyError
-from treefold.evaluation.scoring import outputs_of
-from treefold.model.ensembles import Boosted, Model
+from treefold.inspection.outputs import output_names, outputs_from
+from treefold.metrics.applying import is_of_classes
+from treefold.model.ensembles import Model
 from treefold.model.wording import value_text
 from treefold.prediction.offsets import offset_of, offsets_in
+from treefold.prediction.predict import predict_estimates
 from treefold.prediction.routing import used_features
 
 
@@ -30,7 +32,7 @@ class PartialDependence(Tabular):
         feature: The column.
         values: Its numbers, POSIX seconds or categories.
         subject: Words for what is predicted.
-        outputs: The classes, or else the target's name.
+        outputs: The classes, or else words for each number that is predicted.
         means: For each output, its mean at each value.
 
     >>> from treefold import Numeric
@@ -88,18 +90,20 @@ def partial_dependence(
     tried, x, means = _grid(column, rows.x[position, rows.weights > 0], values), rows.x.copy(), []
     for value in tried:
         x[position] = value
-        outputs = outputs_of(model, attrs.evolve(rows, x=x), bool(model.classes), threads)
-        means.append(np.average(outputs.reshape(len(rows), -1), axis=0, weights=rows.weights))
+        estimates = predict_estimates(model, attrs.evolve(rows, x=x), threads=threads)
+        outputs = outputs_from(model.schema, estimates, x)
+        means.append(np.average(outputs, axis=0, weights=rows.weights))
     shown = tried.tolist()
     if isinstance(column, Categorical):
         shown = [column.values[int(code)] for code in shown]
-    target = model.schema.target
-    several = tuple(dict(model.outputs)) if isinstance(model, Boosted) else ()
+    subject = f"probability of {model.schema.target}" if model.classes else model.schema.target
+    if model.schema.outcomes:
+        subject = "probability" if is_of_classes(model.schema) else "prediction"
     return PartialDependence(
         column,
         tuple(shown),
-        f"probability of {target}" if model.classes else target,
-        model.classes or several or (target,),
+        subject,
+        output_names(model, len(means[0])),
         tuple(map(tuple, np.transpose(means).tolist())),
     )
 

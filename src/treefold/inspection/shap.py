@@ -14,11 +14,13 @@ from treefold.data.encoding import Table, Unseen, encode
 from treefold.data.schema import Categorical, Column, Label, Numeric, Schema, Time
 from treefold.data.sources import source_of
 from treefold.errors import DataError
+from treefold.inspection.outputs import output_names, outputs_from
 from treefold.inspection.shap_sums import Group, groups_of, shap_of_sum
 from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.tree import Tree, derived
 from treefold.prediction.batch import leaf_indices, threads_for
 from treefold.prediction.offsets import offsets_in
+from treefold.prediction.predict import predict_estimates
 from treefold.prediction.predictor import can_blend, is_voted, node_votes
 from treefold.prediction.routing import trees_of, used_features
 from treefold.prediction.walker import node_outputs
@@ -81,16 +83,16 @@ def shap_values(
     with threads_for(x.size * len(trees_of(model)), threads) as team:
         values, base = shap_of_model(model, x, team)
     bases = np.tile(base, (len(values), 1)) + offsets_in(table, model)
-    names: tuple[str, ...] | str = _output_names(model)
+    names: tuple[str, ...] | str = _output_names(model, len(base))
     if len(base) == 1 and (isinstance(model, Boosted) or not model.classes):
         values, bases, names = values[:, :, 0], bases[:, 0], names[-1]
     cells = read_only(_decoded(x, model.schema))
     return ShapValues(read_only(values), read_only(bases), cells, model.schema.names, names)
 
 
-def _output_names(model: Model[Label]) -> tuple[str, ...]:
+def _output_names(model: Model[Label], count: int) -> tuple[str, ...]:
     if not isinstance(model, Boosted) or model.link == "softmax":
-        return tuple(map(str, model.classes or [model.schema.target]))
+        return tuple(map(str, output_names(model, count)))
     linked = model.outputs or [(str([model.schema.target, *model.classes][-1]), model.link)]
     prefixes = {"log": "log of ", "logit": "log-odds of "}
     return tuple(prefixes.get(link, "") + name for name, link in linked)
@@ -98,12 +100,36 @@ def _output_names(model: Model[Label]) -> tuple[str, ...]:
 
 def shap_of_model(model: Model[Label], x: Floats, threads: Threads) -> tuple[Floats, Floats]:
     """The (row, feature, output) values for an encoded matrix, and each output's base value."""
+    if (estimator := model.schema.estimator) is not None and estimator.features:
+        raise _not_a_sum(estimator)
     sums = derived(model, _sums_of)
-    width = 1 if isinstance(model, Boosted) else len(model.classes) or 1
+    width = 1 if isinstance(model, Boosted) else _outputs(trees_of(model)[0]).shape[1]
     parts = [shap_of_sum(groups, x, width, threads) for groups in sums]
     values = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
     base = np.concatenate([sum((g.expected for g in gs), np.zeros(width)) for gs in sums])
+    if estimator is not None and x.shape[1]:
+        rows: Dataset[Label] = Dataset(
+            Schema(model.schema.features), x, np.zeros(len(values)), np.ones(len(values))
+        )
+        whole = outputs_from(model.schema, predict_estimates(model, rows), x)
+        if not np.allclose(base + values.sum(axis=1), whole, 1e-9, 1e-9 * abs(whole).max()):
+            raise _not_a_sum(estimator)
     return values, base + model.intercept if isinstance(model, Boosted) else base
+
+
+def _not_a_sum(estimator: object) -> DataError:
+    return DataError(
+        f"SHAP values need a prediction that is a mean of the leaves' own, which that of "
+        f"{estimator!r:.80} is not. Use partial_dependence or permutation_importance."
+    )
+
+
+def _outputs(tree: Tree[Label]) -> Floats:
+    """(node, output): what each node would say as a leaf."""
+    estimates = node_outputs(tree)
+    if tree.schema.estimator is None:
+        return estimates
+    return outputs_from(tree.schema, estimates, np.empty((0, len(estimates))))
 
 
 def has_blended_votes(model: Model[Label], x: Floats) -> bool:
@@ -116,9 +142,9 @@ def _sums_of(model: Model[Label]) -> Sequence[Sequence[Group]]:
     """The sums of trees that make the model's outputs: one, or one for each boosted score."""
     match model:
         case Tree():
-            return [groups_of([model], [node_outputs(model)])]
+            return [groups_of([model], [_outputs(model)])]
         case Forest():
-            output = node_votes if is_voted(model) else node_outputs
+            output = node_votes if is_voted(model) else _outputs
             return [groups_of(model.trees, [output(t) / len(model.trees) for t in model.trees])]
         case Boosted():
             count = len(model.intercept)

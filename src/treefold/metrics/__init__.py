@@ -1,8 +1,8 @@
 """Measures of predictions, on plain arrays.
 
-A metric is any function `(actual, predicted) -> float`. It is given the (row, class) probabilities
-instead if its second parameter is called `probabilities`, and `weights`, `classes` and `extra` if
-it has parameters of those names. scikit-learn's metrics work as they are.
+A metric is any function `(actual, predicted) -> float`. It is given `probabilities` or `estimates`
+instead if that is its second parameter's name, and `weights`, `classes`, `extra`, `rows` and
+`estimator` if it has parameters of those names. scikit-learn's metrics work as they are.
 """
 
 from treefold.metrics.applying import Metric
@@ -32,6 +32,7 @@ from treefold.metrics.ranking import (
     roc_curve,
 )
 from treefold.metrics.regression import mae, r2, rmse
+from treefold.metrics.risk import mean_risk
 
 __all__ = [
     "CalibrationCurve",
@@ -51,6 +52,7 @@ __all__ = [
     "lift_curve",
     "log_loss",
     "mae",
+    "mean_risk",
     "more_is_better",
     "precision",
     "r2",

@@ -11,17 +11,18 @@ import numpy as np
 
 from treefold._basics.arrays import Array
 from treefold._checks.parts import blaming, name_of
-from treefold.criteria.rows import Rows
 from treefold.data.advice import listed, warn
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Label
+from treefold.data.rows import every_row
+from treefold.data.schema import Categorical, Label, Schema
 from treefold.errors import StrategyError, TreefoldError
+from treefold.estimation.plain import estimator_of, warn_of_leaf_value
 from treefold.metrics.undefined import noting
 
 Metric: TypeAlias = Callable[..., SupportsFloat]
 """A function from the actual targets and the predictions, or `probabilities`, to one number."""
 
-_Input: TypeAlias = Literal["predictions", "probabilities", "y_score"]
+Input: TypeAlias = Literal["predictions", "probabilities", "y_score", "estimates"]
 
 _SCIKIT_LEARNS_SCORES = ("y_score", "y_proba", "y_prob")
 _ASK_FOR_PROBABILITIES = (
@@ -43,19 +44,21 @@ class Measure:
 
     name: str
     metric: Metric
-    takes: _Input
+    takes: Input
     keywords: tuple[str, ...]
     settings: Mapping[str, Any]
 
     @property
     def wants_probabilities(self) -> bool:
-        return self.takes != "predictions"
+        return self.takes in ("probabilities", "y_score")
 
     def of(self, data: Dataset[Label], predictions: Array) -> float:
-        """The figure for what `predict` gave, or `predict_proba` if the metric wants that."""
+        """The figure for what `predict`, `predict_proba` or `predict_estimates` gave."""
         if self.takes == "y_score":
-            order = [self._positive(data)] if len(data.classes) == 2 else sorted(data.classes)
-            predictions = predictions[:, list(map(data.classes.index, order))]
+            order = (
+                [self._positive(data)] if len(classes_of(data)) == 2 else sorted(classes_of(data))
+            )
+            predictions = predictions[:, list(map(classes_of(data).index, order))]
             predictions = predictions[:, 0] if len(order) == 1 else predictions
         keywords = {name: self._argument(name, data) for name in self.keywords}
         score: object = blaming(self.metric, self.metric, data.target, predictions, **keywords)
@@ -66,10 +69,15 @@ class Measure:
             )
         return float(score)
 
+    def warn_of_leaves(self, schema: Schema[Label]) -> None:
+        """Speak up if it sees only a target that a model's `leaf_value` may not predict."""
+        if "extra" not in self.keywords:
+            warn_of_leaf_value(schema)
+
     def heading(self, data: Dataset[Label]) -> str:
         """The name, with the class or the average that the figure is of."""
         one, average = self.settings.get("positive"), self.settings.get("average")
-        if self.wants_probabilities and len(data.classes) == 2:
+        if self.wants_probabilities and len(classes_of(data)) == 2:
             sided = {"positive", "pos_label"} & {*self.settings, *self.keywords}
             symmetric = metric_name(self.metric).startswith(("roc_auc", "brier"))
             one, average = self._positive(data) if sided and not symmetric else None, None
@@ -80,20 +88,24 @@ class Measure:
 
     def _positive(self, data: Dataset[Label]) -> Label:
         """Which of two classes a lone probability is of."""
-        usual = max(data.classes) if self.takes == "y_score" else data.classes[1]
+        usual = max(classes_of(data)) if self.takes == "y_score" else classes_of(data)[1]
         stated = self.settings.get("positive", self.settings.get("pos_label"))
         return usual if stated is None else stated
 
     def _argument(self, name: str, data: Dataset[Label]) -> object:
         match name:
             case "classes":
-                return data.classes
+                return classes_of(data)
             case "labels":
-                return sorted(data.classes)
+                return sorted(classes_of(data))
             case "pos_label":
                 return self._positive(data)
             case "extra":
-                return Rows(data, np.arange(len(data)), data.weights).extra
+                return every_row(data).extra
+            case "rows":
+                return every_row(data)
+            case "estimator":
+                return estimator_of(data.schema)
         return data.weights
 
 
@@ -110,9 +122,10 @@ def measure(name: str, metric: Metric, data: Dataset[Label]) -> Measure:
     ]
     # Where there is a `sample_weight`, `weights` means something else, as in Cohen's kappa.
     weights = "sample_weight" if "sample_weight" in parameters else "weights"
-    offered = [weights, "classes", "extra"]
+    offered = [weights, "extra", "rows", "estimator"]
+    offered += ["classes"] if classes_of(data) or not data.schema.outcomes else []
     if takes == "y_score":
-        offered += ["labels", "pos_label"] if len(data.classes) == 2 else ["labels"]
+        offered += ["labels", "pos_label"] if len(classes_of(data)) == 2 else ["labels"]
     unset = [p.name for p in rest if p.default is p.empty or p.default is None]
     keywords = tuple(key for key in offered if key in unset)
     settings = {p.name: p.default for p in rest if p.name not in keywords}
@@ -123,26 +136,38 @@ def measure(name: str, metric: Metric, data: Dataset[Label]) -> Measure:
     return measured
 
 
+def classes_of(data: Dataset[Label]) -> tuple[Label, ...]:
+    """The classes of a target that is one column of them, under an estimator or not."""
+    match data.schema.outcomes:
+        case [Categorical(values=values)]:
+            return values
+    return data.classes
+
+
+def is_of_classes(schema: Schema[Label]) -> bool:
+    """Whether every column of the target holds classes."""
+    return bool(schema.classes) or {*map(type, schema.outcomes)} == {Categorical}
+
+
 def metric_name(metric: Metric) -> str:
     """A metric's own name, which for a `functools.partial` is its function's."""
     return name_of(metric.func if isinstance(metric, functools.partial) else metric)
 
 
-def _input(name: str, metric: Metric, parameters: list[str], data: Dataset[Label]) -> _Input:
+def _input(name: str, metric: Metric, parameters: list[str], data: Dataset[Label]) -> Input:
     first, second, *_ = (*parameters, "", "")
     if first == "estimator":
         raise StrategyError(
             f"{name} is a scorer of estimators. Give its metric, such as roc_auc_score."
         )
-    if second == "probabilities":
-        return "probabilities"
-    if not data.classes:
+    if second in ("probabilities", "estimates"):
+        return "estimates" if second == "estimates" else "probabilities"
+    if not is_of_classes(data.schema):
         return "predictions"
     # Older versions of scikit-learn call the probabilities of their log-loss `y_pred`.
-    if second in _SCIKIT_LEARNS_SCORES or (
-        second == "y_pred" and "log_loss" in metric_name(metric)
-    ):
-        if len({isinstance(label, str) for label in data.classes}) > 1:
+    is_old = second == "y_pred" and "log_loss" in metric_name(metric)
+    if classes_of(data) and (second in _SCIKIT_LEARNS_SCORES or is_old):
+        if len({isinstance(label, str) for label in classes_of(data)}) > 1:
             raise StrategyError(f"{name} cannot sort text with numbers. Use treefold.metrics.")
         return "y_score"
     for word in ("prob", "score", "pred_decision", "logit"):
@@ -154,11 +179,11 @@ def _input(name: str, metric: Metric, parameters: list[str], data: Dataset[Label
 def _require_suited(measured: Measure, weights: str, data: Dataset[Label]) -> None:
     name, settings = measured.name, measured.settings
     for_classes = measured.wants_probabilities or "classes" in measured.keywords
-    if not data.classes and (for_classes or "costs" in settings):
+    if not (data.classes or data.schema.outcomes) and (for_classes or "costs" in settings):
         raise StrategyError(
             f"The metric {name} is for classes, but {data.schema.target!r} is a number. Use rmse."
         )
-    if weights not in measured.keywords and data.weights.min() < data.weights.max():
+    if not {weights, "rows"} & {*measured.keywords} and data.weights.min() < data.weights.max():
         raise StrategyError(
             f"The rows have weights, which the metric {name} would ignore. "
             "Give it a parameter called `weights`."
@@ -168,21 +193,22 @@ def _require_suited(measured: Measure, weights: str, data: Dataset[Label]) -> No
     stated = settings.get("pos_label")
     if (
         measured.takes == "y_score"
-        and len(data.classes) == 2
-        and stated not in (None, *data.classes)
+        and len(classes_of(data)) == 2
+        and stated not in (None, *classes_of(data))
     ):
         raise StrategyError(
             f"The metric {name} has pos_label={stated!r}, which is no class. Give "
-            f"partial({name}, pos_label=…) one of {listed(data.classes)}."
+            f"partial({name}, pos_label=…) one of {listed(classes_of(data))}."
         )
 
 
 def _reads_fractions(measured: Measure, data: Dataset[Label]) -> bool:
     """Whether it tells apart two sets of chances that all round to the same class."""
-    if len(data.classes) != 2 or "classes" in measured.keywords:
+    if len(classes_of(data)) != 2 or "classes" in measured.keywords:
         return False
+    codes = data.y.ravel()
     try:
         with noting(), np.errstate(all="ignore"):
-            return measured.of(data, 0.1 + 0.3 * data.y) != measured.of(data, 0.4 - 0.3 * data.y)
+            return measured.of(data, 0.1 + 0.3 * codes) != measured.of(data, 0.4 - 0.3 * codes)
     except TreefoldError:
         return False

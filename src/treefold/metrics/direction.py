@@ -8,9 +8,10 @@ import numpy as np
 
 from treefold._basics.arrays import Array, Floats
 from treefold.data.dataset import Dataset
+from treefold.data.rows import every_row
 from treefold.data.schema import Label
 from treefold.errors import StrategyError
-from treefold.metrics.applying import Measure, Metric
+from treefold.metrics.applying import Measure, Metric, classes_of, is_of_classes
 from treefold.metrics.undefined import noting
 
 _NEARLY = 1e-12  # keeps logarithms of perfect predictions finite
@@ -55,19 +56,32 @@ def ideal_figure(metric: Measure, data: Dataset[Label], maximize: bool | None) -
 
 def perfect_score(metric: Measure, data: Dataset[Label]) -> float:
     """What the metric gives for predictions that are all but perfect."""
-    predictions: Array = data.target
-    if metric.wants_probabilities or not data.classes:
-        truth = np.arange(len(data.classes)) == data.y[:, None] if data.classes else data.y
-        usual = 1 / len(data.classes) if data.classes else truth.mean(axis=0)
-        predictions = truth + _NEARLY * (usual - truth)
     try:
         with noting():
-            return metric.of(data, predictions)
+            return metric.of(data, _perfect(metric, data))
     except StrategyError as error:
         raise StrategyError(
             f"Cannot tell whether more {metric.name} is better, as it fails on perfect "
             f"predictions ({error}). Mend it, or give maximize=True or False."
         ) from error
+
+
+def _perfect(metric: Measure, data: Dataset[Label]) -> Array:
+    count, target = len(classes_of(data)), data.target
+    estimator = data.schema.estimator
+    if estimator is not None and not (count and metric.wants_probabilities):
+        # Its target serves only if that is what it predicts, as a survival time is not.
+        root = np.asarray(estimator.estimates(every_row(data)))
+        features = data.x[list(map(data.schema.position, estimator.features)), :1]
+        shape = np.shape(estimator.predictions(root, features))
+        if metric.takes != "predictions" or shape[1:] != target.shape[1:]:
+            raise StrategyError(f"{type(estimator).__name__} has none")
+    if count and metric.takes != "predictions":
+        truth = np.arange(count) == data.y.reshape(-1, 1)
+        return np.asarray(truth + _NEARLY * (1 / count - truth))
+    if target.dtype.kind == "f" and not is_of_classes(data.schema):
+        target = target + _NEARLY * (target.mean(axis=0) - target)
+    return target[:, None] if metric.takes == "estimates" else target
 
 
 def as_losses(figures: Floats, ideal: float) -> Floats:

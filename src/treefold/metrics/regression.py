@@ -1,4 +1,7 @@
-"""Metrics on predicted numbers."""
+"""Metrics on predicted numbers. Of (row, target) arrays, each is the mean over the targets."""
+
+from collections.abc import Callable
+from typing import SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,8 +18,7 @@ def rmse(actual: ArrayLike, predicted: ArrayLike, *, weights: ArrayLike | None =
     >>> rmse([1, 2], [4, 5])
     3.0
     """
-    _, errors, weight = _read(actual, predicted, weights)
-    return _root_mean_square(errors, weight)
+    return _mean_of(lambda _, e, w: _root_mean_square(e, w), actual, predicted, weights)
 
 
 def mae(actual: ArrayLike, predicted: ArrayLike, *, weights: ArrayLike | None = None) -> float:
@@ -25,8 +27,7 @@ def mae(actual: ArrayLike, predicted: ArrayLike, *, weights: ArrayLike | None = 
     >>> mae([1, 2], [2, 5])
     2.0
     """
-    _, errors, weight = _read(actual, predicted, weights)
-    return float(np.average(abs(errors), weights=weight))
+    return _mean_of(lambda _, e, w: np.average(abs(e), weights=w), actual, predicted, weights)
 
 
 def r2(actual: ArrayLike, predicted: ArrayLike, *, weights: ArrayLike | None = None) -> float:
@@ -37,7 +38,10 @@ def r2(actual: ArrayLike, predicted: ArrayLike, *, weights: ArrayLike | None = N
     >>> r2([0, 4], [1, 3])
     0.75
     """
-    truth, errors, weight = _read(actual, predicted, weights)
+    return _mean_of(_explained, actual, predicted, weights)
+
+
+def _explained(truth: Floats, errors: Floats, weight: Floats) -> float:
     if len(truth) < 2:
         raise DataError("r2 needs at least two rows. Use more rows, fewer folds, or rmse.")
     shifted = truth - truth[weight.argmax()]  # so that a constant has no spread at all
@@ -54,9 +58,20 @@ def _root_mean_square(values: Floats, weights: Floats) -> float:
     return float(scale * np.sqrt(np.average((values / scale) ** 2, weights=weights)))
 
 
-def _read(
-    actual: ArrayLike, predicted: ArrayLike, weights: ArrayLike | None
-) -> tuple[Floats, Floats, Floats]:
-    truth, guess = numbers("actual", actual), numbers("predicted", predicted)
+def _mean_of(
+    figure: Callable[[Floats, Floats, Floats], SupportsFloat],
+    actual: ArrayLike,
+    predicted: ArrayLike,
+    weights: ArrayLike | None,
+) -> float:
+    """The mean, over the targets, of a figure of each one's values, errors and weights."""
+    truth = numbers("actual", actual, ndim=(1, 2))
+    guess = numbers("predicted", predicted, ndim=(1, truth.ndim))
     require_rows(actual=truth, predicted=guess)
-    return truth, guess - truth, row_weights(weights, truth)
+    if truth.shape != guess.shape:
+        raise DataError(
+            f"actual has shape {truth.shape}, but predicted has {guess.shape}. Give each target's "
+            "predictions, or use a metric that is made for this kind of target, such as mean_risk."
+        )
+    weight, each = row_weights(weights, truth), np.atleast_2d(truth.T, (guess - truth).T)
+    return float(np.mean([float(figure(*own, weight)) for own in zip(*each, strict=True)]))
