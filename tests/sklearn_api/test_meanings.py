@@ -149,3 +149,13 @@ def test_hubers_loss_resists_outliers_as_scikit_learns_does():
         for kind in (BoostingRegressor, GradientBoostingRegressor)
     )
     assert ours < 1.2 * theirs < NUMBERS.std()
+
+
+def test_apply_groups_the_rows_as_scikit_learn_does():
+    ours, theirs = (
+        kind(max_depth=2, min_samples_leaf=6).fit(X, NUMBERS).apply(X) for kind in TREES
+    )
+    np.testing.assert_array_equal(ours, np.unique(theirs, return_inverse=True)[1])
+    for y in (NUMBERS > 0, NUMBERS.clip(-1, 1).round()):
+        kinds = BoostingClassifier, GradientBoostingClassifier
+        assert len({kind(**PLAIN).fit(X, y).apply(X).shape for kind in kinds}) == 1

@@ -8,13 +8,13 @@ from typing import Any, Self, TypeVar, cast
 
 import attrs
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils import Tags, check_random_state, column_or_1d
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from treefold._basics.arrays import Array, Floats
+from treefold._basics.arrays import Array, Floats, Ints
 from treefold._checks.settings import is_whole
 from treefold._parallel.threads import thread_count
 from treefold.data.advice import Origin
@@ -24,15 +24,21 @@ from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table
 from treefold.data.roles import Categories, Values, target_name
 from treefold.data.schema import Label, Task
-from treefold.data.sources import Source
 from treefold.data.targets import row_weights
 from treefold.errors import DataError, StrategyError
 from treefold.fitting import Run, fit
 from treefold.inspection.importance import gain_importance
 from treefold.model.ensembles import Model
+from treefold.prediction.leafwise import leaf_numbers
 from treefold.prediction.predict import predict, predict_proba
 from treefold.sklearn.parameters import require_valid
-from treefold.sklearn.tables import categorical_names, checked_source, has_names, require_columns
+from treefold.sklearn.tables import (
+    categorical_names,
+    checked_source,
+    has_names,
+    named_targets,
+    require_columns,
+)
 
 M = TypeVar("M")
 
@@ -46,12 +52,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     n_jobs: int | None = None
     random_state: int | np.random.RandomState | None = None
 
-    def _dataset(self, source: Source, y: Array, weights: Values | None) -> Dataset[Label]:
-        raise NotImplementedError
+    @property
+    def _task(self) -> Task:
+        return "classification" if is_classifier(self) else "regression"
 
-    def _rows(self, source: Source, y: Array, weights: Values | None, task: Task) -> Dataset[Label]:
-        categorical = categorical_names(self.categorical_features, source)
-        return dataset(cast(Table, source), y, weights=weights, categorical=categorical, task=task)
+    def _target(self, y: Values) -> Array:
+        return cast(Array, column_or_1d(y, warn=True))
+
+    def _with_classes(self, data: Dataset[Label], y: Array) -> Dataset[Label]:
+        return data
 
     def _learn(self, data: Dataset[Label]) -> None:
         """Set `model_`, and whatever else the estimator reports."""
@@ -71,20 +80,33 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             raise DataError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        source, target = checked_source(X), column_or_1d(y, warn=True)
+        source, target = checked_source(X), self._target(y)
         self.n_features_in_ = len(source.names)
         if has_names(source):
             self.feature_names_in_ = np.array(source.names, object)
-        data = self._dataset(source, target, per_row(sample_weight, len(target)))
-        if (name := target_name(y)) not in data.schema.names:
+        if is_classifier(self):
+            check_classification_targets(target)
+        data = dataset(
+            cast(Table, source),
+            target if target.ndim == 1 else cast(Values, named_targets(target, y, source)),
+            weights=per_row(sample_weight, len(target)),
+            categorical=categorical_names(self.categorical_features, source),
+            task=self._task,
+        )
+        if target.ndim == 1 and (name := target_name(y)) not in data.schema.names:
             data = attrs.evolve(data, schema=attrs.evolve(data.schema, target=name))
-        return data
+        return self._with_classes(data, target)
 
     @property
     def feature_importances_(self) -> Floats:
         """Each feature's share of the gain, as `gain_importance` gives it."""
         check_is_fitted(self)
         return np.array(gain_importance(self.model_).values)
+
+    def apply(self, X: Table) -> Ints:
+        """Each row's leaf in each tree, as `leaf_numbers` gives it."""
+        table = self._read(X)
+        return leaf_numbers(self.model_, table, threads=self._threads())
 
     def __sklearn_is_fitted__(self) -> bool:
         """A fit that fails halfway has set other attributes, but no model."""
@@ -117,15 +139,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
-    """The classes are `classes_`, in the order of `model_.classes`."""
+    """The classes are `classes_`, in the model's order; with several targets, a list of each's."""
 
-    class_weight: Mapping[Any, float] | str | None = None
+    class_weight: Mapping[Any, float] | Sequence[Mapping[Any, float]] | str | None = None
 
-    def _dataset(self, source: Source, y: Array, weights: Values | None) -> Dataset[Label]:
-        check_classification_targets(y)
-        data = self._rows(source, y, weights, "classification")
-        self.classes_: Array = y[np.unique(data.y, return_index=True)[1]]
-        self.n_classes_ = len(self.classes_)
+    def _with_classes(self, data: Dataset[Label], y: Array) -> Dataset[Label]:
+        columns = zip(np.atleast_2d(y.T), np.atleast_2d(data.y.T), strict=True)
+        each = [labels[np.unique(codes, return_index=True)[1]] for labels, codes in columns]
+        counts = list(map(len, each)) if isinstance(self, Ensemble) else np.array([*map(len, each)])
+        self.classes_: Any = each[0] if y.ndim == 1 else each
+        self.n_classes_ = len(each[0]) if y.ndim == 1 else counts
         if self.class_weight is None:
             return data
         scaled = self._class_weighted(data, y)
@@ -137,35 +160,47 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
                 f"{type(self).__name__}: class_weight='balanced_subsample' is for a forest's "
                 "samples. Use 'balanced', or ForestClassifier."
             )
-        wanted = self.class_weight
-        factors = compute_sample_weight(dict(wanted) if isinstance(wanted, Mapping) else wanted, y)
-        return cast(Floats, data.weights * factors)
+        wanted: Any = self.class_weight
+        if not isinstance(wanted, str):
+            each = [dict(own) for own in ([wanted] if isinstance(wanted, Mapping) else wanted)]
+            if len(each) != (targets := len(np.atleast_2d(y.T))):
+                raise StrategyError(
+                    f"class_weight is for {len(each)} target(s), but y has {targets}. Give a list "
+                    "with a dict for each, or 'balanced'."
+                )
+            wanted = each[0] if y.ndim == 1 else each
+        return cast(Floats, data.weights * compute_sample_weight(wanted, y))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = tags.target_tags.multi_output
+        return tags
 
     def predict(self, X: Table) -> Array:
-        """Each row's class."""
+        """Each row's class, or (row, target) classes."""
         table = self._read(X)
         labels = predict(self.model_, table, threads=self._threads())
-        return labels.astype(self.classes_.dtype, copy=False)
+        return labels.astype(
+            (self.classes_[0] if labels.ndim > 1 else self.classes_).dtype, copy=False
+        )
 
-    def predict_proba(self, X: Table) -> Floats:
-        """(row, class) probabilities."""
+    def predict_proba(self, X: Table) -> Any:
+        """(row, class) probabilities, or a list with each target's."""
         table = self._read(X)
         return predict_proba(self.model_, table, threads=self._threads())
 
-    def predict_log_proba(self, X: Table) -> Floats:
+    def predict_log_proba(self, X: Table) -> Any:
         """The logarithm of `predict_proba`."""
+        shares = self.predict_proba(X)
         with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+            return list(map(np.log, shares)) if isinstance(shares, list) else np.log(shares)
 
 
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     """The target is always a number, however few its values."""
 
-    def _dataset(self, source: Source, y: Array, weights: Values | None) -> Dataset[Label]:
-        return self._rows(source, y, weights, "regression")
-
     def predict(self, X: Table) -> Floats:
-        """Each row's number."""
+        """Each row's number, or (row, target) numbers."""
         table = self._read(X)
         return predict(self.model_, table, threads=self._threads())
 
@@ -196,10 +231,14 @@ class Ensemble(Estimator):
         before = dict(vars(self))
         try:
             yield self.model_
-            if not np.array_equal(before.get("classes_", ()), getattr(self, "classes_", ())):
+            earlier, now = (
+                [np.asarray(each).tolist() for each in own.get("classes_", ())]
+                for own in (before, vars(self))
+            )
+            if earlier != now:
                 raise DataError(
-                    f"warm_start needs the classes {before['classes_'].tolist()} again, but y has "
-                    f"{self.classes_.tolist()}. Give rows of each, or set warm_start=False."
+                    f"warm_start needs the classes {earlier} again, but y has {now}. Give rows of "
+                    "each, or set warm_start=False."
                 )
         except BaseException:
             self.__dict__.update(before)

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from sklearn.utils import column_or_1d
 
-from treefold._basics.arrays import Array, Floats
+from treefold._basics.arrays import Array, Floats, Ints
 from treefold.criteria import Criterion
 from treefold.criteria.regression import weighted_quantile
 from treefold.data.building import dataset
@@ -190,6 +190,11 @@ class BoostingClassifier(Classifier, _BoostingEstimator):
         if self.loss == "exponential":
             return scores[:, 0] / 2
         return scores[:, 0] if self.model_.link == "logit" else scores[:, 1] - scores[:, 0]
+
+    def apply(self, X: Table) -> Ints:
+        """(row, round, score) leaves."""
+        found = super().apply(X)
+        return found.reshape(len(found), self.model_.rounds, len(self.model_.intercept))
 
     def staged_predict(self, X: Table) -> Iterator[Array]:
         """What `predict` would give after each round."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import attrs
 import numpy as np
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from treefold._basics.arrays import Array, Bools, Floats, Ints
@@ -16,7 +16,7 @@ from treefold.data.advice import warn
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table
 from treefold.data.roles import Values
-from treefold.data.schema import Label
+from treefold.data.schema import Categorical, Label
 from treefold.ensembles.bagging import Bagging, random_forest
 from treefold.ensembles.bags import checksum, tree_seeds
 from treefold.ensembles.forests import join_forests
@@ -25,8 +25,9 @@ from treefold.errors import DataError, StrategyError
 from treefold.growth.settings import FeatureCount
 from treefold.model.costs import cheapest
 from treefold.model.ensembles import Forest, Voting
-from treefold.prediction.predict import predict, predict_proba
+from treefold.prediction.predict import predict_estimates
 from treefold.prediction.predictor import costs_of
+from treefold.prediction.walker import node_outputs
 from treefold.sklearn.base import Classifier, Ensemble, Regressor
 from treefold.sklearn.growing import Growing
 from treefold.sklearn.sampling import Sampling, balanced
@@ -127,7 +128,7 @@ class _ForestEstimator(Ensemble, Growing):
             )
         unseen = (sample.sampling.times(sample.seed) == 0 for sample in self._samples)
         outputs = _mean_outputs(forest, data, unseen)
-        judged = ~np.isnan(outputs).reshape(len(data), -1).any(axis=1)
+        judged = ~np.isnan(outputs[:, 0])
         if not judged.any():
             raise DataError("Every tree saw every row, so none is out of bag. Grow more trees.")
         if not judged.all():
@@ -135,22 +136,40 @@ class _ForestEstimator(Ensemble, Growing):
                 f"Every tree saw {np.count_nonzero(~judged):,} of the {len(data):,} rows, so "
                 "oob_score_ leaves them out. Grow more trees."
             )
-        found = cheapest(outputs[judged], costs_of(forest)) if data.classes else outputs[judged]
-        usual = accuracy_score if data.classes else r2_score
+        found: Array
+        if self._task == "regression":
+            found = self.oob_prediction_ = outputs.reshape(data.y.shape)
+            actual, usual = data.y, r2_score
+        else:
+            shares = self.oob_decision_function_ = _by_target(outputs, data)
+            found = cheapest(shares, costs_of(forest)) if data.classes else shares.argmax(axis=1)
+            actual, usual = data.y.astype(np.intp), _share_right
         metric = self.oob_score if callable(self.oob_score) else usual
-        self.oob_score_ = metric(data.y[judged], found)
-        setattr(self, "oob_decision_function_" if data.classes else "oob_prediction_", outputs)
+        self.oob_score_ = metric(actual[judged], found[judged])
 
 
 def _mean_outputs(forest: Forest[Label], data: Dataset[Label], masks: Iterable[Bools]) -> Floats:
-    """Each row's probabilities or number by the trees whose masks have it; NaN if none has."""
-    answer = predict_proba if data.classes else predict
-    sums, voters = np.zeros((len(data), *answer(forest, data[:1]).shape[1:])), np.zeros(len(data))
+    """(row, number) estimates by the trees whose masks have the row; NaN if none has."""
+    sums = np.zeros((len(data), node_outputs(forest.trees[0]).shape[1]))
+    voters = np.zeros(len(data))
     for tree, mask in zip(forest.trees, masks, strict=True):
-        sums[mask] += answer(Forest((tree,), voting=forest.voting), data[mask])
+        sums[mask] += predict_estimates(Forest((tree,), voting=forest.voting), data[mask])
         voters += mask
-    means: Floats = (sums.T / np.where(voters > 0, voters, np.nan)).T
-    return means
+    return sums / np.where(voters > 0, voters, np.nan)[:, None]
+
+
+def _by_target(shares: Floats, data: Dataset[Label]) -> Floats:
+    """Several targets' probabilities as (row, class, target), with 0 past a target's classes."""
+    sizes = [len(cast(Categorical, column).values) for column in data.schema.outcomes]
+    if not sizes:
+        return shares
+    each = np.split(shares, np.cumsum(sizes)[:-1], axis=1)
+    return np.dstack([np.pad(own, [(0, 0), (0, max(sizes) - own.shape[1])]) for own in each])
+
+
+def _share_right(actual: Ints, found: Ints) -> float:
+    """The share of the rows in which every target is right."""
+    return float((actual == found).reshape(len(actual), -1).all(axis=1).mean())
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -171,7 +190,7 @@ class ForestClassifier(Classifier, _ForestEstimator):
         if not isinstance(self.class_weight, str):
             return super()._class_weighted(data, y)
         is_later = self.class_weight == "balanced_subsample" and self.bootstrap
-        return data.weights if is_later else balanced(data)
+        return data.weights if is_later else balanced(data.y, data.weights)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

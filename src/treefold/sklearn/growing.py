@@ -4,19 +4,23 @@ import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import attrs
+from sklearn.utils import Tags, check_array, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
-from treefold._basics.arrays import Bools
+from treefold._basics.arrays import Array, Bools
 from treefold.criteria import Criterion, absolute_error, entropy, gini, variance
 from treefold.data.dataset import Dataset
+from treefold.data.roles import Values
 from treefold.data.schema import Label
 from treefold.growth.settings import Categories, FeatureCount
 from treefold.learner import TreeLearner
 from treefold.pruning import CostComplexity
 from treefold.pruning.training import Pruners
 from treefold.recipes import cart
+from treefold.sklearn.base import Ensemble
 from treefold.sklearn.constraining import Constrained
 from treefold.sklearn.objectives import HalfPoisson, with_deviations
 from treefold.sklearn.parameters import features_tried, named, row_count
@@ -62,11 +66,30 @@ class Growing(Constrained):
     max_bins: int | None = None
     categories: Categories | None = None
 
+    @property
+    def n_outputs_(self) -> int:
+        """The number of targets."""
+        check_is_fitted(self)
+        return len(self.model_.schema.outcomes) or 1
+
+    def _target(self, y: Values) -> Array:
+        target: Array = check_array(
+            y, ensure_2d=False, dtype=None, ensure_all_finite=False, input_name="y"
+        )
+        if target.ndim == 2 and target.shape[1] > 1:
+            return target
+        return cast(Array, column_or_1d(y, warn=isinstance(self, Ensemble)))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
     def _tree_learner(self, data: Dataset[Label], weight: float) -> TreeLearner:
         """The learner of one tree, whose rows of `data` have a total of `weight`."""
         learner = cart() if self.learner is None else self.learner
         changes: dict[str, Any] = {
-            "criterion": named("criterion", self.criterion, _CRITERIA[data.schema.task]),
+            "criterion": named("criterion", self.criterion, _CRITERIA[self._task]),
             "stop": self._stop(learner, len(data), weight),
             "prune": self._pruners(self.ccp_alpha) if self.ccp_alpha else self.prune,
             "random_cuts": self.splitter == "random" or None,

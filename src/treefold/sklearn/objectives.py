@@ -12,6 +12,7 @@ from treefold.data.schema import L
 from treefold.losses import Derivatives, Loss, loss
 from treefold.model.flat import Flat
 from treefold.model.tree import Tree, flat_form, packed_tree
+from treefold.prediction.walker import node_outputs
 from treefold.pruning.flow import Descent
 from treefold.pruning.training import Training
 
@@ -36,9 +37,10 @@ def with_deviations(tree: Tree[L], training: Training[L]) -> Tree[L]:
     """With each node's mean absolute error as its impurity, which `absolute_error` leaves out."""
     flat, data = flat_form(tree), training.data
     summaries, errors = flat.summaries, np.zeros(len(flat))
+    y, medians = data.y.reshape(len(data), -1), node_outputs(tree)
     for flow in Descent(flat, data.x, relearn=True).flows(data.weights):
-        residuals = data.y[flow.rows] - summaries.value[flow.nodes[flow.at]]
-        errors[flow.nodes] = flow.totals(flow.weights * abs(residuals))
+        residuals = y[flow.rows] - medians[flow.nodes[flow.at]]
+        errors[flow.nodes] = flow.totals(flow.weights * abs(residuals).mean(axis=1))
     impurity = errors / np.where(summaries.weight > 0, summaries.weight, 1)
     return packed_tree(Flat(flat.rules, summaries._replace(impurity=impurity)), tree.schema, None)
 

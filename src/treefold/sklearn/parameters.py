@@ -32,6 +32,12 @@ def _is_share(value: Any) -> bool:
     return is_number(value, 0, 1) and value > 0
 
 
+def _is_class_weight(value: Any) -> bool:
+    if isinstance(value, str):
+        return value in ("balanced", "balanced_subsample")
+    return all(isinstance(own, Mapping) for own in (value if isinstance(value, list) else [value]))
+
+
 _SHARE: _Rule = "a float above 0 and at most 1", lambda v: _is_share(v) and not is_whole(v, 0)
 _PROPER: _Rule = "between 0 and 1", lambda value: _is_share(value) and value < 1
 _AMOUNT: _Rule = "a number of at least 0", lambda value: is_number(value, 0)
@@ -44,8 +50,8 @@ _RULES: Mapping[str, _Rule] = {
     "ccp_alpha": _AMOUNT,
     "class_weight": _optional(
         (
-            "a dict, 'balanced' or 'balanced_subsample'",
-            lambda v: isinstance(v, Mapping) or v in ("balanced", "balanced_subsample"),
+            "a dict, a list of dicts, 'balanced' or 'balanced_subsample'",
+            _is_class_weight,
         )
     ),
     "early_stopping": _optional(_either(_FLAG, ("'auto'", lambda value: value == "auto"))),

@@ -5,10 +5,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treefold._basics.arrays import Floats, Ints
+from treefold._basics.arrays import Array, Floats, Ints
 from treefold._basics.chance import branched, key_of, uniform
 from treefold.data.dataset import Dataset
-from treefold.data.weighting import balanced_weights
 from treefold.ensembles.bags import times_drawn
 
 _WEIGHTED_LOTS = 2**45  # a branch of a tree's key that nothing else uses
@@ -59,10 +58,16 @@ class Sampling:
 
     def __call__(self, data: Dataset[Any], seed: int) -> Floats:
         times = self.times(seed)[self.weights > 0].astype(np.float64)
-        return balanced(attrs.evolve(data, weights=times)) if self.balanced else times
+        if not self.balanced:
+            return times
+        weights = balanced(data.y, times)
+        return weights * (self.draws / float(weights.sum()))  # so that `total` holds
 
 
-def balanced(data: Dataset[Any]) -> Floats:
-    """The rows' weights, scaled so that the classes weigh the same."""
-    weights: Floats = data.weights * np.array([*balanced_weights(data).values()])[data.y]
-    return weights
+def balanced(y: Array, weights: Floats) -> Floats:
+    """The weights, times the factors that would make each target's classes weigh the same."""
+    scaled = weights.copy()
+    for codes in np.atleast_2d(y.T).astype(np.intp):
+        totals = np.bincount(codes, weights)
+        scaled *= totals[totals > 0].mean() / np.where(totals > 0, totals, 1)[codes]
+    return scaled

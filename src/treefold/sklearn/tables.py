@@ -1,4 +1,4 @@
-"""scikit-learn's conventions for X: columns go by position, and their names are checked.
+"""scikit-learn's conventions for tables: columns go by position, and their names are checked.
 
 The names are read here, since a scikit-learn may not know a newer library's data frames.
 """
@@ -6,6 +6,7 @@ The names are read here, since a scikit-learn may not know a newer library's dat
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 from sklearn.utils import check_array
 
@@ -75,6 +76,14 @@ def _difference(given: Sequence[str], fitted: Sequence[str]) -> str:
         few = names if len(names) <= 5 else [*names[:5], "..."]
         text += "\n- ".join([f"Feature names {kind}:", *few]) + "\n" if names else ""
     return text or "Feature names must be in the same order as they were in fit.\n"
+
+
+def named_targets(targets: Array, y: Any, features: Source) -> Source:
+    """(row, target) values, under the names of a frame `y` unless the features have them."""
+    source = source_of(targets)
+    own = source_of(y) if hasattr(y, "columns") else source
+    is_usable = has_names(own) and len({*own.names} - {*features.names}) == len(own.names)
+    return attrs.evolve(source, labels=own.names, bare=False) if is_usable else source
 
 
 def categorical_names(wanted: Any, source: Source) -> Categories:
