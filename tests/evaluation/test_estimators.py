@@ -175,3 +175,19 @@ def test_leaves_of_another_meaning_are_not_scored_by_the_target_in_silence():
     learner = cart(stop=MaxDepth(1), leaf_value=lambda rows: float(np.ptp(rows.target)))
     with pytest.warns(DataWarning, match="The leaves hold"):
         cross_validate(learner, data, folds=2)
+
+
+@ours.less_is_better
+def error_of_leaves(actual, leaf_means):
+    return np.mean(abs(actual - leaf_means(lambda value: [value, 0.0])[:, 0]))
+
+
+def test_a_metric_may_average_any_function_of_the_leaves():
+    data = dataset(FEATURES, NUMBERS["a"])
+    forest = fit(random_forest(small, trees=3), data)
+    for figures in (
+        lambda metric: out_of_bag(forest, data, metric=metric).score,
+        lambda metric: permutation_importance(forest, data, metric=metric, repeats=1).values,
+        lambda metric: validated_path(tuned_pruning(small, folds=2, metric=metric), data).errors,
+    ):
+        assert figures(error_of_leaves) == pytest.approx(figures(ours.mae))

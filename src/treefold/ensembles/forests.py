@@ -1,13 +1,13 @@
 """What can be done with grown forests: joining them, and scoring them out of bag."""
 
-from collections.abc import Mapping, Sequence
-from typing import cast
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 import attrs
 import numpy as np
 from toolz import concat
 
-from treefold._basics.arrays import Array, Floats, Ints
+from treefold._basics.arrays import Array, Bools, Floats, Ints
 from treefold._display.table import Tabular
 from treefold.data.dataset import Dataset, label_array
 from treefold.data.encoding import conform
@@ -19,9 +19,9 @@ from treefold.metrics import accuracy, mean_risk, r2
 from treefold.metrics.applying import Metric, measure, metric_name
 from treefold.model.costs import cheapest
 from treefold.model.ensembles import Forest
+from treefold.prediction.leafwise import leaf_means
 from treefold.prediction.predict import predict_estimates, predictions_from
 from treefold.prediction.predictor import costs_of
-from treefold.prediction.walker import node_outputs
 
 
 def join_forests(first: Forest[L], /, *others: Forest[L]) -> Forest[L]:
@@ -85,16 +85,11 @@ def out_of_bag(
     True
     """
     positions, training = _training_rows(forest, data)
-    sums = np.zeros((len(training), node_outputs(forest.trees[0]).shape[1]))
-    voters = np.zeros(len(training))
-    for tree, bag in zip(forest.trees, forest.bags, strict=True):
-        unseen = times_drawn(bag.seed, bag.draws, len(training)) == 0
-        alone, rows = Forest((tree,), voting=forest.voting), training[unseen]
-        sums[unseen] += predict_estimates(alone, rows)
-        voters += unseen
-    if not voters.any():
+    voters = sum(_unseen(forest, training), np.zeros(len(training)))
+    if not (kept := voters > 0).any():
         raise DataError("Every tree saw every row, so none is out of bag. Grow more trees.")
-    judged, outputs = training[voters > 0], sums[voters > 0] / voters[voters > 0, None]
+    judged, mean_of = training[kept], partial(_unseen_mean, forest, training, voters)
+    outputs = mean_of(predict_estimates)
     if forest.classes:
         predictions = label_array(forest.classes)[cheapest(outputs, costs_of(forest))]
     else:
@@ -104,12 +99,32 @@ def out_of_bag(
     metric = [*usual, mean_risk][0] if metric is None else metric
     judge = measure(metric_name(metric), metric, judged)
     judge.warn_of_leaves(forest.schema)
-    given = predictions if judge.takes == "predictions" else outputs
+    given: object = predictions if judge.takes == "predictions" else outputs
     if judge.wants_probabilities:
-        given = cast(Array, estimator_of(forest.schema).probabilities(outputs.T))
+        given = estimator_of(forest.schema).probabilities(outputs.T)
+    elif judge.takes == "leaf_means":
+        given = partial(mean_of, leaf_means)
     score = judge.of(judged, given)
     probabilities = outputs if forest.classes else outputs[:, :0]
-    return OutOfBag(positions[voters > 0], predictions, probabilities, score, estimates=outputs)
+    return OutOfBag(positions[kept], predictions, probabilities, score, estimates=outputs)
+
+
+def _unseen(forest: Forest[Label], training: Dataset[Label]) -> Iterator[Bools]:
+    return (times_drawn(bag.seed, bag.draws, len(training)) == 0 for bag in forest.bags)
+
+
+def _unseen_mean(
+    forest: Forest[Label],
+    data: Dataset[Label],
+    voters: Floats,
+    ask: Callable[..., Floats],
+    *more: object,
+) -> Floats:
+    """For each row that has `voters`, their mean of `ask(tree, rows, *more)`."""
+    sums = np.zeros((len(data), *ask(forest.trees[0], data[:1], *more).shape[1:]))
+    for tree, unseen in zip(forest.trees, _unseen(forest, data), strict=True):
+        sums[unseen] += ask(Forest((tree,), voting=forest.voting), data[unseen], *more)
+    return np.asarray(sums[voters > 0].T / voters[voters > 0]).T
 
 
 def _training_rows(forest: Forest[L], data: Dataset[Label]) -> tuple[Ints, Dataset[L]]:

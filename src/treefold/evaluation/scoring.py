@@ -1,7 +1,8 @@
 """A model's figures on a data set. Whatever measures a model comes through `figures_of`."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TypeAlias
 
 from toolz import frequencies, groupby
@@ -15,16 +16,18 @@ from treefold.metrics import accuracy, mean_risk, rmse
 from treefold.metrics.applying import Measure, Metric, measure, metric_name
 from treefold.metrics.undefined import noting, undefined
 from treefold.model.ensembles import Model
+from treefold.prediction.leafwise import leaf_means
 from treefold.prediction.predict import predict, predict_estimates, predict_proba
 
 Metrics: TypeAlias = Metric | Iterable[Metric] | Mapping[str, Metric] | None
 
 _OWN_COLUMNS = ("fold", "learner", "leaves", "seconds")
-_ANSWERS = {
+_ANSWERS: Mapping[str, Callable[..., object]] = {
     "predictions": predict,
     "probabilities": predict_proba,
     "y_score": predict_proba,
     "estimates": predict_estimates,
+    "leaf_means": partial(partial, leaf_means),  # the metric gives the last argument
 }
 
 

@@ -4,12 +4,11 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping
 from numbers import Real
-from typing import Any, Literal, SupportsFloat, TypeAlias
+from typing import Any, Literal, SupportsFloat, TypeAlias, cast
 
 import attrs
 import numpy as np
 
-from treefold._basics.arrays import Array
 from treefold._checks.parts import blaming, name_of
 from treefold.data.advice import listed, warn
 from treefold.data.dataset import Dataset
@@ -22,7 +21,7 @@ from treefold.metrics.undefined import noting
 Metric: TypeAlias = Callable[..., SupportsFloat]
 """A function from the actual targets and the predictions, or `probabilities`, to one number."""
 
-Input: TypeAlias = Literal["predictions", "probabilities", "y_score", "estimates"]
+Input: TypeAlias = Literal["predictions", "probabilities", "y_score", "estimates", "leaf_means"]
 
 _SCIKIT_LEARNS_SCORES = ("y_score", "y_proba", "y_prob")
 _ASK_FOR_PROBABILITIES = (
@@ -52,8 +51,8 @@ class Measure:
     def wants_probabilities(self) -> bool:
         return self.takes in ("probabilities", "y_score")
 
-    def of(self, data: Dataset[Label], predictions: Array) -> float:
-        """The figure for what `predict`, `predict_proba` or `predict_estimates` gave."""
+    def of(self, data: Dataset[Label], predictions: Any) -> float:
+        """The figure, given what the metric `takes`."""
         if self.takes == "y_score":
             order = (
                 [self._positive(data)] if len(classes_of(data)) == 2 else sorted(classes_of(data))
@@ -160,8 +159,8 @@ def _input(name: str, metric: Metric, parameters: list[str], data: Dataset[Label
         raise StrategyError(
             f"{name} is a scorer of estimators. Give its metric, such as roc_auc_score."
         )
-    if second in ("probabilities", "estimates"):
-        return "estimates" if second == "estimates" else "probabilities"
+    if second in ("probabilities", "estimates", "leaf_means"):
+        return cast(Input, second)
     if not is_of_classes(data.schema):
         return "predictions"
     # Older versions of scikit-learn call the probabilities of their log-loss `y_pred`.

@@ -69,6 +69,8 @@ def perfect_score(metric: Measure, data: Dataset[Label]) -> float:
 def _perfect(metric: Measure, data: Dataset[Label]) -> Array:
     count, target = len(classes_of(data)), data.target
     estimator = data.schema.estimator
+    if metric.takes == "leaf_means":
+        raise StrategyError("there are no perfect leaves")
     if estimator is not None and not (count and metric.wants_probabilities):
         # Its target serves only if that is what it predicts, as a survival time is not.
         root = np.asarray(estimator.estimates(every_row(data)))

@@ -76,7 +76,7 @@ def curves(named: Mapping[str, Curve]) -> tuple[str, Drawing]:
                 0, path(through([*points, (_SIDE, _SIDE)]), "none", pen.colour, opacity=0.08)
             )
         marks.append(series(pen, points, line.notes))
-        keys.append(pen.key(label_text(name), line.figure) if name else pen.key(line.figure))
+        keys.append(pen.key(label_text(name), line.figure) if name != "" else pen.key(line.figure))
     plot = plotted(layers(*marks), axis, axis, names, bottom_axis(axis))
     return title + "s" * (len(lines) > 1), keyed([*keys, GUIDE.key(diagonal)], plot)
 
