@@ -253,6 +253,14 @@ def test_each_rows_address_leads_to_its_prediction(case):
         assert address is None or subtree(tree, address).value == value
 
 
+def test_a_row_has_changed_if_any_of_its_outputs_has():
+    table = {"x": [0, 1, 2], "a": [5.0, 5.0, 5.0], "b": [0.0, 1.0, 2.0]}
+    tree = fit(cart(), dataset(table, ["a", "b"]))
+    assert changed_rows(tree, collapse(tree, ()), table).rows == (0, 2)
+    with pytest.raises(DataError, match="Compare two of a kind"):
+        changed_rows(tree, fit(cart(), dataset({"x": [0, 1]}, [0.0, 1.0])), table)
+
+
 def test_changed_rows_compares_models_of_any_kind():
     iris = table("iris")
     stump, forest = fit(cart(stop=MaxDepth(1)), iris), fit(random_forest(trees=5), iris)

@@ -164,7 +164,9 @@ def changed_rows(
     old, new = (predict(model, table, unseen=unseen, threads=threads) for model in (before, after))
     if before.schema.task != after.schema.task:
         raise DataError("One model predicts classes and the other numbers. Compare two of a kind.")
-    rows = np.flatnonzero(old != new)
+    if old.shape != new.shape:
+        raise DataError("The models have different outputs. Compare two of a kind.")
+    rows = np.flatnonzero((old != new).any(axis=tuple(range(1, old.ndim))))
     return ChangedRows(*(tuple(column.tolist()) for column in (rows, old[rows], new[rows])))
 
 
