@@ -11,7 +11,25 @@ import pytest
 
 from treefold import Categorical, Time, to_onnx, to_python, to_sql
 
-DIALECTS = ("sqlite", "duckdb", "postgresql")
+DIALECTS = ("sqlite", "duckdb", "postgresql", "mysql")
+
+
+class MySQL:
+    """PyMySQL's connection, with the `execute` that the others have."""
+
+    def __init__(self, socket):
+        connect = pytest.importorskip("pymysql").connect
+        connection = connect(unix_socket=socket, user="root", database="test", autocommit=True)
+        self.cursor, self.close = connection.cursor(), connection.close
+        self.executemany, self.description = self.cursor.executemany, None
+
+    def execute(self, statement):
+        self.cursor.execute(statement)
+        self.description = self.cursor.description
+        return self
+
+    def fetchall(self):
+        return list(self.cursor.fetchall())
 
 
 @contextmanager
@@ -21,24 +39,31 @@ def connected(dialect):
         connection = sqlite3.connect(":memory:")
     elif dialect == "duckdb":
         connection = pytest.importorskip("duckdb").connect(config={"threads": 1})
-    elif address := os.environ.get("TREEFOLD_TEST_POSTGRES"):
-        psycopg = pytest.importorskip("psycopg")
-        connection = psycopg.connect(address, autocommit=True, options="-c jit=off")
+    elif dialect == "mysql":
+        connection = MySQL(server("mariadb"))
     else:
-        pytest.skip("there is no PostgreSQL server: run the tests through .ci/postgres")
+        address, psycopg = server("postgres"), pytest.importorskip("psycopg")
+        connection = psycopg.connect(address, autocommit=True, options="-c jit=off")
     with closing(connection):
         yield connection
 
 
-def quoted(name):
-    return '"' + name.replace('"', '""') + '"'
+def server(name):
+    address = os.environ.get(f"TREEFOLD_TEST_{name.upper()}")
+    return address or pytest.skip(f"there is no server: run the tests through .ci/{name}")
 
 
-def sql_type(column):
+def quoted(name, dialect):
+    mark = "`" if dialect == "mysql" else '"'
+    return mark + name.replace(mark, mark * 2) + mark
+
+
+def sql_type(column, dialect):
     if isinstance(column, Categorical):
         types = {str: "TEXT", bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE PRECISION"}
         return types[type(column.values[0])]
-    return "TIMESTAMP" if isinstance(column, Time) else "DOUBLE PRECISION"
+    time = "DATETIME(6)" if dialect == "mysql" else "TIMESTAMP"
+    return time if isinstance(column, Time) else "DOUBLE PRECISION"
 
 
 def fill(connection, dialect, features, rows):
@@ -47,14 +72,15 @@ def fill(connection, dialect, features, rows):
     def cell(value):
         if isinstance(value, datetime):
             return value.isoformat() if dialect == "sqlite" else value.replace(tzinfo=None)
-        return value
+        return None if dialect == "mysql" and value != value else value
 
-    types = ["id INTEGER", *(f"{quoted(column.name)} {sql_type(column)}" for column in features)]
+    types = ["id INTEGER", *(f"{quoted(c.name, dialect)} {sql_type(c, dialect)}" for c in features)]
     connection.execute("DROP TABLE IF EXISTS cases")
     connection.execute(f"CREATE TEMPORARY TABLE cases ({', '.join(types)})")
     records = [[i, *(cell(row[column.name]) for column in features)] for i, row in enumerate(rows)]
-    if dialect == "sqlite":
-        connection.executemany(f"INSERT INTO cases VALUES ({', '.join('?' * len(types))})", records)
+    if dialect in ("sqlite", "mysql"):
+        places = ", ".join(["?" if dialect == "sqlite" else "%s"] * len(types))
+        connection.executemany(f"INSERT INTO cases VALUES ({places})", records)
     elif dialect == "postgresql":
         with connection.cursor().copy("COPY cases FROM STDIN") as copy:
             for record in records:
@@ -66,10 +92,16 @@ def fill(connection, dialect, features, rows):
         connection.from_arrow(pyarrow.table(columns)).insert_into("cases")
 
 
-def in_database(connection, dialect, model, rows):
+def results(connection, dialect, model, rows, **options):
+    """The query's columns by name, in the order of the rows."""
     fill(connection, dialect, model.schema.features, rows)
-    found = connection.execute(to_sql(model, table="cases", dialect=dialect, keep="id")).fetchall()
-    return [prediction for _, prediction in sorted(found)]
+    found = connection.execute(to_sql(model, table="cases", dialect=dialect, keep="id", **options))
+    names, records = [column[0] for column in found.description], sorted(found.fetchall())
+    return {name: [record[i] for record in records] for i, name in enumerate(names)}
+
+
+def in_database(connection, dialect, model, rows):
+    return results(connection, dialect, model, rows)["prediction"]
 
 
 def module_of(model):

@@ -36,6 +36,12 @@ def run(request):
         yield {"python": in_python, "onnx": in_onnx}[request.param]
 
 
+@pytest.fixture
+def infinities(request):
+    if request.node.callspec.params["run"] == "mysql":
+        pytest.skip("MySQL has no infinity")
+
+
 def xs(*values):
     return [{"x": value} for value in values]
 
@@ -81,12 +87,12 @@ def test_leaves_keep_every_bit(run):
     assert run(tree, xs(*range(len(numbers)))) == numbers
 
 
-def test_infinities_are_values_and_nan_is_missing(run):
+def test_infinities_are_values_and_nan_is_missing(run, infinities):
     tree = staircase([-math.inf, 0.5, 1.7976931348623157e308])
     assert run(tree, xs(-math.inf, -1e308, 1e308, math.inf, math.nan, None)) == [0, 1, 2, 3, 0, 0]
 
 
-def test_a_split_on_presence(run):
+def test_a_split_on_presence(run, infinities):
     tree = Tree(ThresholdSplit("x", math.inf, Leaf("a"), Leaf("b"), missing=1), AB)
     assert run(tree, xs(5.0, math.inf, -math.inf, math.nan, None)) == list("aaabb")
 
@@ -125,7 +131,7 @@ def test_categories_match_exactly(run):
     assert run(tree, xs(*column.values, "RED", None)) == [0, 1, 2, 3, 4, 9, 9, 9]
 
 
-def test_float_categories_and_classes(run):
+def test_float_categories_and_classes(run, infinities):
     values = [0.1, 1 / 3, math.inf]
     root = Split("x", [Branch({value}, Leaf(value)) for value in values], missing=1)
     tree = Tree(root, Schema([Categorical("x", values)], "y", values))
@@ -218,7 +224,7 @@ def scored(*scores):
     return Tree(Split("x", branches), Schema([Categorical("x", range(len(scores)))]))
 
 
-def test_exp_may_overflow_and_underflow(run):
+def test_exp_may_overflow_and_underflow(run, infinities):
     tree = scored(-1e6, -746, -700, 0, 709.7, 710, 1e6)
     expected = [0, 0, math.exp(-700), 1, math.exp(709.7), math.inf, math.inf]
     found = run(Boosted([tree], tree.schema, link="log"), xs(*range(7)))

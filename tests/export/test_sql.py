@@ -52,9 +52,9 @@ def test_any_type_of_number_is_compared_as_a_double(dialect, column_type):
     assert predictions(dialect, tree, column_type, [0, 1, 2, 3, "NULL"]) == [0, 1, 2, 3, 0]
 
 
-@pytest.mark.parametrize("dialect", ["duckdb", "postgresql"])
+@pytest.mark.parametrize("dialect", ["duckdb", "postgresql", "mysql"])
 def test_a_single_precision_cell_is_widened_not_the_threshold_narrowed(dialect):
-    assert predictions(dialect, staircase([0.1]), "REAL", [0.1]) == [1]
+    assert predictions(dialect, staircase([0.1]), "FLOAT4", [0.1]) == [1]
 
 
 def test_sqlite_reads_numbers_that_were_imported_as_text():
@@ -121,6 +121,9 @@ def test_times_do_not_depend_on_the_connections_zone(dialect, column_type, cells
         ("duckdb", "ENUM ('red', 'RED')", []),
         ("postgresql", "pg_temp.colour", ["CREATE TYPE pg_temp.colour AS ENUM ('red', 'RED')"]),
         ("postgresql", "CHAR(8)", []),
+        ("mysql", "VARCHAR(8) COLLATE utf8mb4_general_ci", []),
+        ("mysql", "CHAR(8) CHARACTER SET latin1", ["SET sql_mode = 'PAD_CHAR_TO_FULL_LENGTH'"]),
+        ("mysql", "VARBINARY(8)", []),
     ],
 )
 def test_categories_are_compared_as_exact_text(dialect, column_type, setup):
@@ -132,9 +135,9 @@ def test_categories_are_compared_as_exact_text(dialect, column_type, setup):
 def test_any_name_does_for_the_table_or_a_kept_column(dialect, name):
     forest = Forest([staircase([1], schema=AB)])
     with connected(dialect) as connection:
-        columns = f"2 AS x, 7 AS {quoted(name)}, 'old' AS prediction"
-        connection.execute(f"CREATE TEMPORARY TABLE {quoted(name)} AS SELECT {columns}")
-        table = ("pg_temp" if dialect == "postgresql" else "temp", name)
+        columns = f"2 AS x, 7 AS {quoted(name, dialect)}, 'old' AS prediction"
+        connection.execute(f"CREATE TEMPORARY TABLE {quoted(name, dialect)} AS SELECT {columns}")
+        table = ({"postgresql": "pg_temp", "mysql": "test"}.get(dialect, "temp"), name)
         for spelling in (name, table):
             query = to_sql(forest, table=spelling, dialect=dialect, keep=[name, "x"])
             result = connection.execute(query)
@@ -195,8 +198,8 @@ def test_what_sql_cannot_say_is_refused(dialect, model, message):
 
 
 def test_wrong_arguments_are_refused():
-    with pytest.raises(StrategyError, match="'postgresql', not 'mysql'"):
-        to_sql(COLOURS, table="cases", dialect="mysql")
+    with pytest.raises(StrategyError, match="'mariadb', not 'oracle'"):
+        to_sql(COLOURS, table="cases", dialect="oracle")
     with pytest.raises(StrategyError, match="table must be a name"):
         to_sql(COLOURS, table=None, dialect="sqlite")
     with pytest.raises(FormatError, match="'Prediction' and 'prediction'"):

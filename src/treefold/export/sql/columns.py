@@ -1,4 +1,4 @@
-"""Reading the table's columns, and testing them at a split.
+"""The table's columns as a query's inputs, and their tests at a split.
 
 The innermost query turns NaN and unseen categories into NULL, so later tests ask only for that.
 """
@@ -9,9 +9,11 @@ from typing import assert_never
 
 import attrs
 
+from treefold.data.matching import EXACT_INTEGERS
 from treefold.data.schema import Categorical, Column, Label, Numeric, Time
 from treefold.export.members import common_type
-from treefold.export.sql.dialects import Dialect, identifier
+from treefold.export.sql.cells import CategoryCells, Cells
+from treefold.export.sql.dialects import Dialect
 from treefold.model.nodes import Split, ThresholdSplit
 from treefold.model.wording import in_order
 
@@ -32,6 +34,10 @@ class Input:
         match node:
             case ThresholdSplit(_, math.inf):
                 return [f"{self.name} IS NOT NULL", ""], is_null
+            case ThresholdSplit(_, threshold) if (
+                threshold == -math.inf and not self.dialect.has_infinity
+            ):
+                return ["", f"{self.name} IS NOT NULL"], is_null
             case ThresholdSplit(_, threshold):
                 number = self.dialect.number(threshold)
                 return [f"{self.name} <= {number}", f"{self.name} > {number}"], is_null
@@ -53,23 +59,19 @@ def either(tests: Sequence[str]) -> str:
     return " OR ".join(filter(None, tests))
 
 
-def source_column(name: str) -> str:
-    """Qualified, because SQLite takes a bare quoted name that is no column for a string."""
-    return f"source.{identifier(name)}"
-
-
-def input_of(column: Column, dialect: Dialect) -> Input:
-    name, cell = identifier(column.name), source_column(column.name)
+def input_of(column: Column, alias: str, dialect: Dialect) -> Input:
+    name, cells = dialect.identifier(alias), Cells(column.name, dialect)
     match column:
         case Numeric():
-            return Input(column, dialect, name, dialect.readers[float].format(cell))
+            return Input(column, dialect, name, cells.read(dialect.readers.number))
         case Time():
-            return Input(column, dialect, name, dialect.seconds.format(cell))
+            return Input(column, dialect, name, cells.read(dialect.readers.seconds))
         case Categorical(_, values):
             kind = common_type(column.name, values, dialect.title)
+            if kind is int and any(abs(int(value)) >= EXACT_INTEGERS for value in values):
+                kind = str  # a cell's number is read as a double, which would round these
             literals = {value: dialect.literal(value, kind) for value in values}
-            typed = dialect.readers[kind].format(cell)
-            known = dialect.is_among(typed, list(literals.values())) if values else "0 = 1"
-            return Input(column, dialect, name, f"CASE WHEN {known} THEN {typed} END", literals)
+            category = CategoryCells(column.name, dialect, literals, kind).category()
+            return Input(column, dialect, name, category, literals)
         case _:
             assert_never(column)

@@ -1,4 +1,4 @@
-"""How each database spells names, values and the reading of a column."""
+"""How each database spells names and values, and its limits."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -10,8 +10,10 @@ import attrs
 
 from treefold.data.schema import Label
 from treefold.errors import FormatError
+from treefold.export.sql import readers
+from treefold.export.sql.readers import Readers
 
-DialectName: TypeAlias = Literal["sqlite", "duckdb", "postgresql"]
+DialectName: TypeAlias = Literal["sqlite", "duckdb", "postgresql", "mysql", "mariadb"]
 
 
 @attrs.frozen(kw_only=True)
@@ -23,14 +25,17 @@ class Dialect:
         number: A literal that the database reads as exactly this float.
         text: A string literal.
         truths: False and true.
+        quote: The mark round a name.
         name_key: Two names with the same key are the same name.
-        readers: For each type of column, how `{0}` is brought to that type; NaN becomes NULL.
-        seconds: How the time in `{0}` becomes POSIX seconds.
+        holds_name: Whether a result's column can have just this name, as `name_rule` puts it.
+        readers: How a cell is read.
+        has_infinity: Whether a double can be infinite.
         long_list: Whether `{0}` is among many values, `{1}`.
         greatest: The function that gives the largest of its arguments.
         fence: Ends a subquery that must not be merged into its caller, which would repeat the
             work of a column at every use.
         width: The most columns that a subquery may have.
+        most_layers: The most subqueries that may be named.
         longest_term: The most characters in a sum's term, beyond which it becomes a column.
     """
 
@@ -38,14 +43,25 @@ class Dialect:
     number: Callable[[float], str]
     text: Callable[[str], str]
     truths: tuple[str, str] = ("FALSE", "TRUE")
+    quote: str = '"'
     name_key: Callable[[str], bytes]
-    readers: Mapping[type, str]
-    seconds: str
+    holds_name: Callable[[str], bool] = bool
+    name_rule: str = "any"
+    readers: Readers
+    has_infinity: bool = True
     long_list: str = "{0} IN ({1})"
     greatest: str = "GREATEST"
     fence: str
     width: float
+    most_layers: float = math.inf
     longest_term: float = math.inf
+
+    def identifier(self, name: str) -> str:
+        if not name:
+            raise FormatError(
+                "SQL cannot refer to a column or table with an empty name. Rename it."
+            )
+        return _quoted(name, self.quote)
 
     def literal(self, value: Label, kind: type) -> str:
         if kind is str:
@@ -67,12 +83,6 @@ def _quoted(text: str, mark: str) -> str:
     return mark + text.replace(mark, mark * 2) + mark
 
 
-def identifier(name: str) -> str:
-    if not name:
-        raise FormatError("SQL cannot refer to a column or table with an empty name. Rename it.")
-    return _quoted(name, '"')
-
-
 def _string(text: str) -> str:
     return _quoted(text, "'")
 
@@ -87,9 +97,11 @@ def _postgresql_number(number: float) -> str:
 
 
 def _duckdb_number(number: float) -> str:
+    return f"'{number}'::DOUBLE" if math.isinf(number) else _with_exponent(number)
+
+
+def _with_exponent(number: float) -> str:
     """Without an exponent, a literal would be a DECIMAL."""
-    if math.isinf(number):
-        return f"'{number}'::DOUBLE"
     return repr(number) if "e" in repr(number) else repr(number).removesuffix(".0") + "e0"
 
 
@@ -119,18 +131,40 @@ def _ascii_folded(name: str) -> bytes:
     return name.encode("utf-8", "surrogatepass").lower()
 
 
-def _sqlite_cast(kind: str) -> str:
-    """A bare cast would turn text that is no number, such as an empty cell, into 0."""
-    return f"CASE WHEN {{0}} = CAST({{0}} AS NUMERIC) THEN CAST({{0}} AS {kind}) END"
+def _unicode_folded(name: str) -> bytes:
+    return _ascii_folded("".join(letter.lower()[0] for letter in name))
 
 
-# SQLite's own functions round to milliseconds, so the fraction of a second is read apart.
-_SQLITE_SECONDS = (
-    "CASE WHEN typeof({0}) <> 'text' THEN {0} ELSE "
-    "(strftime('%s', CASE WHEN substr({0}, 20, 1) = '.' "
-    "THEN substr({0}, 1, 19) || ltrim(substr({0}, 21), '0123456789') ELSE {0} END) * 1000000 + "
-    "CASE WHEN substr({0}, 20, 1) = '.' "
-    "THEN CAST(round(substr({0}, 20, 7) * 1000000) AS INTEGER) ELSE 0 END) / 1000000.0 END"
+def _mysql_string(text: str) -> str:
+    """Hexadecimal means the same whether or not `sql_mode` has NO_BACKSLASH_ESCAPES."""
+    plain = _string(text)
+    if "\\" in text or not text.isprintable():
+        return f"_utf8mb4 X'{text.encode().hex()}'"
+    return plain if text.isascii() else f"_utf8mb4{plain}"
+
+
+def _mysql_number(number: float) -> str:
+    if math.isinf(number):
+        raise FormatError(
+            f"MySQL has no infinity, and the model holds {number}. Replace it and fit again, or "
+            "use to_python."
+        )
+    return _with_exponent(number)
+
+
+_MYSQL = Dialect(
+    title="MySQL",
+    number=_mysql_number,
+    text=_mysql_string,
+    quote="`",
+    name_key=_unicode_folded,
+    holds_name=lambda name: len(name) <= 64 and name == name.strip() and max(name) <= "\uffff",
+    name_rule="at most 64 characters, with no emoji and no space at either end",
+    readers=readers.MYSQL,
+    has_infinity=False,
+    fence=" LIMIT 18446744073709551615",
+    width=4096,
+    most_layers=64,  # MariaDB's limit on one WITH
 )
 
 DIALECTS: Mapping[str, Dialect] = {
@@ -140,14 +174,7 @@ DIALECTS: Mapping[str, Dialect] = {
         text=_string,
         truths=("0", "1"),
         name_key=_ascii_folded,
-        readers={
-            float: _sqlite_cast("REAL"),
-            str: "CAST({0} AS TEXT) COLLATE BINARY",
-            bool: "CASE lower({0}) WHEN 'true' THEN 1 WHEN 'false' THEN 0 "
-            f"ELSE {_sqlite_cast('NUMERIC')} END",
-            int: _sqlite_cast("NUMERIC"),
-        },
-        seconds=_SQLITE_SECONDS,
+        readers=readers.SQLITE,
         greatest="max",
         fence=" LIMIT -1 OFFSET 0",
         width=2000,
@@ -157,13 +184,7 @@ DIALECTS: Mapping[str, Dialect] = {
         number=_duckdb_number,
         text=_string,
         name_key=_ascii_folded,
-        readers={
-            float: "NULLIF(CAST({0} AS DOUBLE), 'NaN'::DOUBLE)",
-            str: 'CAST({0} AS VARCHAR) COLLATE "C"',
-            bool: "CAST({0} AS BOOLEAN)",
-            int: "{0}",
-        },
-        seconds="epoch_us({0}) / 1e6",
+        readers=readers.DUCKDB,
         long_list="list_contains([{1}], {0})",  # DuckDB would turn each long IN into a join
         fence="",
         width=math.inf,
@@ -174,14 +195,12 @@ DIALECTS: Mapping[str, Dialect] = {
         number=_postgresql_number,
         text=_postgresql_string,
         name_key=lambda name: name.encode("utf-8", "surrogatepass")[:63],
-        readers={
-            float: "NULLIF({0}::float8, 'NaN')",
-            str: '{0}::text COLLATE "C"',
-            bool: "{0}::boolean",
-            int: "{0}",
-        },
-        seconds="(EXTRACT(EPOCH FROM {0}) * 1000000)::float8 / 1000000",
+        holds_name=lambda name: len(name.encode("utf-8", "surrogatepass")) <= 63,
+        name_rule="at most 63 bytes",
+        readers=readers.POSTGRESQL,
         fence=" OFFSET 0",
         width=1664,
     ),
+    "mysql": _MYSQL,
+    "mariadb": _MYSQL,
 }

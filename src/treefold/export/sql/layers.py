@@ -86,25 +86,29 @@ class Layers:
             best = self.named(self.formed(call, best, *some))
         return best
 
-    def query(self, table: str, inputs: Mapping[str, str], kept: Iterable[str], last: Sql) -> str:
-        """The whole query: `inputs` read from the table, each layer, then `kept` and `last`."""
+    def query(self, table: str, inputs: Mapping[str, str], results: Mapping[str, Sql]) -> str:
+        """The whole query: `inputs` read from the table, each layer, then the named `results`."""
+        self._require(len(self.layers), self.dialect.most_layers, "layers of subqueries")
+        self._require(len(results), self.dialect.width, "columns at once")
+        live = self._live(results.values())
         reads = [f"{source} AS {name}" for name, source in inputs.items()] or ["1"]
         selects = [self._inner(reads, f"{table} AS source")]
-        for index, (layer, handed_on) in enumerate(zip(self.layers, self._live(last), strict=True)):
+        for index, (layer, handed_on) in enumerate(zip(self.layers, live, strict=True)):
             made = [f"{sql.text} AS {name}" for name, sql in layer.items()]
             selects.append(self._inner([*inputs, *handed_on, *made], self._step(index)))
         *earlier, final = selects
         steps = [f"{self._step(i)} AS ({indented(s)}{BREAK})" for i, s in enumerate(earlier)]
         inner = (f"WITH {', '.join(steps)}{BREAK}" if steps else "") + final
         source = f"({indented(inner)}{BREAK}) AS inputs"
-        return _select([*kept, f"{last.text} AS prediction"], source).replace(BREAK, "\n")
+        returned = [f"{sql.text} AS {name}" for name, sql in results.items()]
+        return _select(returned, source).replace(BREAK, "\n")
 
     def _step(self, index: int) -> str:
         return f"{self.prefix}step{index}"
 
-    def _live(self, last: Sql) -> list[list[str]]:
+    def _live(self, results: Iterable[Sql]) -> list[list[str]]:
         """For each layer, the results from earlier ones that later ones use."""
-        wanted, live = set(last.uses), []
+        wanted, live = {name for sql in results for name in sql.uses}, []
         for layer in reversed(self.layers):
             wanted -= layer.keys()
             live.append(sorted(wanted))
@@ -112,13 +116,15 @@ class Layers:
         return live[::-1]
 
     def _inner(self, columns: Sequence[str], source: str) -> str:
-        if len(columns) > self.dialect.width:
-            raise FormatError(
-                f"The query needs {len(columns):,} columns at once, and {self.dialect.title} "
-                f"allows {self.dialect.width:,}. Use fewer features, classes or trees, or the "
-                "dialect 'duckdb', to_python or to_onnx."
-            )
+        self._require(len(columns), self.dialect.width, "columns at once")
         return _select(columns, source) + self.dialect.fence
+
+    def _require(self, count: int, most: float, what: str) -> None:
+        if count > most:
+            raise FormatError(
+                f"The query needs {count:,} {what}, and {self.dialect.title} allows {most:,}. Use "
+                "a smaller model, or the dialect 'duckdb', to_python or to_onnx."
+            )
 
 
 def _select(columns: Sequence[str], source: str) -> str:

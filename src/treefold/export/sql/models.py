@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from itertools import count
 from typing import assert_never
 
 import attrs
@@ -22,7 +23,7 @@ from treefold.prediction.predictor import can_blend
 # PostgreSQL raises an error where `exp` would overflow or underflow.
 _EXP_OVERFLOWS = math.log(sys.float_info.max)
 _EXP_UNDERFLOWS = -745.1332191019411
-_NEGLIGIBLE = -100.0  # odds of exp(-100) decide nothing, and smaller ones could underflow later
+_NEGLIGIBLE = -690.0  # odds below 1e-299 count as 0, since they could underflow later
 
 
 @attrs.frozen
@@ -32,36 +33,51 @@ class Translator:
     inputs: Mapping[str, Input]
     layers: Layers
 
-    def prediction(self, model: Model[Label]) -> Sql:
+    def outputs(self, model: Model[Label], probable: Sequence[Label]) -> list[Sql]:
+        """The prediction, and then the probability of each of these classes."""
         if not model.classes:
-            return self._number(model)
-        dialect = self.layers.dialect
-        kind = common_type(model.schema.target, model.classes, dialect.title)
-        literals = {label: dialect.literal(label, kind) for label in model.classes}
+            return [self._number(model)]
+        layers = self.layers
+        kind = common_type(model.schema.target, model.classes, layers.dialect.title)
+        literals = {label: layers.dialect.literal(label, kind) for label in model.classes}
         match model:
             case Tree():
-                return self._tree_class(model, literals)
+                shares = [self._output(model, _share_of(label)) for label in probable]
+                return [self._tree_class(model, literals), *shares]
             case Forest():
-                return self._cheapest(model, self._forest_shares(model), literals)
+                shares = list(map(layers.named, self._forest_shares(model)))
             case Boosted():
-                decided = self._cheapest(model, self._boosted_shares(model), literals)
-                for offset in self._offset(model):
-                    decided = self.layers.formed(
-                        "CASE WHEN {} IS NOT NULL THEN {} END", offset, decided
-                    )
-                return decided
+                shares = list(map(layers.named, self._boosted_shares(model)))
             case _:
                 assert_never(model)
+        decided = self._cheapest(model, shares, literals)
+        for offset in self._offset(model):
+            decided = layers.formed("CASE WHEN {} IS NOT NULL THEN {} END", offset, decided)
+        return [decided, *(shares[model.classes.index(label)] for label in probable)]
+
+    def leaf_number(self, tree: Tree[Label]) -> Sql:
+        """The position of a row's leaf in `leaves(tree)`, or -1 if the row is blended."""
+        numbers = count()
+        whole = at_leaf(tree, lambda _: str(next(numbers)), self.inputs, self.layers)
+        return self.layers.formed("COALESCE({}, -1)", whole) if can_blend(tree) else whole
 
     def _number(self, model: Model[Label]) -> Sql:
         total = self._score(model, summands(model))
         if isinstance(model, Forest):
             return self.layers.formed("({}) / {}", total, self._constant(len(model.trees)))
         if isinstance(model, Boosted) and model.link == "log":
-            limits = map(self._constant, (_EXP_OVERFLOWS, math.inf, _EXP_UNDERFLOWS, 0))
-            guarded = "CASE WHEN {0} > {1} THEN {2} WHEN {0} < {3} THEN {4} ELSE exp({0}) END"
-            return self.layers.formed(guarded, self.layers.named(total), *limits)
+            score = self.layers.named(total)
+            total = self._exp(score, _EXP_UNDERFLOWS)
+            if self.layers.dialect.has_infinity:
+                limits = map(self._constant, (_EXP_OVERFLOWS, math.inf))
+                return self.layers.formed(
+                    "CASE WHEN {} > {} THEN {} ELSE {} END", score, *limits, total
+                )
         return total
+
+    def _exp(self, power: Sql, floor: float) -> Sql:
+        guarded = "CASE WHEN {0} < {1} THEN {2} ELSE exp({0}) END"
+        return self.layers.formed(guarded, power, self._constant(floor), self._constant(0))
 
     def _tree_class(self, tree: Tree[Label], literals: Mapping[Label, str]) -> Sql:
         layers = self.layers
@@ -79,8 +95,8 @@ class Translator:
         else:
             votes = zip(*map(self._votes, forest.trees), strict=True)
             totals = list(map(self.layers.total, votes))
-        count = self._constant(len(forest.trees))
-        return [self.layers.formed("({}) / {}", total, count) for total in totals]
+        size = self._constant(len(forest.trees))
+        return [self.layers.formed("({}) / {}", total, size) for total in totals]
 
     def _votes(self, tree: Tree[Label]) -> list[Sql]:
         """For each class, 1 if the tree predicts it and 0 if not."""
@@ -92,13 +108,13 @@ class Translator:
         return [self.layers.formed(template, vote, Sql(code)) for code in codes.values()]
 
     def _boosted_shares(self, model: Boosted[Label]) -> list[Sql]:
-        layers, trees, count = self.layers, summands(model), len(model.intercept)
-        scores = [layers.named(self._score(model, trees[first::count])) for first in range(count)]
+        layers, trees, step = self.layers, summands(model), len(model.intercept)
+        scores = [layers.named(self._score(model, trees[first::step])) for first in range(step)]
         if model.link == "logit":
             scores = [self._constant(0), *scores]  # the logistic is a softmax with one score fixed
-        top, floor = layers.named(layers.greatest(scores)), self._constant(_NEGLIGIBLE)
-        template = f"exp({layers.dialect.greatest}({{}} - {{}}, {{}}))"
-        odds = [layers.named(layers.formed(template, score, top, floor)) for score in scores]
+        top = layers.named(layers.greatest(scores))
+        powers = (layers.formed("{} - {}", score, top) for score in scores)
+        odds = [layers.named(self._exp(power, _NEGLIGIBLE)) for power in powers]
         total = layers.named(layers.total(odds))
         return [layers.formed("{} / {}", each, total) for each in odds]
 

@@ -39,6 +39,8 @@ def at_leaf(
 ) -> Sql:
     """The literal of the leaf that a row reaches, or NULL if a split blends the row.
 
+    `literal` is called once for each leaf, from the first to the last.
+
     At each split the child that nests most deeply carries on its parent's CASE, and the others
     nest within it. So nesting grows with the logarithm of the tree's size, not with its depth.
     """
