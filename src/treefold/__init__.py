@@ -36,6 +36,7 @@ from treefold.export.files import load, save
 from treefold.export.nested import from_dict, to_dict
 from treefold.export.onnx.entry import to_onnx
 from treefold.export.python.source import to_python
+from treefold.export.report import RuleReport, rule_report
 from treefold.export.rules import Rule, RuleSet, to_rules
 from treefold.export.sql.query import to_sql
 from treefold.fitting import Learner, Run, fit
@@ -149,6 +150,7 @@ __all__ = [
     "Route",
     "Row",
     "Rule",
+    "RuleReport",
     "RuleSet",
     "Run",
     "Schema",
@@ -225,6 +227,7 @@ __all__ = [
     "read_table",
     "refit",
     "replace",
+    "rule_report",
     "save",
     "shap_values",
     "stopping",

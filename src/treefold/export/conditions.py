@@ -126,8 +126,10 @@ def _sifted(
     ]
 
 
-def condition_text(condition: Condition, column: Column, short: Abridger) -> str:
-    """`2 < x ≤ 5`, `(colour = red or missing)`, `x is missing`, …"""
+def condition_text(
+    condition: Condition, column: Column, short: Abridger, *, missing: bool = True
+) -> str:
+    """`2 < x ≤ 5`, `x is missing`, or with `missing` also `(colour = red or missing)`."""
     name = short.name(label_text(condition.feature))
     takes_missing = condition.missing == 1
     match condition:
@@ -141,7 +143,7 @@ def condition_text(condition: Condition, column: Column, short: Abridger) -> str
             assert_never(condition)
     if not known:
         return f"{name} is missing" if condition.missing else f"{name} in {{}}"
-    return f"({known} or missing)" if takes_missing else known
+    return f"({known} or missing)" if takes_missing and missing else known
 
 
 def _bounds_text(name: str, column: Column, above: float | None, at_most: float | None) -> str:

@@ -17,7 +17,7 @@ from treefold.model.tree import Tree
 from treefold.model.wording import label_text
 from treefold.prediction.one_row import leaf_shares
 
-_MOST_CONDITIONS = 50
+MOST_CONDITIONS = 50
 _WAY_TO_ALL = "rules.to_text(full=True)"
 
 
@@ -105,7 +105,7 @@ class RuleSet(Tabular, Generic[L_co]):
 
     def _premise(self, rule: Rule[Label], short: Abridger) -> str:
         texts = [condition_text(each, self.schema[each.feature], short) for each in rule.conditions]
-        return " and ".join(short.series(texts, _MOST_CONDITIONS, "conditions")) or "true"
+        return " and ".join(short.series(texts, MOST_CONDITIONS, "conditions")) or "true"
 
     def _line(self, rule: Rule[Label], short: Abridger) -> str:
         figures = [f"support {rule.support:.1%}"]
