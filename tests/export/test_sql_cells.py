@@ -20,7 +20,8 @@ from treefold import (
     predict_one,
     to_sql,
 )
-from treefold.data.matching import Matcher, Misfit, time_of
+
+pytestmark = pytest.mark.filterwarnings("ignore::treefold.DataWarning")
 
 NOON = datetime(2024, 3, 1, 12, tzinfo=UTC).timestamp()
 AROUND_NOON = staircase([NOON - 0.5, NOON, NOON + 0.25], missing=1, schema=Schema([Time("x")]))
@@ -53,25 +54,18 @@ def answer(database, model, column_type, literal):
         return REFUSED
 
 
-def matched(categories, value):
-    try:
-        category = Matcher(categories).category(value)
-    except Misfit:
-        return REFUSED
-    return -1 if category is None else categories.index(category)
-
-
 @pytest.mark.parametrize(
     ("categories", "texts"),
     [
         (["ab   ", "cd", "Cd"], ["ab", "ab ", " cd\t", "cd\xa0", "Cd", "CD", ""]),
         (["ab ", " ab"], ["ab ", " ab", "ab"]),
         (["é", "E\u0301", "e"], ["e\u0301", "É", "e", "E"]),
-        (["01", "2.5", "3+"], ["1", "1.0", "+1", "25e-1", "3+", "3", "TRUE", "1e999"]),
+        (["01", "2.5", "3+"], ["1", "1.0", "+1", "25e-1", "2.5e0", "3+", "3", "TRUE", "1e999"]),
         (["1", "1.0", "2"], ["1", "1.0", "1.00", "2.0"]),
         ([0, 1, 2], ["1", "2.0", " 2", "False", "3", ""]),
         ([False, True], ["0", "1.0", "TRUE", "f", "Yes", "2"]),
         ([2**53 + 1, 2**53 + 3, 5], [str(2**53 + 1), str(2**53), "5.0"]),
+        (["9:30", "10:00:15"], ["09:30:00", "9:30", "10:00", "10:00:15.000000"]),
         (["(0, 5]", "(5.0, 9.5]"], ["(0.0, 5.0]", "(5, 9.5]", "(0, 5)"]),
         (["2024-03-01", "2024-03-02 09:30:00"], ["2024-03-01T00:00", "2024-03-02 09:30", "soon"]),
     ],
@@ -80,7 +74,7 @@ def matched(categories, value):
 def test_text_is_the_category_that_predict_takes_it_for(database, categories, texts):
     tree = positions(*categories)
     found = [answer(database, tree, "TEXT", f"'{text}'") for text in texts]
-    assert found == [matched(categories, text) for text in texts]
+    assert found == [predict_one(tree, [text]) for text in texts]
 
 
 @pytest.mark.parametrize(
@@ -93,6 +87,8 @@ def test_text_is_the_category_that_predict_takes_it_for(database, categories, te
         ([False, True], "SMALLINT", "1", 1),
         ([False, True], "BIGINT", "0", 0),
         ([False, True], "INTEGER", "2", -1),
+        (["Yes", "yes"], "BOOLEAN", "TRUE", REFUSED),
+        (["9:30", "12:00"], "TIME", "'12:00:00'", 1),
         ([0, 1], "BOOLEAN", "TRUE", 1),
         (["no", "yes"], "BOOLEAN", "TRUE", 1),
         (["False", "True"], "BOOLEAN", "FALSE", 0),
@@ -134,7 +130,7 @@ def test_a_time_is_its_category_in_any_zone(dialect):
 def test_sqlite_reads_times_that_its_own_functions_do_not(text):
     with connected("sqlite") as connection:
         found = answer((connection, "sqlite"), AROUND_NOON, "", f"'{text}'")
-    assert found == predict_one(AROUND_NOON, [time_of(text)])
+    assert found == predict_one(AROUND_NOON, [text])
 
 
 @pytest.mark.parametrize("dialect", ["sqlite", "mysql"])

@@ -56,16 +56,20 @@ class CategoryCells(Cells):
         return self.dialect.readers.exact.format(found) if self.kind is str else found
 
     def _as_text(self) -> Iterator[Lookup]:
+        """Most cells equal their category's text, and so pay for none of the slower readings."""
+        if self.kind in (str, int):
+            own = {self.dialect.text(str(value)): each for value, each in self.literals.items()}
+            yield self._exact("$text"), own
         texts = [str(value) for value in self.literals if self.kind is str]
         spellings = {spelling: spelling for text in texts for spelling in _spellings(text)}
-        if not spellings.keys() >= set(texts):
-            yield self._exact("$text"), {each: each for each in self.literals.values()}
         yield self._exact("$trimmed"), self._matched(spellings)
 
     def _as_number(self) -> Iterator[Lookup]:
         readers = self.dialect.readers
         if self.kind is float:
             yield self.read(readers.number), {each: each for each in self.literals.values()}
+        if Matcher(self.literals)._numerals_are_codes:
+            return
         meanings = groupby(meaning, self.literals)
         numbers = {n: own for n, own in meanings.items() if isinstance(n, int | float)}
         small = {n: own for n, own in numbers.items() if abs(n) < EXACT_INTEGERS}
@@ -107,8 +111,9 @@ class CategoryCells(Cells):
         """The result for each number: the category that means it, if only one does."""
         kind = int if self.kind is int else float
         return {
-            self.dialect.literal(number, kind): self._refusal() if others else self.literals[own]
+            self.dialect.literal(number, kind): self.literals[own]
             for number, (own, *others) in numbers.items()
+            if not others
         }
 
     def _refusal(self) -> str:
@@ -123,10 +128,14 @@ class CategoryCells(Cells):
 
 
 def _spellings(category: str) -> Iterator[str]:
-    """The usual texts that mean a category. Those of numbers and times are parsed instead."""
+    """The usual texts that mean a category. Those of numbers and dates are parsed instead."""
     yield (text := clean(category))
     yield unicodedata.normalize("NFD", text)
     match meaning(text):
         case (str(opening), int(low) | float(low), int(high) | float(high), str(closing)):
-            yield f"{opening}{low}, {high}{closing}"
-            yield f"{opening}{float(low)}, {float(high)}{closing}"
+            for comma in (", ", ","):
+                yield f"{opening}{low}{comma}{high}{closing}"
+                yield f"{opening}{float(low)}{comma}{float(high)}{closing}"
+        case (float(hour), float(minute), float(second)):
+            for clock in (f"{hour:.0f}:{minute:02.0f}", f"{hour:02.0f}:{minute:02.0f}"):
+                yield from (clock, f"{clock}:{second:02.0f}", f"{clock}:{second:09.6f}")

@@ -8,7 +8,7 @@ from string import Template
 
 import attrs
 
-from treefold.data.matching import NUMERAL
+from treefold.data.matching import _NUMBER, NUMERAL
 
 
 @attrs.frozen(kw_only=True)
@@ -20,7 +20,7 @@ class Readers:
         trimmed: That text without the white space round it.
         exact: Makes the text `{}` compare byte by byte, whatever the collation.
         number: A number as a double; NaN becomes NULL.
-        numeral: The number that a cell of any type spells, or NULL.
+        numeral: The number that a category of any type spells, or NULL. The code 12E4 is none.
         seconds: A time as POSIX seconds.
         moment: The time that a cell of any type spells, or NULL.
         is_boolean: Whether the cell has the type in which booleans are stored.
@@ -45,9 +45,13 @@ class Readers:
         return Template(template).safe_substitute(parts)
 
 
-# No pattern has a backslash, whose meaning in a string depends on the server's settings.
-_NUMERAL = "^" + NUMERAL.pattern.replace(r"\d", "[0-9]").replace(r"\.", "[.]") + "$"
-_SMALL_NUMERAL = _NUMERAL.replace("[0-9]+)?$", "[0-9][0-9]?)?$")  # its exponent cannot overflow
+def _portable(pattern: str) -> str:
+    """With no backslash, whose meaning in a string depends on the server's settings."""
+    return "^" + pattern.replace(r"\d", "[0-9]").replace(r"\.", "[.]") + "$"
+
+
+_NUMERAL = _portable(_NUMBER.pattern)
+_SMALL_NUMERAL = _NUMERAL.replace("[-+]?[0-9]+)$", "[-+]?[0-9][0-9]?)$")  # it cannot overflow
 _DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _CLOCK = "[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?"
 _NO_ZONE, _ZONE = f"{_DATE}({_CLOCK})?$", f"{_DATE}{_CLOCK}(Z| ?UTC|[-+][0-9:]+)$"
@@ -81,7 +85,7 @@ SQLITE = Readers(
     trimmed="trim($cell, char(9, 10, 13, 32, 160, 8201, 8239, 12288))",
     exact="{} COLLATE BINARY",
     number=f"{_SQLITE_NUMBER} WHEN $cell GLOB '*[0-9]*' THEN $refusal END",
-    numeral=f"{_SQLITE_NUMBER} END",
+    numeral=f"CASE WHEN $cell NOT GLOB '[0-9][0-9]*[eE]*' THEN {_SQLITE_NUMBER} END END",
     # The numbers refused are dates such as 20240601, and counts of milliseconds.
     seconds=f"CASE WHEN typeof($cell) = 'text' THEN {_sqlite_seconds('*[0-9]*')} WHEN $cell "
     "BETWEEN 18000101 AND 21991231 OR abs($cell) >= 18e10 THEN $refusal ELSE $cell END",
@@ -125,7 +129,10 @@ POSTGRESQL = Readers(
 
 # A cast would turn any text into a number, an ENUM into its position, and would drop a time's zone.
 _MYSQL_IS_NUMBER = "CHARSET($cell) = 'binary'"
-_MYSQL_NUMERAL = f"WHEN $trimmed REGEXP '{_NUMERAL}' THEN CAST($trimmed AS DOUBLE)"
+_MYSQL_NUMBER = (
+    f"CASE WHEN {_MYSQL_IS_NUMBER} THEN CAST($cell AS DOUBLE) "
+    "WHEN $trimmed REGEXP '{}' THEN CAST($trimmed AS DOUBLE)"
+)
 _MYSQL_SECONDS = (
     f"CASE WHEN $trimmed REGEXP '{_NO_ZONE}' "
     "THEN TIMESTAMPDIFF(MICROSECOND, '1970-01-01', $trimmed) / 1e6"
@@ -135,9 +142,9 @@ MYSQL = Readers(
     text="CONVERT($cell USING utf8mb4)",
     trimmed="REGEXP_REPLACE($text, '^[[:space:]]+|[[:space:]]+$', '')",
     exact="CAST({} AS BINARY)",  # even the collation utf8mb4_bin ignores trailing spaces
-    number=f"CASE WHEN {_MYSQL_IS_NUMBER} THEN CAST($cell AS DOUBLE) {_MYSQL_NUMERAL} "
+    number=f"{_MYSQL_NUMBER.format(_portable(NUMERAL.pattern))} "
     "WHEN $text REGEXP '[0-9]' THEN $refusal END",
-    numeral=f"CASE WHEN {_MYSQL_IS_NUMBER} THEN CAST($cell AS DOUBLE) {_MYSQL_NUMERAL} END",
+    numeral=f"{_MYSQL_NUMBER.format(_NUMERAL)} END",
     seconds=f"{_MYSQL_SECONDS} WHEN $text REGEXP '[0-9]' THEN $refusal END",
     moment=f"{_MYSQL_SECONDS} WHEN $trimmed REGEXP '{_OTHER_TIME}' THEN $refusal END",
     is_boolean=_MYSQL_IS_NUMBER,
