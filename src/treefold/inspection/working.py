@@ -52,7 +52,7 @@ def gain(
     """
     if not isinstance(data, Dataset):
         raise DataError(f"gain needs a Dataset, not a {type(data).__name__}. Use dataset(table).")
-    learner = TreeLearner(criterion=criterion, categories=categories, missing=missing)
+    learner = TreeLearner(criterion=criterion, categories=categories, missing=missing, min_leaf=1)
     plan = in_numpy(plan_for(learner, weighted_rows(data), Threads()))
     warn_of_orders(plan, [feature])
     only = np.array([data.schema.position(feature)])
