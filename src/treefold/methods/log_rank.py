@@ -51,7 +51,7 @@ def _tallied(
 ) -> tuple[Floats, Floats]:
     """The events and survivors of a (…, time) table, in which each row has a flat `slot`."""
     events, survivors = (
-        np.bincount(slot.ravel(), part.ravel(), math.prod(shape)).reshape(shape)
+        np.bincount(slot.ravel(), part.ravel(), math.prod(shape)).astype(float).reshape(shape)
         for part in (weight * event, weight * (1 - event))
     )
     survivors[..., :-1] += (events + survivors)[..., :0:-1].cumsum(axis=-1)[..., ::-1]
