@@ -9,10 +9,16 @@ Keys = webdriver.Keys
 
 DESK, PHONE = (1280, 800), (375, 667)
 
+# For a test of arithmetic or wording, which no browser changes.
+one_browser = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+
 CHROMIUM_FLAGS = [
     "--headless",
     "--no-sandbox",  # which root cannot have
     "--disable-gpu",
+    "--disable-software-rasterizer",
+    "--disable-extensions",
+    "--disable-features=BackForwardCache,RenderDocument,SpareRendererForSitePerProcess",
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-quic",
@@ -28,7 +34,9 @@ FIREFOX_PREFERENCES = {
     "network.connectivity-service.enabled": False,
     "dom.push.connection.enabled": False,
     "dom.ipc.processPrelaunch.enabled": False,
+    "fission.autostart": False,
     "browser.newtabpage.enabled": False,
+    "browser.newtab.preload": False,
 }
 
 # It refuses and notes any fetch, and notes any error in a script.

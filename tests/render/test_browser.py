@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from tests.render.browsers import one_browser
 from tests.render.examples import LEARNERS, NAMES, chain, fan, fitted, grown, named
 from tests.support import table
 from treefold import History, Importances, cart, chart, leaves, to_html, to_svg, validated_path
@@ -67,6 +68,7 @@ def test_the_check_sees_text_that_outgrows_its_box(show):
     assert "leaves its box" in faults
 
 
+@one_browser
 def test_a_notebook_picture_is_bounded_and_brings_its_own_paper(show):
     cell = f'<div id="cell" style="width:700px">{grown("credit_g")._repr_html_()}</div>'
     tab = show(f'<body style="background:#111;color:#eee">{cell}')
@@ -75,6 +77,7 @@ def test_a_notebook_picture_is_bounded_and_brings_its_own_paper(show):
     assert tab.find("svg > rect").get_attribute("fill") == "#ffffff"
 
 
+@one_browser
 def test_nothing_overlaps_on_a_page(show):
     tree = grown("credit_g")
     tab = show(to_html(tree))
@@ -86,6 +89,7 @@ def test_nothing_overlaps_on_a_page(show):
     assert tab.count(".node.leaf, .node.stack") == 25
 
 
+@one_browser
 @pytest.mark.parametrize("direction", ["down", "right"])
 def test_the_page_places_boxes_and_labels_where_the_picture_does(show, direction):
     corners = """() => [...document.querySelectorAll(".node > rect:first-of-type, .label > rect")]

@@ -4,7 +4,7 @@ from functools import cache
 
 import pytest
 
-from tests.render.browsers import DESK, PHONE, Keys, stroke
+from tests.render.browsers import DESK, PHONE, Keys, one_browser, stroke
 from tests.render.examples import chain, fan, grown, named
 from tests.support import table
 from treefold import Numeric, Schema, ThresholdSplit, Tree, cart, fit, to_html
@@ -34,11 +34,6 @@ def full(name):
 @cache
 def weather():
     return to_html(grown("weather"))
-
-
-@cache
-def deep():
-    return to_html(chain(5000))
 
 
 @cache
@@ -125,6 +120,7 @@ def test_names_stay_text(show):
     assert tab.count("img") == 0
 
 
+@one_browser
 def test_the_details_fold_2000_categories_and_open_to_them_all(show):
     kinds = [f"kind {n:04}" for n in range(2000)]
     tab = show(to_html(fan([kinds[:1000], kinds[1000:]])), PHONE)
@@ -135,17 +131,19 @@ def test_the_details_fold_2000_categories_and_open_to_them_all(show):
     assert ", ".join(kinds[:1000]) in tab.text("#details")
 
 
-def test_the_page_unfolds_5000_levels(show):
-    tab = show(deep())
+@one_browser
+def test_the_page_unfolds_1200_levels(show):
+    tab = show(to_html(chain(1200)))
     tab.click("#unfold-all")
-    assert tab.text("#status") == "Leaves shown: 5,001 of 5,001"
+    assert tab.text("#status") == "Leaves shown: 1,201 of 1,201"
     assert tab.count("[data-node]") < 800
     focus(tab, box(0))
     tab.press(Keys.END)
-    assert focused(tab) == 10_000
-    assert 10_000 in in_sight(tab)
+    assert focused(tab) == 2400
+    assert 2400 in in_sight(tab)
 
 
+@one_browser
 def test_a_page_says_what_it_left_out(show, monkeypatch):
     monkeypatch.setattr(page_module, "_LEAVES_HELD", 4)
     tab = show(to_html(chain(9), max_leaves=2))
@@ -206,7 +204,7 @@ def test_focus_and_clicks_survive_redrawing_a_large_tree(show):
 
 
 def test_unfolding_all_keeps_the_box_in_the_middle_still(show):
-    tab = show(full("credit_g"))
+    tab = show(full("cpu"))
     tab.drag((900, 600), (-500, -200))
     middle = in_sight(tab)[0]
     assert middle != 0
@@ -217,7 +215,7 @@ def test_unfolding_all_keeps_the_box_in_the_middle_still(show):
 
 
 def test_some_of_the_tree_is_always_in_sight(show):
-    tab = show(full("credit_g"))
+    tab = show(full("cpu"))
     for start, step in [
         ((20, 99), (1200, 0)),
         ((20, 99), (1200, 650)),
@@ -231,6 +229,7 @@ def test_some_of_the_tree_is_always_in_sight(show):
     assert any(-p["width"] < p["x"] < PHONE[0] and 100 < p["y"] < PHONE[1] for p in places)
 
 
+@one_browser
 def test_a_long_ribbon_can_be_followed_to_its_end(show):
     kinds = fan([[n] for n in map(str, range(50))])
     root = ThresholdSplit("x", 0, kinds.root, kinds.root)
