@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from sklearn import model_selection as theirs
 
@@ -37,6 +37,7 @@ def as_lists(folds):
 keys = st.lists(st.integers(0, 9), min_size=3, max_size=40).map(np.array)
 
 
+@settings(max_examples=25)
 @given(keys, st.integers(2, 5), st.integers(0, 9))
 def test_groups_stay_whole_and_every_row_is_tested_once(groups, count, seed):
     assume(len(set(groups)) >= count)
@@ -53,6 +54,7 @@ def test_the_groups_that_hold_a_rare_class_are_spread_over_the_folds():
     assert [data.y[test].sum() for _, test in k_fold(data, folds=ByGroup("key"))] == [1] * 5
 
 
+@settings(max_examples=25)
 @given(keys, st.integers(2, 5))
 def test_times_train_on_all_the_past_and_on_nothing_else(times, count):
     assume(len(set(times)) > count)

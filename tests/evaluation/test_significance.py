@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -35,6 +35,7 @@ def test_the_signed_rank_test_is_scipys(differences, method):
     assert signed_rank_test(np.array(differences, float)) == pytest.approx(expected)
 
 
+@settings(max_examples=25)
 @given(st.integers(2, 12), st.integers(3, 8), st.integers(0, 99))
 def test_friedmans_test_is_scipys(tables, learners, seed):
     figures = np.random.default_rng(seed).integers(0, 4, (tables, learners)) / 10

@@ -116,7 +116,7 @@ def _unseen(forest: Forest[Label], training: Dataset[Label]) -> Iterator[Bools]:
 def _unseen_mean(
     forest: Forest[Label],
     data: Dataset[Label],
-    voters: Floats,
+    voters: Array,
     ask: Callable[..., Floats],
     *more: object,
 ) -> Floats:
