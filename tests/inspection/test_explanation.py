@@ -212,3 +212,10 @@ def test_a_blended_vote_is_explained_by_probabilities():
     averaged = explain(attrs.evolve(forest, voting="average"), row)
     why = explain(forest, row)
     assert (why.output, why.contributions) == ("mean probability of hi", averaged.contributions)
+
+
+@pytest.mark.filterwarnings("ignore::treefold.DataWarning")
+def test_an_unseen_date_is_shown_as_a_date():
+    root = Split("day", [Branch({"2023-01-01"}, Leaf(1.0))])
+    tree = Tree(root, Schema([Categorical("day", ["2023-01-01"])]))
+    assert "day = 2024-01-01 (never seen" in str(explain(tree, [datetime(2024, 1, 1)]))

@@ -8,7 +8,7 @@ import attrs
 from treefold._parallel.threads import Threads
 from treefold.data.encoding import Row, Unseen, encode_row, row_by_name
 from treefold.data.schema import L, Label, Schema
-from treefold.data.values import Instant, plain
+from treefold.data.values import as_label, plain
 from treefold.inspection.explanation_results import (
     Contribution,
     EnsembleExplanation,
@@ -70,7 +70,7 @@ def explain(
 def _own_value(cell: object) -> Label | None:
     """A cell that the model reads as missing: None, or a category that it never saw."""
     value = plain(cell)
-    return value.seconds if isinstance(value, Instant) else value
+    return None if value is None else as_label(value)
 
 
 def _routes(tree: Tree[L], values: Values, own: Values) -> Iterator[Route[L]]:
