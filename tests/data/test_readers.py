@@ -17,8 +17,6 @@ from hypothesis import strategies as st
 from tests.export.targets import module_of
 from treefold import DataError, cart, dataset, fit, predict, predict_one, read_columns, read_csv
 
-EXAMPLES = 5
-
 # Each family lists some values, and each value its spellings: a file keeps to one of them.
 PORTABLE = [
     [("a", " a", "a "), ("caf\u00e9", "cafe\u0301", "caf\u00e9 "), ("b c", "b c", " b c ")],
@@ -97,7 +95,7 @@ def outcome(compute, *arguments):
 def test_every_reader_gives_the_same_predictions_or_names_the_cause(values, tmp_path):
     every = list(range(len(values)))
 
-    @settings(max_examples=EXAMPLES)
+    @settings(max_examples=5)
     @given(
         trainer=st.sampled_from(["treefold", *READERS]),
         categorical=st.sampled_from([(), "x"]),

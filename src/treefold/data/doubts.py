@@ -10,6 +10,7 @@ from treefold.data.schema import Categorical, Column, Label, Time
 from treefold.data.values import Plain, as_label
 
 _MOSTLY = 0.9
+_SAMPLE = 200  # the commonest unseen values, which are tried for a likeness to a category
 _READ_AS_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "None", "NULL", "null", "NaN", "nan")
 """Texts that pandas, among others, turns into missing values unless it is told not to."""
 
@@ -43,7 +44,8 @@ def _warn_of_unseen(column: Categorical, cells: Coded, read: Array) -> bool:
     unseen = [code for code in lost if not matcher.is_gap(as_label(cells.values[code]))]
     rows, known = counts[unseen].sum(), counts[~is_lost].sum()
     if rows < 2 or rows <= _MOSTLY * (rows + known):
-        return any(warn_of_value(column, cells.values[code], None) for code in unseen)
+        commonest = sorted(unseen, key=counts.__getitem__, reverse=True)[:_SAMPLE]
+        return any(warn_of_value(column, cells.values[code], None) for code in commonest)
     warn(
         f"Column {column.name!r} has categories that training never saw in {rows:,} of its "
         f"{rows + known:,} values, so they count as missing. It has "

@@ -11,14 +11,16 @@ from treefold.data.advice import Origin, listed, shown
 from treefold.data.cells import Cells, Coded, Numbers, Times, as_coded, each_value, magnitude
 from treefold.data.dataset import Dataset
 from treefold.data.doubts import warn_of_column, warn_of_value
-from treefold.data.matching import Misfit, is_posix, spells_date, time_doubt
+from treefold.data.matching import EXACT_INTEGERS, Misfit, is_posix, spells_date, time_doubt
 from treefold.data.schema import Categorical, Column, L, Label, Numeric, Schema, Time
 from treefold.data.sources import Source, column_cells, source_of
-from treefold.data.values import Plain, fitted, plain
+from treefold.data.values import Instant, Plain, fitted, plain
 from treefold.data.values import Unseen as Unseen
 from treefold.errors import DataError, StrategyError
 
 _FLOAT64 = np.float64
+_EXACT = frozenset({str, int, bool})
+_EARLY, _LATE = 1e8, 1e11  # seconds between these are unlike both 20240601 and 202406010930
 
 
 class Frame(Protocol):
@@ -101,7 +103,7 @@ def encode_cells(
 def _are_seconds(numbers: Array) -> bool:
     """Whether numbers can pass as POSIX seconds. A few may look like dates by chance."""
     low, high = (end.reduce(numbers, dtype=float, initial=1e9) for end in (np.fmin, np.fmax))
-    if low > 10**8 and high < 10**11:  # too long for 20240601, and too short for 202406010930
+    if low > _EARLY and high < _LATE:
         return True
     finite = numbers[np.isfinite(numbers)]
     sample = finite[:: len(finite) // 200 + 1].tolist()
@@ -155,7 +157,19 @@ class RowReader:
                 encoded[name] = value
             elif is_numeric and type(value) is _FLOAT64 and value == value:
                 encoded[name] = float(value)
-            elif type(value) is str and type(column) is Categorical and value in column.codes:
+            elif value is None:
+                encoded[name] = None
+            elif is_numeric and type(value) is int and abs(value) < EXACT_INTEGERS:
+                encoded[name] = float(value)
+            elif (
+                type(column) is Categorical
+                and (
+                    type(value) in _EXACT or (type(value) is float and abs(value) < EXACT_INTEGERS)
+                )
+                and value in column.codes
+            ):
+                encoded[name] = column.values[column.codes[value]]
+            elif type(value) is float and type(column) is Time and _EARLY < value < _LATE:
                 encoded[name] = value
             else:
                 try:
@@ -177,11 +191,13 @@ def _read_cell(column: Column, cell: object, unseen: Unseen) -> Label | None:
     try:
         value = plain(cell)
     except Misfit:
-        value = str(cell)  # as a frame's declared categories go
+        value = str(cell)  # a frame's category with no plain form, such as a tuple, goes by this
         if not isinstance(column, Categorical) or value not in column.codes:
             raise
+    if value is None:
+        return None
     read = fitted(column, value, unseen)
-    if value is not None and (read is None or type(column) is Time):
+    if read is None or (type(column) is Time and type(value) is not Instant):
         warn_of_value(column, value, read)
     return read
 
@@ -257,7 +273,10 @@ def row_by_name(row: Any, schema: Schema[Label]) -> Mapping[str, object]:
         return dict(zip(names, row, strict=True))
     is_flat = getattr(row, "ndim", 1) == 1 and len(getattr(row, "shape", ())) <= 1
     if not isinstance(row, Iterable) or isinstance(row, str | bytes) or not is_flat:
-        raise DataError(f"A {type(row).__name__} is not one row. Give a dict or a list of values.")
+        raise DataError(
+            f"A {type(row).__name__} is not one row. Give a dict or a list of values, or use "
+            "predict for a table."
+        )
     if hasattr(row, "items"):  # a pandas series, labelled by column
         return dict(row.items())
     values = list(row)

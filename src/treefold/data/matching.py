@@ -40,6 +40,7 @@ _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d.*)?", re.ASCII)
 _INTERVAL = re.compile(r"([(\[])([^,]+), ?([^,]+)([)\]])")
 _COMPACT_DATE = re.compile(r"(1[89]|2[01])\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4})?")
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)  # noqa: UP017
+_MICROSECOND = timedelta(microseconds=1)
 _YEAR_10000 = 253_402_300_800
 
 
@@ -149,16 +150,16 @@ class Matcher:
         return self._of_text(value) if isinstance(value, str) else self._of_number(value)
 
     def _of_text(self, text: str) -> Any:
-        key, trimmed = meaning(text), clean(text)
-        if trimmed in self._own:
+        if (trimmed := clean(text)) in self._own:
             return trimmed
+        key = meaning(trimmed)
         if isinstance(key, str) and self._types == {bool}:
             key = ANSWERS.get(key.lower(), key)
         found = self._meant(key)
         if len(found) > 1 or (type(key) in (int, float) and self._numerals_are_codes):
             found = [own for own in found if not isinstance(own, str) or clean(own) == trimmed]
-        is_word = type(key) not in (int, float, bool) and not self.is_gap(text)
-        if is_word and self._own and str not in self._types:
+        has_no_text = self._own and str not in self._types
+        if has_no_text and not isinstance(key, (int, float)) and not self.is_gap(text):
             raise Misfit(
                 f", but its categories are not text ({self._some()}). Convert it to their type."
             )
@@ -215,7 +216,7 @@ def posix_seconds(time: date) -> float:
         time = datetime(time.year, time.month, time.day)
     if time.utcoffset() is None:
         time = time.replace(tzinfo=_EPOCH.tzinfo)
-    microseconds = (time - _EPOCH) // timedelta(microseconds=1)
+    microseconds = (time - _EPOCH) // _MICROSECOND
     return microseconds / 1e6 + getattr(time, "nanosecond", 0) / 1e9
 
 
