@@ -100,6 +100,9 @@ from treefold.render.text import to_text
 # isort: split
 # Methods are made of the names above.
 from treefold.methods.adaboost import AdaBoost, adaboost
+from treefold.methods.causal import causal_forest
+from treefold.methods.effect_intervals import effect_intervals
+from treefold.methods.honest import honest
 
 __all__ = [
     "AdaBoost",
@@ -177,6 +180,7 @@ __all__ = [
     "bagging",
     "c45",
     "cart",
+    "causal_forest",
     "changed_rows",
     "chart",
     "children",
@@ -189,6 +193,7 @@ __all__ = [
     "dataset",
     "depth",
     "diff",
+    "effect_intervals",
     "evaluate",
     "explain",
     "extra_trees",
@@ -200,6 +205,7 @@ __all__ = [
     "gain_importance",
     "gains",
     "gradient_boosting",
+    "honest",
     "hooks",
     "id3",
     "join_forests",

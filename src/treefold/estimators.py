@@ -3,8 +3,10 @@
 from treefold._basics.arrays import Array, Bools, Floats, Ints
 from treefold.data.estimator import Estimator
 from treefold.data.outcomes import estimating
+from treefold.ensembles.refitting import Refitting
 from treefold.estimation.averaging import averaged
 from treefold.estimation.plain import Classes, Numbers
+from treefold.model.ensembles import LittleBag
 from treefold.model.summary import Estimated
 from treefold.prediction.leafwise import leaf_means
 from treefold.prediction.predict import predict_estimates
@@ -17,7 +19,9 @@ __all__ = [
     "Estimator",
     "Floats",
     "Ints",
+    "LittleBag",
     "Numbers",
+    "Refitting",
     "averaged",
     "estimating",
     "leaf_means",

@@ -1,19 +1,31 @@
 """Targets other than one column's classes or mean, and what is asked of their models."""
 
+from treefold.methods.causal import CausalForest, causal_forest, centred
 from treefold.methods.effect import Effect
+from treefold.methods.effect_intervals import effect_intervals
+from treefold.methods.honest import honest
 from treefold.methods.log_rank import log_rank
 from treefold.methods.several import Several
 from treefold.methods.survival import Curve, Survival, predict_survival
 from treefold.methods.survival_metrics import Brier, brier_scores, concordance
+from treefold.metrics import QiniCurve, qini, qini_curve
 
 __all__ = [
     "Brier",
+    "CausalForest",
     "Curve",
     "Effect",
+    "QiniCurve",
     "Several",
     "Survival",
     "brier_scores",
+    "causal_forest",
+    "centred",
     "concordance",
+    "effect_intervals",
+    "honest",
     "log_rank",
     "predict_survival",
+    "qini",
+    "qini_curve",
 ]

@@ -1,7 +1,8 @@
 """Raw training rows, as the parts that users write see them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,8 @@ from treefold._basics.arrays import Array, Bools, Floats, Ints, read_only
 from treefold.data.dataset import Dataset, label_array, origins
 from treefold.data.schema import Categorical, Label, Schema
 from treefold.errors import DataError
+
+T = TypeVar("T")
 
 
 class Rows:
@@ -23,13 +26,14 @@ class Rows:
     ([0, 2], (4, 2))
     """
 
-    __slots__ = ("_data", "_outcome", "_positions", "_starts", "_weight")
+    __slots__ = ("_data", "_known", "_outcome", "_positions", "_starts", "_weight")
 
     def __init__(
         self, data: Dataset[Label], positions: Ints, weight: Floats, starts: Ints | None = None
     ) -> None:
         self._data, self._positions, self._weight, self._starts = data, positions, weight, starts
         self._outcome: int | None = None
+        self._known: dict[object, Any] = {}
 
     def __len__(self) -> int:
         return len(self._positions)
@@ -94,7 +98,8 @@ class Rows:
     @property
     def outcomes(self) -> Floats:
         """(outcome, row): the target's columns as numbers, or as positions among their classes."""
-        return np.atleast_2d(self._data.y.take(self._positions, axis=0).T).astype(np.float64)
+        y = self._data.y.take(self._positions, axis=0)
+        return np.atleast_2d(y.T).astype(np.float64, order="C")
 
     def of(self, name: str) -> "Rows":
         """The same rows, with one of an estimator's columns as their target."""
@@ -126,6 +131,13 @@ class Rows:
         first = values.take(self.starts[:-1], axis=-1)
         gaps = (values - first.repeat(np.diff(self.starts), axis=-1)) * self._weight
         return np.asarray(first + self.totals(gaps) / self.totals(self._weight))
+
+    def once(self, function: Callable[["Rows"], T]) -> T:
+        """`function(rows)`, kept for the other methods that get these rows. Do not change it."""
+        if function not in self._known:
+            self._known[function] = function(self)
+        found: T = self._known[function]
+        return found
 
     def by_node(self) -> Iterator["Rows"]:
         """Each node's rows. A loop over them is the slow and simple way to write a method."""

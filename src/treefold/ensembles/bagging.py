@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Generic, Literal, TypeAlias, TypedDict, Unpack, get_args
 
 import attrs
@@ -24,11 +24,13 @@ from treefold.data.cells import Numbers
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L
 from treefold.data.targets import row_weights
-from treefold.ensembles.bags import checksum, draw_rows, times_drawn, tree_seeds
+from treefold.ensembles.bags import checksum, draw_rows, times_drawn, times_in, tree_seeds
+from treefold.ensembles.refitting import Filler, Refitting, divided
 from treefold.errors import StrategyError
 from treefold.estimation.plain import estimator_of
 from treefold.fitting import GrowsTree, Run, require_learner
 from treefold.growth.entries import Entries
+from treefold.growth.estimating import Estimating
 from treefold.growth.finishing import finished
 from treefold.growth.formulas import checked
 from treefold.growth.grow import grow
@@ -46,7 +48,7 @@ from treefold.growth.settings import (
 from treefold.growth.suiting import weighted_rows
 from treefold.learner import TreeLearner, completed
 from treefold.model.costs import Costs, cost_matrix, costs_for
-from treefold.model.ensembles import Bag, Forest, Voting
+from treefold.model.ensembles import Bag, Forest, LittleBag, Voting
 from treefold.model.flat import Flat
 from treefold.model.tree import Tree, packed_tree
 from treefold.preparing import prepared
@@ -77,6 +79,8 @@ class Bagging:
         sampler: From the data and a tree's seed to its rows' weights, in place of `sample` and
             `bootstrap`. The forest then has no `bags`.
         first: The number of the first tree, so that forests of one seed join into a larger one.
+        group: So many trees in turn draw their samples from the same half of the rows, for the
+            bootstrap of little bags. It needs `bootstrap=False` and a `sample` of at most 0.5.
 
     >>> attrs.evolve(random_forest(), trees=500)
     Bagging(learner=TreeLearner(categories='auto'), trees=500, max_features='auto')
@@ -94,26 +98,43 @@ class Bagging:
     seed: int = attrs.field(default=0, validator=whole(0))
     sampler: Sampler | None = attrs.field(default=None, validator=optional(is_function))
     first: int = attrs.field(default=0, validator=whole(0))
+    group: int | None = attrs.field(default=None, validator=optional(whole(2)))
+
+    def __attrs_post_init__(self) -> None:
+        if self.group and (self.bootstrap or self.sampler or self.sample > 0.5):
+            raise StrategyError("group needs bootstrap=False, sample at most 0.5, and no sampler.")
 
     def __call__(self, data: Dataset[L], run: Run, /) -> Forest[L]:
-        data, learner = weighted_rows(data), self.learner
+        data, (learner, refitting) = weighted_rows(data), _unwrapped(self.learner)
         if isinstance(learner, TreeLearner):
             learner = prepared(learner, learner.prune, data)
-        nursery = _Nursery(attrs.evolve(self, learner=learner), data, run.threads)
-        seeds = tree_seeds(self.seed, self.first + self.trees)[self.first :]
-        if run.executor is None and isinstance(self.learner, TreeLearner):
+        nursery = _Nursery(attrs.evolve(self, learner=learner), data, refitting, run.threads)
+        if run.executor is None and isinstance(learner, TreeLearner):
             _ = nursery.plan  # sorted once, by all the threads
-        batches = list(partition_all(nursery.batch_size, seeds))
+        is_bagged = self.sampler is None and (self.bootstrap or self.group)
+        bags = self._bags(nursery.draws, checksum(data) if is_bagged else 0)
+        batches = list(partition_all(nursery.batch_size, bags))
         grown = run.map(_Nursery.grown, nursery, batches, label="Forest", side_by_side=True)
         trees = tuple(concat(grown))
-        is_bagged = self.bootstrap and self.sampler is None
-        mark = checksum(nursery.data) if is_bagged else 0
-        bags = tuple(Bag(seed, nursery.draws, mark) for seed in seeds if is_bagged)
         costs = _common_costs(trees) if self.voting == "average" else None  # a vote has paid them
-        return Forest(trees, voting=self.voting, costs=costs, bags=bags)
+        return Forest(trees, voting=self.voting, costs=costs, bags=bags if is_bagged else ())
 
     def __repr__(self) -> str:
         return settings_repr(self)
+
+    def _bags(self, draws: int, mark: int) -> tuple[Bag, ...]:
+        seeds, size = tree_seeds(self.seed, self.first + self.trees), self.group
+        return tuple(
+            LittleBag(seed, draws, mark, seeds[at - at % size]) if size else Bag(seed, draws, mark)
+            for at, seed in enumerate(seeds[self.first :], self.first)
+        )
+
+
+def _unwrapped(learner: GrowsTree) -> tuple[GrowsTree, Refitting | None]:
+    """The learner to grow by, and what refits its trees if that can be done in batches."""
+    if type(learner) is Refitting and isinstance(learner.learner, TreeLearner):
+        return learner.learner, learner
+    return learner, None
 
 
 def _common_costs(trees: Sequence[Tree[L]]) -> Costs | None:
@@ -131,10 +152,11 @@ class _Nursery(Generic[L]):
 
     forest: Bagging
     data: Dataset[L]
+    refitting: Refitting | None
     threads: Threads = attrs.field(factory=Threads)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _Nursery, (self.forest, self.data)
+        return _Nursery, (self.forest, self.data, self.refitting)
 
     @property
     def draws(self) -> int:
@@ -179,10 +201,25 @@ class _Nursery(Generic[L]):
         plan = plan_for(learner, data, threads, trees=self.forest.trees)
         if plan.is_compiled:
             prepare(math.inf, draw_rows)
+        is_draft = self.refitting and not (learner.tidy or learner.prune)
+        if is_draft and isinstance(plan.objective, Estimating):
+            return plan._replace(objective=attrs.evolve(plan.objective, is_draft=True))
         return plan
 
-    def grown(self, seeds: Sequence[int], run: Run) -> list[Tree[L]]:
-        learner, weights = self.forest.learner, list(map(self._weights, seeds))
+    @cached_property
+    def filler(self) -> Filler[L]:
+        assert isinstance(self.forest.learner, TreeLearner)
+        return Filler.of(self.forest.learner, self.data)
+
+    def grown(self, bags: Sequence[Bag], run: Run) -> list[Tree[L]]:
+        seeds, weights = [bag.seed for bag in bags], list(map(self._weights, bags))
+        if self.refitting is None:
+            return self._on(weights, seeds, run)
+        both = np.array(list(map(partial(divided, self.refitting, self.data), weights, seeds)))
+        return self.filler(self._on(list(both[:, 0]), seeds, run), both[:, 1])
+
+    def _on(self, weights: Sequence[Floats], seeds: Sequence[int], run: Run) -> list[Tree[L]]:
+        learner = self.forest.learner
         if not isinstance(learner, TreeLearner):
             return [self._by_any_learner(seeds[0], weights[0], run)]
         plan = self.plan._replace(threads=run.threads, features=self._features(seeds[0]))
@@ -229,13 +266,14 @@ class _Nursery(Generic[L]):
             )
         return tree
 
-    def _weights(self, seed: int) -> Floats:
+    def _weights(self, bag: Bag) -> Floats:
         if (sampler := self.forest.sampler) is not None:
-            answer = blaming(sampler, sampler, self.data, seed)
+            answer = blaming(sampler, sampler, self.data, bag.seed)
             given = shaped(sampler, answer, (len(self.data),), "a weight for each row")
             return row_weights(Numbers(given), Origin(name_of(sampler)))
-        times = times_drawn(seed, self.draws, len(self.data), bootstrap=self.forest.bootstrap)
-        return self.data.weights * times
+        if self.forest.bootstrap or self.forest.group:
+            return self.data.weights * times_in(bag, len(self.data))
+        return self.data.weights * times_drawn(bag.seed, bag.draws, len(self.data), bootstrap=False)
 
     def _features(self, seed: int) -> Ints:
         total = len(self.data.x)
@@ -255,6 +293,7 @@ class Settings(TypedDict, total=False):
     seed: int
     sampler: Sampler | None
     first: int
+    group: int | None
 
 
 def bagging(learner: GrowsTree, **settings: Unpack[Settings]) -> Bagging:
@@ -286,7 +325,9 @@ def random_forest(
     return bagging(_varied(learner, changes), **defaults | settings)
 
 
-def extra_trees(learner: TreeLearner | None = None, **settings: Unpack[Settings]) -> Bagging:
+def extra_trees(
+    learner: TreeLearner | Refitting | None = None, **settings: Unpack[Settings]
+) -> Bagging:
     """Extremely randomised trees (Geurts et al., 2006): all the rows, and one random cut a feature.
 
     >>> extra_trees(trees=10).learner
@@ -299,6 +340,8 @@ def extra_trees(learner: TreeLearner | None = None, **settings: Unpack[Settings]
 def _varied(learner: GrowsTree | None, changes: dict[str, Any]) -> GrowsTree:
     learner = TreeLearner() if learner is None else learner
     require_learner(learner)
+    if isinstance(learner, Refitting):
+        return attrs.evolve(learner, learner=_varied(learner.learner, changes))
     if isinstance(learner, TreeLearner) and isinstance(learner.categories, Unchosen):
         learner = attrs.evolve(learner, categories="auto")
     if not changes:

@@ -9,8 +9,9 @@ from treefold._basics.chance import Keys, branched, drawn, key_of, lot, scramble
 from treefold._native.kernel import kernel, signed
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
+from treefold.model.ensembles import Bag, LittleBag
 
-_ROW_LOTS = 2**41  # a branch of a tree's key that no node uses
+_ROW_LOTS, _HALF_LOTS = 2**41, 2**45  # branches of a tree's key that no node uses
 
 
 def tree_seeds(seed: int, trees: int) -> list[int]:
@@ -26,6 +27,16 @@ def times_drawn(seed: int, draws: int, rows: int, *, bootstrap: bool = True) -> 
         return np.bincount(drawn(key, draws, rows), minlength=rows)
     times = np.zeros(rows, np.intp)
     draw_rows(key, draws, times)
+    return times
+
+
+def times_in(bag: Bag, rows: int) -> Ints:
+    """How often each row is in a bag."""
+    if not isinstance(bag, LittleBag):
+        return times_drawn(bag.seed, bag.draws, rows)
+    times = np.zeros(rows, np.intp)
+    half = drawn(branched(key_of(bag.half), _HALF_LOTS), (rows + 1) // 2, rows)
+    times[half] = times_drawn(bag.seed, bag.draws, len(half), bootstrap=False)
     return times
 
 

@@ -12,7 +12,7 @@ from treefold._display.table import Tabular
 from treefold.data.dataset import Dataset, label_array
 from treefold.data.encoding import conform
 from treefold.data.schema import L, Label
-from treefold.ensembles.bags import checksum, times_drawn
+from treefold.ensembles.bags import checksum, times_in
 from treefold.errors import DataError
 from treefold.estimation.plain import estimator_of
 from treefold.metrics import accuracy, mean_risk, r2
@@ -110,7 +110,7 @@ def out_of_bag(
 
 
 def _unseen(forest: Forest[Label], training: Dataset[Label]) -> Iterator[Bools]:
-    return (times_drawn(bag.seed, bag.draws, len(training)) == 0 for bag in forest.bags)
+    return (times_in(bag, len(training)) == 0 for bag in forest.bags)
 
 
 def _unseen_mean(

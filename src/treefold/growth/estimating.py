@@ -5,10 +5,10 @@ from typing import Any
 import attrs
 import numpy as np
 
-from treefold._basics.arrays import Array, Floats
+from treefold._basics.arrays import Array, Floats, Ints
 from treefold._checks.parts import blaming, decided, name_of, shaped
 from treefold._parallel.threads import Threads
-from treefold.criteria import Rows, Statistics
+from treefold.criteria import Criterion, Rows, Statistics
 from treefold.criteria.layout import statistics_of
 from treefold.criteria.rows import values_by_node
 from treefold.data.estimator import Estimator, risks
@@ -25,6 +25,7 @@ class Estimating(OfData):
     """A node's plain numbers are its rows, weight, estimates and mean risk."""
 
     estimator: Estimator[Any]
+    is_draft: bool = False  # then its trees are to be refitted, and get no estimates
 
     @property
     def statistics(self) -> Statistics | None:
@@ -40,25 +41,41 @@ class Estimating(OfData):
         return self.criterion.concave and own is not None and own.order is not None
 
     def observe(self, entries: Entries, above: Found | None, threads: Threads) -> Observation:
-        terms, tallies = self.own_terms(entries)
         (filled, rows), estimator = self.rows_of(entries), self.estimator
+        terms, tallies = self.own_terms(entries, of=(filled, rows))
         with np.errstate(all="ignore"):
             pure = blaming(estimator, estimator.is_pure, rows)
-            estimates = self._estimates(rows, len(filled))
-            risk = rows.totals(rows.weight * risks(estimator, rows, estimates[:, rows.node]))
-            details = self._details(rows, len(filled))
-        mixed, plain = (
-            np.zeros(len(tallies), bool),
-            np.full((len(tallies), len(estimates) + 3), np.nan),
-        )
+        mixed = np.zeros(len(tallies), bool)
         mixed[filled] = ~decided(estimator, pure, filled.shape, "whether each node is_pure")
-        plain[:, :2], plain[filled, 2:-1] = tallies[:, :2], estimates.T
-        plain[filled, -1] = risk / tallies[filled, 1]
-        values: Array = NO_NUMBERS
-        if details is not None:
-            values = np.full(len(tallies), b"", object)
-            values[filled] = details
+        if self.is_draft:
+            plain, values = np.column_stack([tallies[:, :2], np.zeros(len(tallies))]), NO_NUMBERS
+        else:
+            plain, values = self._described(tallies[:, :2], filled, rows)
         return Observation(terms, tallies, mixed, self.impurities(tallies), plain, values)
+
+    def summaries_at(self, entries: Entries) -> Summaries:
+        """Without the statistics, unless an impurity is made of them."""
+        if type(self.criterion).impurity is not Criterion.impurity:
+            return super().summaries_at(entries)
+        (filled, rows), sizes = self.rows_of(entries), np.zeros((len(entries.sizes), 2))
+        sizes[:, 0], sizes[filled, 1] = entries.sizes, rows.totals(entries.weights)
+        plain, values = self._described(sizes, filled, rows)
+        return self.summaries(plain, NO_NUMBERS, values)
+
+    def _described(self, sizes: Floats, filled: Ints, rows: Rows) -> tuple[Floats, Array]:
+        """The plain numbers and details of nodes of these (node, [rows, weight])."""
+        with np.errstate(all="ignore"):
+            estimates = self._estimates(rows, len(filled))
+            each = risks(self.estimator, rows, estimates.repeat(np.diff(rows.starts), axis=1))
+            risk, details = rows.totals(rows.weight * each), self._details(rows, len(filled))
+        plain = np.full((len(sizes), len(estimates) + 3), np.nan)
+        plain[:, :2], plain[filled, 2:-1] = sizes, estimates.T
+        plain[filled, -1] = risk / sizes[filled, 1]
+        if details is None:
+            return plain, NO_NUMBERS
+        values = np.full(len(sizes), b"", object)
+        values[filled] = details
+        return plain, values
 
     def summaries(self, plain: Floats, impurity: Floats, values: Array) -> Summaries:
         values = values if values.any() else np.full(len(plain), np.nan)

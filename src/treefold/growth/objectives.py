@@ -145,9 +145,11 @@ class OfData(Objective):
         found[filled] = impurity
         return found
 
-    def own_terms(self, entries: Entries, *more: Floats) -> tuple[Terms, Floats]:
-        """The terms and tallies of `statistics`, followed by any more."""
-        statistics, (filled, rows) = self.statistics, self.rows_of(entries)
+    def own_terms(
+        self, entries: Entries, *more: Floats, of: tuple[Ints, Rows] | None = None
+    ) -> tuple[Terms, Floats]:
+        """The terms and tallies of `statistics`, followed by any more. `of` is from `rows_of`."""
+        statistics, (filled, rows) = self.statistics, of or self.rows_of(entries)
         assert statistics is not None
         with np.errstate(all="ignore"):
             found = list(map(statistics, rows.by_node() if statistics.per_node else [rows]))
@@ -157,7 +159,7 @@ class OfData(Objective):
             )
         values = np.zeros((len(rows), self.layout.width))
         values[:, ROWS], values[:, WEIGHT] = 1.0, entries.weights
-        values[:, 2 : 2 + self.layout.count] = np.hstack(found).T
+        values[:, 2 : 2 + self.layout.count] = (np.hstack(found) if found[1:] else found[0]).T
         for place, column in enumerate(more, 2 + self.layout.count):
             values[:, place] = column
         terms, tallies = Terms(values, NO_LABELS), np.zeros((len(entries.sizes), self.layout.width))

@@ -86,23 +86,20 @@ class Effect(Estimator[float]):
         arms = rows.of(self.treatment).classes
         is_treated = [arm == (1 if self.treated is None else self.treated) for arm in arms]
         outcomes = rows.outcomes
-        outcomes[1] = np.take(is_treated, outcomes[1].astype(np.intp))
+        outcomes[1] = outcomes[1] == (is_treated.index(True) if any(is_treated) else -1)
         return outcomes.T
 
     def statistics(self, rows: Rows) -> Floats:
         """Each row's pseudo-outcome, which is its pull on its node's effect; and its arm."""
-        treated, w, y = self._residuals(rows)
-        sizes, weight = np.diff(rows.starts), rows.weight
-        means = rows.totals(weight * [w, y, w * w, w * y]) / rows.totals(weight)
-        w, y = w - means[0].repeat(sizes), y - means[1].repeat(sizes)
-        effect, precision = self.predictions(means), divide(1.0, means[2] - means[0] ** 2)
-        pull = w * (y - w * effect.repeat(sizes)) * precision.repeat(sizes)
-        return np.asarray(weight * [pull, treated])
+        (treated, w, y), means = rows.once(self._residuals), rows.once(self._moments)
+        each = *means[:2], self.predictions(means), divide(1.0, means[2] - means[0] ** 2)
+        mean_w, mean_y, effect, precision = np.repeat(each, np.diff(rows.starts), axis=1)
+        gap, weight = w - mean_w, rows.weight
+        return np.array([weight * precision * gap * (y - mean_y - effect * gap), weight * treated])
 
     def estimates(self, rows: Rows) -> Floats:
-        (treated, w, y), weight = self._residuals(rows), rows.weight
-        means = rows.totals(weight * [w, y, w * w, w * y]) / rows.totals(weight)
-        return np.where(rows.totals(treated) % np.diff(rows.starts) > 0, means, np.nan)
+        has_both_arms = rows.totals(rows.once(self._residuals)[0]) % np.diff(rows.starts) > 0
+        return np.where(has_both_arms, rows.once(self._moments), np.nan)
 
     def predictions(self, estimates: Floats, features: Floats | None = None) -> Floats:
         w, y, ww, wy = estimates
@@ -114,18 +111,34 @@ class Effect(Estimator[float]):
 
     def is_pure(self, rows: Rows) -> Bools:
         """Whether the outcome depends on nothing but the arm."""
-        (treated, _, y), starts = self._residuals(rows), rows.starts[:-1]
-        arms = np.where([treated == 0, treated == 1], y, np.nan)
-        varies = np.fmax.reduceat(arms, starts, axis=1) > np.fmin.reduceat(arms, starts, axis=1)
-        return np.asarray(~varies.any(axis=0))
+        (_, _, y), means = rows.once(self._residuals), rows.once(self._moments)
+        squares = rows.totals(rows.weight * y * y) / rows.totals(rows.weight)
+        explained = means[1] ** 2 + self.predictions(means) * (means[3] - means[0] * means[1])
+        return np.asarray(squares - explained <= _ROUNDING * squares)
 
     def risk(self, rows: Rows, estimates: Floats) -> Floats:
         """The R-loss (Nie and Wager, 2021). A node earns nothing by predicting the outcome."""
-        _, w, y = self._residuals(rows)
+        _, w, y = rows.once(self._residuals)
         return np.asarray((y - w * self.predictions(estimates)) ** 2)
+
+    def _moments(self, rows: Rows) -> Floats:
+        (_, w, y), weight = rows.once(self._residuals), rows.weight
+        terms = (own := weight * w), weight * y, own * w, own * y
+        return np.asarray(np.array(list(map(rows.totals, terms))) / rows.totals(weight))
 
     def _residuals(self, rows: Rows) -> tuple[Floats, Floats, Floats]:
         """The arm, then the treatment and the outcome less their expected values."""
         (outcome, treated), extra = self.target(rows).T, rows.extra
         w = treated - extra.get(f"expected {self.treatment}", self.means[0])
         return treated, w, outcome - extra.get(f"expected {self.outcome}", self.means[1])
+
+
+def effect_of(holder: object) -> Effect:
+    """The estimator of a data set or model, which must be an `Effect`."""
+    effect = getattr(getattr(holder, "schema", None), "estimator", None)
+    if not isinstance(effect, Effect):
+        raise DataError(
+            f"The target of {holder!r:.80} is not a treatment's effect. Make the data with "
+            "dataset(table, treefold.targets.Effect(outcome=…, treatment=…))."
+        )
+    return effect

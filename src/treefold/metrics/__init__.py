@@ -33,12 +33,14 @@ from treefold.metrics.ranking import (
 )
 from treefold.metrics.regression import mae, r2, rmse
 from treefold.metrics.risk import mean_risk
+from treefold.metrics.uplift import QiniCurve, qini, qini_curve
 
 __all__ = [
     "CalibrationCurve",
     "ConfusionMatrix",
     "LiftCurve",
     "Metric",
+    "QiniCurve",
     "RocCurve",
     "accuracy",
     "average_precision",
@@ -55,6 +57,8 @@ __all__ = [
     "mean_risk",
     "more_is_better",
     "precision",
+    "qini",
+    "qini_curve",
     "r2",
     "recall",
     "rmse",

@@ -55,6 +55,19 @@ class Bag:
     checksum: int = attrs.field(validator=whole(0))
 
 
+@attrs.frozen
+class LittleBag(Bag):
+    """A sample without replacement from half of the rows. `half` is the seed that drew that half.
+
+    >>> from treefold import fit, load_sample, random_forest
+    >>> learner = random_forest(trees=4, group=2, bootstrap=False, sample=0.5)
+    >>> len({bag.half for bag in fit(learner, load_sample("weather")).bags})
+    2
+    """
+
+    half: int = attrs.field(validator=whole(0))
+
+
 @attrs.frozen(slots=False, repr=False)
 class Forest(Derived, Generic[L_co]):
     """Trees on one schema whose predictions are averaged.
@@ -64,7 +77,7 @@ class Forest(Derived, Generic[L_co]):
         voting: "average" pools the trees' probabilities; "majority" gives each tree one vote, for
             the class it predicts. Numbers are averaged either way.
         costs: The class predicted is the one of least expected cost under the pooled shares.
-        bags: Each tree's bootstrap sample, for `out_of_bag`; empty if there were none.
+        bags: Each tree's bootstrap sample or little bag, for `out_of_bag`; otherwise empty.
 
     >>> from treefold import fit, load_sample, random_forest
     >>> fit(random_forest(trees=3), load_sample("weather"))

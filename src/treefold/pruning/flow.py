@@ -1,6 +1,6 @@
 """Rows on their way down a flat tree, one level at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -50,11 +50,12 @@ class Flow(NamedTuple):
         return order, offsets(np.bincount(self.at, minlength=len(self.nodes)))
 
 
-def at_root(weights: Floats) -> Flow:
-    """Every row that weighs anything, before the first split."""
-    rows = np.flatnonzero(weights)
-    root, at = np.zeros(1, np.int64), np.zeros(len(rows), np.int64)
-    return Flow(root, at, rows, weights[rows], np.zeros(len(rows), np.bool_), rows)
+def at_root(weights: Floats, roots: Sequence[int] = (0,)) -> Flow:
+    """Every row that weighs anything, before the first split. `weights` may be (root, row)."""
+    places = np.flatnonzero(weights != 0)
+    at, rows = np.divmod(places, weights.shape[-1])
+    blended = np.zeros(len(rows), np.bool_)
+    return Flow(np.array(roots, np.int64), at, rows, weights.take(places), blended, rows)
 
 
 @attrs.frozen(eq=False)
@@ -62,12 +63,19 @@ class Descent:
     """A tree, and the (feature, row) cells to send down it.
 
     A blend follows the children's weights in the tree, as in prediction. With `relearn` it follows
-    the weights of the entries that have a value, as in growth.
+    the weights of the entries that have a value, as in growth. Several trees may lie end to end in
+    `flat`, from their `roots`.
     """
 
     flat: Flat
     x: Floats
     relearn: bool = False
+    roots: Sequence[int] = (0,)
+
+    @cached_property
+    def first_child(self) -> Ints:
+        earlier_roots = np.searchsorted(self.roots[1:], np.arange(len(self.flat)), side="right")
+        return self.flat.first_child[:-1] + earlier_roots
 
     @cached_property
     def _tests(self) -> tuple[Ints, Floats, Ints, Ints, Ints, Ints]:
@@ -76,7 +84,7 @@ class Descent:
 
     def flows(self, weights: Floats) -> Iterator[Flow]:
         """The flow at each depth."""
-        flow = at_root(weights)
+        flow = at_root(weights, self.roots)
         while len(flow.nodes):
             yield flow
             flow = self.below(flow)
@@ -84,7 +92,7 @@ class Descent:
     def below(self, flow: Flow) -> Flow:
         """The flow at the nodes' children. Entries at leaves end."""
         counts = self.flat.rules.branches[flow.nodes].astype(np.int64)
-        first, nodes = offsets(counts), spans(self.flat.first_child[flow.nodes], counts)
+        first, nodes = offsets(counts), spans(self.first_child[flow.nodes], counts)
         (at, origins), known = np.empty((2, len(flow.at)), np.int64), np.zeros(len(nodes))
         whole, end = _route(
             self.x, flow.nodes, first, flow.at, flow.rows, flow.weights,

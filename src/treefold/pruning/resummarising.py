@@ -1,11 +1,12 @@
 """Bringing a tree's summaries into line with the rows that now reach its nodes."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import attrs
 import numpy as np
 
-from treefold._basics.arrays import Bools, Ints
+from treefold._basics.arrays import Bools, Floats, Ints
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L, Label
 from treefold.model.assembly import summaries_of
@@ -13,16 +14,42 @@ from treefold.model.flat import BLEND, Flat, Summaries, inherit_estimates, requi
 from treefold.model.nodes import Leaf, Node, with_children
 from treefold.model.tree import Tree, flat_form, packed_tree
 from treefold.pruning.cutting import assembled, breadth_first, has_nodes, with_nodes
-from treefold.pruning.flow import Descent, Flow
+from treefold.pruning.flow import Descent, Flow, at_root
 from treefold.pruning.training import Training, in_bulk
 
 
 def resummarised(tree: Tree[L], training: Training[L], *, everywhere: bool) -> Tree[L]:
     """The same splits over the training rows: every node anew, or those whose classes changed."""
-    flat, data = flat_form(tree), training.data
+    if everywhere:
+        return refitted([tree], training, training.data.weights)[0]
+    updated, redone = _redone(flat_form(tree), [0], training, training.data.weights, everywhere)
+    if not redone.any():
+        return tree
+    if not has_nodes(tree):
+        return packed_tree(updated, tree.schema, tree.costs)
+    return with_nodes(tree, updated, _sharing_root(tree, updated, np.flatnonzero(redone)))
+
+
+def refitted(trees: Sequence[Tree[L]], training: Training[L], weights: Floats) -> list[Tree[L]]:
+    """Every node anew, by (tree, row) weights. A level of all the trees is done at once."""
+    flats = list(map(flat_form, trees))
+    bounds = list(accumulate(map(len, flats), initial=0))
+    first = at_root(np.atleast_2d(weights)[0])  # a root shows the shape of any node's summary
+    blank = in_bulk(training, first.rows, first.weights, np.array([0, len(first.rows)]))
+    whole = Flat(Flat.joined(flats).rules, blank.take(np.zeros(bounds[-1], np.intp)))
+    updated, _ = _redone(whole, bounds[:-1], training, weights, everywhere=True)
+    pairs = zip(updated.parts(bounds), trees, strict=True)
+    return [packed_tree(flat, tree.schema, tree.costs) for flat, tree in pairs]
+
+
+def _redone(
+    flat: Flat, roots: Sequence[int], training: Training[L], weights: Floats, everywhere: bool
+) -> tuple[Flat, Bools]:
+    """Trees that lie end to end with their new summaries, and which of those are new."""
     summaries, redone = Summaries._make(map(np.copy, flat.summaries)), np.zeros(len(flat), np.bool_)
-    parents = np.append(0, np.arange(len(flat)).repeat(flat.rules.branches))
-    for flow in Descent(flat, data.x, relearn=True).flows(data.weights):
+    data, parents = training.data, np.arange(len(flat))
+    parents[np.delete(parents, roots)] = parents.repeat(flat.rules.branches)
+    for flow in Descent(flat, data.x, relearn=True, roots=roots).flows(weights):
         nodes, filled = flow.nodes, flow.totals(flow.weights) > 0
         stale = np.ones(len(nodes), np.bool_) if everywhere else _stale(flat, flow, data)
         if (stale & filled).any():
@@ -31,17 +58,11 @@ def resummarised(tree: Tree[L], training: Training[L], *, everywhere: bool) -> T
         stale[~filled] |= _empty(summaries, empty, parents[empty])
         if data.schema.estimator is not None:
             inherit_estimates(summaries.target, nodes, parents[nodes])
-            require_estimates(summaries.target[0], data.schema)
+            require_estimates(summaries.target[list(roots)], data.schema)
         redone[nodes] = stale
-
-    if not redone.any():
-        return tree
     # A split that no row reaches has no weights to blend by.
     missing = flat.rules.missing * ((flat.rules.missing != BLEND) | (summaries.weight > 0))
-    updated = Flat(flat.rules._replace(missing=missing), summaries)
-    if everywhere or not has_nodes(tree):
-        return packed_tree(updated, tree.schema, tree.costs)
-    return with_nodes(tree, updated, _sharing_root(tree, updated, np.flatnonzero(redone)))
+    return Flat(flat.rules._replace(missing=missing), summaries), redone
 
 
 def _stale(flat: Flat, flow: Flow, data: Dataset[Label]) -> Bools:

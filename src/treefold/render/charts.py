@@ -14,7 +14,7 @@ from treefold.inspection.dependence import PartialDependence
 from treefold.inspection.explanation_results import EnsembleExplanation
 from treefold.inspection.importance import Importances
 from treefold.inspection.shap import ShapValues
-from treefold.metrics import CalibrationCurve, LiftCurve, RocCurve
+from treefold.metrics import CalibrationCurve, LiftCurve, QiniCurve, RocCurve
 from treefold.model.ensembles import Boosted, History
 from treefold.model.wording import label_text
 from treefold.pruning.cost_complexity import PruningPath
@@ -88,8 +88,8 @@ def chart(result: Drawable, *, row: int | None = None, output: Label | None = No
 
     Args:
         result: Importances, a pruning path, a boosted model or its history, a partial dependence,
-            SHAP values, an ensemble's explanation of a row, or a ROC, calibration or lift curve.
-            A mapping from names to curves of one kind draws them together.
+            SHAP values, an ensemble's explanation of a row, or a ROC, calibration, lift or Qini
+            curve. A mapping from names to curves of one kind draws them together.
         row: Of SHAP values, the position of one row to draw as a waterfall.
         output: Of SHAP values or a partial dependence, the class to draw.
 
@@ -112,7 +112,7 @@ def chart(result: Drawable, *, row: int | None = None, output: Label | None = No
             title, body = "Boosting history", _history(result, kept=None)
         case Boosted():
             title, body = "Boosting history", _history(result.history, kept=result.rounds)
-        case RocCurve() | CalibrationCurve() | LiftCurve():
+        case RocCurve() | CalibrationCurve() | LiftCurve() | QiniCurve():
             title, body = curves({"": result})
         case Mapping():
             title, body = curves(result)
@@ -128,7 +128,7 @@ def chart(result: Drawable, *, row: int | None = None, output: Label | None = No
             raise DataError(
                 f"chart cannot draw a {type(result).__name__}. Give it importances, a pruning "
                 "path, a boosted model or its history, a partial dependence, SHAP values, or a "
-                "ROC, calibration or lift curve; `to_svg` draws a tree."
+                "ROC, calibration, lift or Qini curve; `to_svg` draws a tree."
             )
     return Chart(
         title, document(column(text(title, LARGE, bold=True), body, gap=4, align=0), title)

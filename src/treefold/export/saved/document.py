@@ -12,7 +12,7 @@ from treefold.export.saved.columns import column_records, fits_columns, read_fla
 from treefold.export.saved.estimators import Known, estimator_record, read_estimator
 from treefold.export.saved.node_list import node_records, read_root
 from treefold.model.costs import Costs, cost_matrix
-from treefold.model.ensembles import Bag, Boosted, Forest, History, Model
+from treefold.model.ensembles import Bag, Boosted, Forest, History, LittleBag, Model
 from treefold.model.tree import Tree, flat_form, packed_tree
 
 VERSION = 2  # the latest that is read
@@ -25,7 +25,9 @@ _TYPE_NAMES = {kind: name for name, kind in _COLUMN_TYPES.items()}
 def version_of(model: Model[Label]) -> int:
     """The earliest version that can hold the model, so that the most releases can load it."""
     is_later = isinstance(model, Boosted) and (model.offset is not None or model.outputs)
-    return 2 if is_later or model.schema.outcomes else 1
+    bags = model.bags if isinstance(model, Forest) else ()
+    has_halves = any(isinstance(bag, LittleBag) for bag in bags)
+    return 2 if is_later or has_halves or model.schema.outcomes else 1
 
 
 def document_of(model: Model[Label]) -> dict[str, object]:
@@ -96,7 +98,9 @@ _feature = fields.either(
 _costs = fields.record(
     {"matrix": fields.list_of(fields.numbers), "actual": fields.labels, "predicted": fields.labels}
 )
-_bag = fields.record({"seed": fields.whole, "draws": fields.whole, "checksum": fields.whole})
+_BAG = dict.fromkeys(["seed", "draws", "checksum"], fields.whole)
+_bag = fields.built(Bag, fields.record(_BAG))
+_little_bag = fields.built(LittleBag, fields.record(_BAG | {"half": fields.whole}))
 _history = fields.record(
     {"loss": fields.text, "training": fields.numbers, "validation": fields.numbers}
 )
@@ -120,7 +124,7 @@ _SHARED: dict[str, fields.Reader[object]] = {
 }
 _FOREST: dict[str, fields.Reader[object]] = {
     "voting": fields.text,
-    "bags": fields.list_of(fields.built(Bag, _bag)),
+    "bags": fields.list_of(_bag),
 }
 _BOOSTED: dict[str, fields.Reader[object]] = {
     "link": fields.text,
@@ -140,9 +144,10 @@ _LATER_BOOSTED = fields.record(
     _COSTS | {"offset": fields.text, "outputs": fields.list_of(_output)},
 )
 _ESTIMATED = _COSTS | {"outcomes": _SHARED["features"], "estimator": fields.unread}
+_LATER_FOREST = _FOREST | {"bags": fields.list_of(fields.either("half", _little_bag, _bag))}
 _LATER_BODIES = {
     "tree": _with_tree(_SHARED, _ESTIMATED),
-    "forest": fields.record(_SHARED | _FOREST | {"trees": _members}, _ESTIMATED),
+    "forest": fields.record(_SHARED | _LATER_FOREST | {"trees": _members}, _ESTIMATED),
     "boosted": _LATER_BOOSTED,
 }
 _VERSIONS = {1: _BODIES, 2: _LATER_BODIES}
