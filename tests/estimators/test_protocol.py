@@ -66,7 +66,9 @@ def test_the_kernels_of_plain_targets_agree_with_their_estimators(learner, task)
 
 def test_pruning_asks_the_estimator_for_its_risk():
     plain, own = dataset(columns(), "y"), remembered()
-    paths = [pruning_path(fit(cart(min_leaf=3, categories="one_hot"), data)) for data in (plain, own)]
+    paths = [
+        pruning_path(fit(cart(min_leaf=3, categories="one_hot"), data)) for data in (plain, own)
+    ]
     assert paths[0].leaves == paths[1].leaves
     assert np.allclose(paths[0].risks, paths[1].risks)
     held = dataset(columns(seed=2), "y")

@@ -39,9 +39,7 @@ class Encoding:
         """The rows that this was made from, to grow on."""
         if not self.numbers:
             return data
-        x = data.x.copy() if self.levels else data.x
-        for at, levels in self.levels.items():
-            x[at] = AS_NUMBER[levels]
+        x = data.matrix.replaced(self.levels)
         features = (
             Places(column.name) if at in self.numbers else column
             for at, column in enumerate(data.schema.features)
@@ -179,7 +177,7 @@ def _categorical(data: Dataset[Label]) -> dict[int, Categorical]:
 
 
 def _codes(data: Dataset[Label], at: int) -> Ints:
-    codes: Ints = np.nan_to_num(data.x[at], nan=-1).astype(np.int32)
+    codes: Ints = np.nan_to_num(data.matrix[at], nan=-1).astype(np.int32)
     return codes
 
 

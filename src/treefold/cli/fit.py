@@ -89,7 +89,7 @@ def _description(data: Dataset[Label]) -> str:
         "column": list(schema.names),
         "type": [_type(column) for column in schema.features],
     }
-    if any(gaps := [_gaps(values) for values in data.x]):
+    if any(gaps := [_gaps(values) for values in data.matrix]):
         columns["missing"] = list(gaps)
     heading = f"{_count(len(data), 'row', 'rows')}; target {label_text(schema.target)} ({outcome})"
     return f"{heading}\n{aligned(columns)}"

@@ -1,6 +1,6 @@
 """Making a `Dataset` from a table in memory."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, overload
 
 import attrs
@@ -14,6 +14,8 @@ from treefold.data.encoding import Table
 from treefold.data.estimator import Estimator
 from treefold.data.features import declared_column, encode_training, inferred_column
 from treefold.data.identifiers import warn_of_row_numbers
+from treefold.data.matrices import Matrix, Sparse
+from treefold.data.narrowing import narrowed
 from treefold.data.outcomes import Given, columns_of, read_outcomes, several, suited
 from treefold.data.roles import Categories, Key, Keys, Roles, Values, assign_roles, target_name
 from treefold.data.schema import Column, L, Label, Numeric, Schema, Task
@@ -28,8 +30,6 @@ from treefold.data.targets import (
     row_weights,
 )
 from treefold.errors import DataError
-
-_BLOCK_CELLS = 2**15  # 256 KiB of floats: a block and its transpose both stay in the cache
 
 
 @overload
@@ -90,8 +90,8 @@ def dataset(
     """Copy a table into a `Dataset`, finding each column's type.
 
     Args:
-        table: A pandas, polars or Arrow frame, a NumPy array, a mapping of columns, or a list
-            of rows that are dicts or lists.
+        table: A pandas, polars or Arrow frame, a NumPy array, a SciPy sparse matrix, a mapping of
+            columns, or a list of rows that are dicts or lists.
         target: A column's name or position (the last one by default), or one value per row.
             A list of names, or (row, target) values, makes several targets. An `Estimator`, such
             as `Survival`, names its own columns.
@@ -275,34 +275,38 @@ def _beside(source: Source, values: object, origin: Origin) -> Cells:
     return cells
 
 
-def _features(source: Source, roles: Roles) -> tuple[list[Column], Floats]:
-    matrix = source.matrix
-    if matrix is not None and has_huge_integers(matrix):
-        matrix = None  # each column is then checked for integers that floats would merge
-    shape = (len(roles.features), source.rows)
-    x = np.empty(shape) if matrix is None else _transposed(matrix, roles.features)
-    features: list[Column] = []
-    for row, position in enumerate(roles.features):
-        if matrix is not None and position not in roles.categorical:
-            features.append(Numeric(source.names[position]))
-            continue
-        cells, origin = source.cells(position), source.origin(position)
-        if position in roles.categorical:
-            features.append(declared_column(cells, origin, roles.categorical[position]))
-        else:
-            features.append(inferred_column(cells, origin))
-        x[row] = encode_training(cells, features[-1], origin)
-    return features, x
+def _features(source: Source, roles: Roles) -> tuple[list[Column], Matrix]:
+    features: list[Column] = [Numeric(source.names[at]) for at in roles.features]
+    if source.sparse is not None:
+        return features, _sparse_features(source, source.sparse, roles)
+    table = source.matrix
+    if table is not None and has_huge_integers(table):
+        table = None  # each column is then checked for integers that floats would merge
+
+    def parts() -> Iterator[tuple[Array, Sequence[int], Sequence[int]]]:
+        """Those of a table of numbers are copied together, and any other on its own."""
+        plain = {}
+        for feature, at in enumerate(roles.features):
+            if table is not None and at not in roles.categorical:
+                plain[at] = feature
+                continue
+            cells, origin = source.cells(at), source.origin(at)
+            if at in roles.categorical:
+                features[feature] = declared_column(cells, origin, roles.categorical[at])
+            else:
+                features[feature] = inferred_column(cells, origin)
+            yield encode_training(cells, features[feature], origin)[:, None], [0], [feature]
+        if table is not None and plain:
+            yield table, list(plain), list(plain.values())
+
+    return features, narrowed(parts(), len(features))
 
 
-def _transposed(matrix: Array, positions: list[int]) -> Floats:
-    """Some columns of a matrix as rows of floats, in one copy."""
-    x = np.empty((len(positions), len(matrix)))
-    is_run = positions[-1] - positions[0] + 1 == len(positions)
-    columns = slice(positions[0], positions[-1] + 1) if is_run else np.array(positions)
-    step = max(128, _BLOCK_CELLS // matrix.shape[1])
-    if is_run and matrix.flags.f_contiguous:
-        step = len(matrix)
-    for start in range(0, len(matrix), step):
-        x[:, start : start + step] = matrix[start : start + step, columns].T
-    return x
+def _sparse_features(source: Source, sparse: Sparse, roles: Roles) -> Sparse:
+    for at in (at for at in roles.features if at in roles.categorical):
+        raise DataError(
+            f"Column {source.names[at]!r} of a sparse table cannot be categorical. Leave it as "
+            "numbers, or give each of its categories a column of zeros and ones."
+        )
+    is_whole = len(roles.features) == len(sparse)
+    return sparse if is_whole else Sparse(sparse.array[:, roles.features])

@@ -10,6 +10,7 @@ import numpy as np
 from toolz import valmap
 
 from treefold._basics.arrays import Array, Bools, Floats, Ints, read_only
+from treefold.data.matrices import Matrix, as_matrix
 from treefold.data.schema import Categorical, L, L_co, Label, Schema
 from treefold.errors import DataError
 
@@ -28,7 +29,8 @@ class Dataset(Generic[L_co]):
 
     Attributes:
         schema: The columns' names, types and values.
-        x: (feature, row) floats: numbers, POSIX seconds or category codes; NaN is missing.
+        matrix: What was given as `x`. `dataset` keeps a large table's columns in the narrowest
+            types that hold them, and a sparse table sparse. `matrix[feature]` is one as floats.
         y: Each row's position in `classes`, or its number for regression. With an estimator,
             (row, outcome) of those.
         weights: Each row's weight.
@@ -44,16 +46,17 @@ class Dataset(Generic[L_co]):
     """
 
     schema: Schema[L_co]
-    x: Floats
+    matrix: Matrix = attrs.field(alias="x", converter=as_matrix)
     y: Array
     weights: Floats
     extra: Mapping[str, Array] = attrs.field(factory=dict)
     offset: str | None = None
     _origins: Ints | None = attrs.field(default=None, kw_only=True)
 
+    __match_args__ = ("schema", "x", "y", "weights", "extra", "offset")
+
     def __attrs_post_init__(self) -> None:
         arrays = {
-            "x": np.ascontiguousarray(self.x, np.float64),
             "y": np.ascontiguousarray(self.y, np.int32 if self.classes else np.float64),
             "weights": np.ascontiguousarray(self.weights, np.float64),
         }
@@ -63,9 +66,9 @@ class Dataset(Generic[L_co]):
         shapes = {self.weights.shape, *(c.shape for c in self.extra.values())}
         outcomes = (len(self.schema.outcomes),) if self.schema.outcomes else ()
         if (
-            shapes != {self.x.shape[1:]}
+            shapes != {self.matrix.shape[1:]}
             or self.y.shape != self.weights.shape + outcomes
-            or self.x.shape != (len(self.schema.features), len(self))
+            or self.matrix.shape != (len(self.schema.features), len(self))
         ):
             raise DataError("The arrays do not match the schema or each other. Use `dataset`.")
         if self.offset is not None and self.offset not in self.extra:
@@ -76,7 +79,10 @@ class Dataset(Generic[L_co]):
         """Kernels use codes as indices unchecked, so a hand-made one must be in range."""
         coded: list[tuple[str, Array, Sequence[Label]]]
         coded = [(self.schema.target, self.y, self.classes)] if self.classes else []
-        for columns, cells in ((self.schema.features, self.x), (self.schema.outcomes, self.y.T)):
+        for columns, cells in (
+            (self.schema.features, self.matrix),
+            (self.schema.outcomes, self.y.T),
+        ):
             for row, column in enumerate(columns):
                 if isinstance(column, Categorical):
                     coded.append((column.name, cells[row], column.values))
@@ -85,6 +91,14 @@ class Dataset(Generic[L_co]):
                 raise DataError(
                     f"Column {name!r} has a code outside its {len(values):,} values. Use `dataset`."
                 )
+
+    @property
+    def x(self) -> Floats:
+        """(feature, row) floats: numbers, POSIX seconds or category codes; NaN is missing.
+
+        Unless they are held so, they are made when first asked for, and then kept.
+        """
+        return self.matrix.dense
 
     @property
     def classes(self) -> tuple[L_co, ...]:
@@ -121,7 +135,7 @@ class Dataset(Generic[L_co]):
                 "Give a slice, a list of positions from 0, or one boolean per row."
             ) from None
         extra = valmap(lambda column: column[picked], self.extra)
-        x = self.x.take(picked, axis=1)
+        x = self.matrix.take(picked)
         y, weights = self.y[picked], self.weights[picked]
         return Dataset(self.schema, x, y, weights, extra, self.offset)
 
@@ -129,6 +143,7 @@ class Dataset(Generic[L_co]):
         return (
             isinstance(other, Dataset)
             and (self.schema, self.offset) == (other.schema, other.offset)
+            and self.matrix == other.matrix
             and list(self.extra) == list(other.extra)
             and all(
                 np.array_equal(ours, theirs, equal_nan=ours.dtype.kind == theirs.dtype.kind == "f")
@@ -140,7 +155,7 @@ class Dataset(Generic[L_co]):
         return hash((self.schema, len(self)))
 
     def __reduce__(self) -> tuple[object, ...]:
-        fields = self.schema, self.x, self.y, self.weights, dict(self.extra), self.offset
+        fields = self.schema, self.matrix, self.y, self.weights, dict(self.extra), self.offset
         return partial(Dataset, origins=self._origins), fields
 
     def __repr__(self) -> str:
@@ -151,7 +166,7 @@ class Dataset(Generic[L_co]):
         return f"<Dataset: {size}, target {self.schema.target!r} ({outcome}){offset}>"
 
     def _arrays(self) -> tuple[Array, ...]:
-        return (self.x, self.y, self.weights, *self.extra.values())
+        return (self.y, self.weights, *self.extra.values())
 
 
 def origins(data: Dataset[Label], rows: Ints) -> Ints:

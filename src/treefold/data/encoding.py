@@ -12,6 +12,7 @@ from treefold.data.cells import Cells, Coded, Numbers, Times, as_coded, each_val
 from treefold.data.dataset import Dataset
 from treefold.data.doubts import warn_of_column, warn_of_value
 from treefold.data.matching import EXACT_INTEGERS, Misfit, is_posix, spells_date, time_doubt
+from treefold.data.matrices import Matrix, Sparse
 from treefold.data.schema import Categorical, Column, L, Label, Numeric, Schema, Time
 from treefold.data.sources import Source, column_cells, source_of
 from treefold.data.values import Instant, Plain, fitted, plain
@@ -48,9 +49,21 @@ def encode(
 
     Only the `needed` columns are read, and only their part of the result has a meaning.
     """
+    x = encode_as_held(table, schema, needed=needed, unseen=unseen)
+    return x.floats(np.arange(len(x))) if isinstance(x, Matrix) else x
+
+
+def encode_as_held(
+    table: Table,
+    schema: Schema[Label],
+    *,
+    needed: Collection[str] | None = None,
+    unseen: Unseen = "missing",
+) -> Floats | Matrix:
+    """As `encode`, but a data set's own matrix stays as it is, and a sparse table sparse."""
     _require_policy(unseen)
     if isinstance(table, Dataset) and table.schema.features == schema.features:
-        return table.x
+        return table.matrix
     if isinstance(table, list) and table and _is_record(table[0], schema):
         table = [row_by_name(row, schema) for row in table]
     source = source_of(table)
@@ -64,8 +77,16 @@ def encode(
         if needed is None or column.name in needed
     }
     in_order = source.bare or tuple(source.names) == schema.names
-    if source.matrix is not None and in_order and set(map(type, wanted.values())) <= {Numeric}:
+    is_numeric = set(map(type, wanted.values())) <= {Numeric}
+    if source.matrix is not None and in_order and is_numeric:
         return source.matrix.astype(np.float64, copy=False).T
+    if source.sparse is not None and is_numeric:
+        if in_order:
+            return source.sparse
+        places = [
+            _find(source, wanted[at]) if at in wanted else 0 for at in range(len(schema.names))
+        ]
+        return Sparse(source.sparse.array[:, places])
     x = np.empty((len(schema.features), source.rows))
     x[[row not in wanted for row in range(len(x))]] = np.nan
     for row, column in wanted.items():
@@ -218,7 +239,7 @@ def conform(
     """The same rows in another schema's codes. Errors use `name`, and the schema's `owner`."""
     columns = target_columns(schema)
     try:
-        x = encode(data, schema)
+        x = encode_as_held(data, schema)
         is_plain = not (schema.outcomes or data.schema.outcomes)  # then any name will do
         cells = [outcome_cells(data, data.schema.target if is_plain else c.name) for c in columns]
         each = [

@@ -10,6 +10,7 @@ from treefold._basics.arrays import Array, Ints
 from treefold._checks.settings import is_whole, must_be
 from treefold.data.advice import listed
 from treefold.data.dataset import Dataset
+from treefold.data.matrices import as_table
 from treefold.data.schema import Categorical, Label
 from treefold.errors import DataError, StrategyError
 
@@ -97,7 +98,7 @@ def split_by(splitter: Splitter, x: Array, y: Array | None, groups: Ints | None)
 def group_folds(data: Dataset[Label], by: ByGroup, seed: int) -> list[Fold]:
     groups = _ranks(data, by.column, in_order=False)
     if isinstance(by.folds, Splitter):
-        pairs = split_by(by.folds, data.x.T, target_to_split(data), groups)
+        pairs = split_by(by.folds, as_table(data.matrix), target_to_split(data), groups)
         folds = [(np.asarray(train), np.asarray(test)) for train, test in pairs]
         if any(np.isin(groups[test], groups[train]).any() for train, test in folds):
             raise StrategyError(
@@ -157,7 +158,7 @@ def _ranks(data: Dataset[Label], name: str, *, in_order: bool) -> Ints:
     if name in data.extra:
         values, has_order = data.extra[name], data.extra[name].dtype.kind in "biuf"
     elif name in data.schema.names:
-        column, values = data.schema[name], data.x[data.schema.position(name)]
+        column, values = data.schema[name], data.matrix[data.schema.position(name)]
         has_order = not isinstance(column, Categorical) or column.ordered
     else:
         raise DataError(

@@ -8,6 +8,7 @@ import numpy as np
 from treefold._basics.arrays import Array
 from treefold.data.advice import option, warn
 from treefold.data.dataset import Dataset
+from treefold.data.matrices import Sparse
 from treefold.data.schema import Categorical, Label, Numeric
 
 _MANY_CATEGORIES = 1_000
@@ -38,10 +39,11 @@ def warn_of_row_numbers(data: Dataset[Label]) -> None:
     A sorted measurement looks the same, so there must be a second sign: the column's name, or
     that it counts up by one through rows that are sorted by class.
     """
-    if len(data) < _FEWEST_NAMED:
+    if len(data) < _FEWEST_NAMED or isinstance(data.matrix, Sparse):
         return
     with np.errstate(invalid="ignore", over="ignore"):
-        counts_up = (data.x[:, -1] - data.x[:, 0] == len(data) - 1).tolist()
+        first, last = data.matrix.floats(np.arange(len(data.matrix)), np.array([0, -1])).T
+        counts_up = (last - first == len(data) - 1).tolist()
         for at, column in enumerate(data.schema.features):
             is_suspect = counts_up[at] or _is_named_like_one(column.name)
             if is_suspect and isinstance(column, Numeric) and _numbers_rows(column.name, at, data):
@@ -54,7 +56,7 @@ def _is_named_like_one(name: str) -> bool:
 
 
 def _numbers_rows(name: str, at: int, data: Dataset[Label]) -> bool:
-    values = data.x[at]
+    values = data.matrix[at]
     if not (values == values.round()).all():
         return False
     if _IDENTIFIER.search(name):
@@ -63,7 +65,9 @@ def _numbers_rows(name: str, at: int, data: Dataset[Label]) -> bool:
         return False
     if _COUNTER.search(name):
         return True
-    is_toy = len(data.x) == 1 or (_PLACEHOLDER.fullmatch(name) and values[0] < _BEYOND_COUNTING)
+    is_toy = len(data.matrix) == 1 or (
+        _PLACEHOLDER.fullmatch(name) and values[0] < _BEYOND_COUNTING
+    )
     return not is_toy and not _TIME.search(name) and _is_sorted_by_class(data)
 
 

@@ -83,11 +83,12 @@ class Rows:
     @property
     def features(self) -> Floats:
         """(feature, row), as in `Dataset.x`."""
-        return self._data.x.take(self._positions, axis=1)
+        return self._data.matrix.floats(np.arange(len(self.schema.features)), self._positions)
 
     def feature(self, name: str) -> Floats:
         """One of the `features`."""
-        values: Floats = self._data.x[self.schema.position(name)].take(self._positions)
+        own = np.array([self.schema.position(name)])
+        values: Floats = self._data.matrix.floats(own, self._positions)[0]
         return values
 
     @property

@@ -16,6 +16,7 @@ from treefold.data.advice import Origin, Place, listed, row_number, shown
 from treefold.data.cells import Cells, Coded, Numbers, Times, from_array, from_objects
 from treefold.data.dataset import Dataset
 from treefold.data.frames import from_arrow, from_narwhals, from_pandas
+from treefold.data.matrices import Sparse
 from treefold.data.schema import Categorical, Column, Label, Time
 from treefold.errors import DataError
 
@@ -31,6 +32,7 @@ class Source:
         bare: Whether the columns have no names.
         matrix: The whole table as (row, column) numbers, where it is stored that way.
         place: Words for where a row is.
+        sparse: The whole table, where it is sparse.
     """
 
     labels: Sequence[object]
@@ -39,6 +41,7 @@ class Source:
     bare: bool = False
     matrix: Array | None = None
     place: Place = row_number
+    sparse: Sparse | None = None
 
     def __attrs_post_init__(self) -> None:
         require_within_limits(self.rows, len(self.labels))
@@ -104,6 +107,9 @@ def source_of(table: object) -> Source:
         return _of_array(table)
     if isinstance(table, Dataset):
         return _of_dataset(table)
+    if hasattr(table, "tocsc"):  # which may be a mapping too
+        x = Sparse.of(table)
+        return Source(range(len(x)), x.shape[1], lambda i: Numbers(x[i]), bare=True, sparse=x)
     if isinstance(table, Mapping):
         return _of_columns(table)
     if _is_from(table, "pandas", "DataFrame"):
@@ -177,8 +183,11 @@ def _of_array(array: Array) -> Source:
 
 
 def _of_dataset(data: Dataset[Label]) -> Source:
-    features = data.schema.features
-    return Source(data.schema.names, len(data), lambda i: _decoded(features[i], data.x[i]))
+    features, x = data.schema.features, data.matrix
+    sparse = x if isinstance(x, Sparse) else None
+    return Source(
+        data.schema.names, len(data), lambda i: _decoded(features[i], x[i]), sparse=sparse
+    )
 
 
 def _decoded(column: Column, values: Array) -> Cells:
@@ -242,8 +251,6 @@ def _require_even_rows(rows: list[Any]) -> None:
 
 
 def _of_other(table: Any) -> Source:
-    if hasattr(table, "toarray"):
-        raise DataError("A sparse matrix is not supported. Make it dense with its toarray().")
     import narwhals.stable.v2 as nw
 
     frame = nw.from_native(table, pass_through=True)

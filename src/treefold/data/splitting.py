@@ -22,6 +22,7 @@ from treefold.data.folds import (
     target_to_split,
     time_folds,
 )
+from treefold.data.matrices import as_table
 from treefold.data.schema import L, Label
 from treefold.errors import DataError, StrategyError
 
@@ -75,7 +76,7 @@ def k_fold(data: Dataset[Label], *, folds: Folds = 5, seed: int = 0) -> tuple[Fo
         case ByTime():
             pairs = time_folds(data, folds)
         case Splitter():
-            pairs = split_by(folds, data.x.T, target_to_split(data), None)
+            pairs = split_by(folds, as_table(data.matrix), target_to_split(data), None)
         case Iterable():
             pairs = folds
         case _:

@@ -22,6 +22,7 @@ from treefold.categories.sets import with_sets
 from treefold.data.advice import Origin
 from treefold.data.cells import Numbers
 from treefold.data.dataset import Dataset
+from treefold.data.matrices import Sparse, only
 from treefold.data.schema import L
 from treefold.data.targets import row_weights
 from treefold.ensembles.bags import checksum, draw_rows, times_drawn, times_in, tree_seeds
@@ -179,7 +180,8 @@ class _Nursery(Generic[L]):
         if self.forest.learner.max_leaves is not None:  # which counts one tree's leaves
             return 1
         width = len(self.data.classes) + 4 + 4 * len(self.data.schema.outcomes)
-        cells = len(self.data) * (len(self.data.x) + width)
+        x = self.data.matrix
+        cells = len(self.data) * (width + (0 if isinstance(x, Sparse) else len(x)))
         return max(min(-(-self.forest.trees // 4), _BATCH_CELLS // cells), 1)
 
     @cached_property
@@ -253,9 +255,9 @@ class _Nursery(Generic[L]):
         return trees
 
     def _by_any_learner(self, seed: int, weights: Floats, run: Run) -> Tree[L]:
-        """A feature that was not drawn is all missing, so nothing can split on it."""
-        x, features = np.full_like(self.data.x, np.nan), self._features(seed)
-        x[features] = self.data.x[features]
+        """A feature that was not drawn is left blank, so nothing can split on it."""
+        x, features = self.data.matrix, self._features(seed)
+        x = x if len(features) == len(x) else only(x, np.isin(np.arange(len(x)), features))
         each_node = self.max_features if self.forest.per == "node" else None
         run = attrs.evolve(run, seed=seed, max_features=each_node)
         tree = self.forest.learner(attrs.evolve(self.data, x=x, weights=weights)[weights > 0], run)
@@ -276,7 +278,7 @@ class _Nursery(Generic[L]):
         return self.data.weights * times_drawn(bag.seed, bag.draws, len(self.data), bootstrap=False)
 
     def _features(self, seed: int) -> Ints:
-        total = len(self.data.x)
+        total = len(self.data.matrix)
         count = feature_count(self.max_features if self.forest.per == "tree" else None, total)
         return drawn(branched(key_of(seed), _FEATURE_LOTS), count, total)
 

@@ -1,16 +1,21 @@
 """The rows that each of a forest's trees is grown on."""
 
+import math
 import zlib
+from collections.abc import Iterable
+from itertools import chain
 
 import numpy as np
 
-from treefold._basics.arrays import Floats, Ints
+from treefold._basics.arrays import Array, Floats, Ints
 from treefold._basics.chance import Keys, branched, drawn, key_of, lot, scrambled
 from treefold._native.kernel import kernel, signed
 from treefold.data.dataset import Dataset
+from treefold.data.matrices import Sparse
 from treefold.data.schema import Label
 from treefold.model.ensembles import Bag, LittleBag
 
+_MOST_CELLS = 2**24
 _ROW_LOTS, _HALF_LOTS = 2**41, 2**45  # branches of a tree's key that no node uses
 
 
@@ -53,6 +58,9 @@ def checksum(data: Dataset[Label]) -> int:
         return np.where(np.isnan(column), np.inf, column).astype("<f8", copy=False)
 
     total = 0
-    for column in (*np.atleast_2d(data.y.T).astype(np.float64), *data.x):
+    x: Iterable[Array] = data.matrix
+    if isinstance(x, Sparse) and math.prod(x.shape) > _MOST_CELLS:  # its zeros would take too long
+        x = (x.array.indptr, x.array.indices, x.array.data)
+    for column in chain(np.atleast_2d(data.y.T).astype(np.float64), x):
         total = zlib.crc32(plain(column).data, total)
     return total

@@ -218,7 +218,9 @@ class Boosting:
             self.rate,
             self.min_gain,
             rows=max(round(self.sample * len(data)), 1),
-            features=feature_count(self.max_features if self.per == "tree" else None, len(data.x)),
+            features=feature_count(
+                self.max_features if self.per == "tree" else None, len(data.matrix)
+            ),
             seed=self.seed,
             watched=self.history or self.validation is not None,
         )

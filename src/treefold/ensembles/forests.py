@@ -93,7 +93,7 @@ def out_of_bag(
     if forest.classes:
         predictions = label_array(forest.classes)[cheapest(outputs, costs_of(forest))]
     else:
-        predictions = predictions_from(forest.schema, outputs, judged.x)
+        predictions = predictions_from(forest.schema, outputs, judged.matrix)
     estimator = forest.schema.estimator
     usual = [accuracy if forest.classes else r2] if estimator is None else estimator.metrics
     metric = [*usual, mean_risk][0] if metric is None else metric

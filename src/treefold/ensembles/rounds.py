@@ -114,7 +114,7 @@ class Booster:
 
     def _batch(self, scored: Scored, numbers: Sequence[int], native: bool) -> list[Round]:
         scores, threads = len(scored.scores), self.plan.threads
-        spread = scores > threads.count and self.plan.data.x.size >= _SHARE
+        spread = scores > threads.count and math.prod(self.plan.data.matrix.shape) >= _SHARE
         plans = [
             (plan if native else in_numpy(plan))._replace(
                 threads=threads.alone() if spread else threads, checks_axes=numbers[0] == 0
@@ -175,7 +175,7 @@ class Booster:
     ) -> Tree[float]:
         tree = within_leaves(packed_tree(finished(plan, [layers])[0], self.schema), plan)
         tree = _without_weak_splits(tree, self.min_gain) if self.min_gain else tree
-        leaves = leaf_indices(tree, plan.data.x, plan.threads)
+        leaves = leaf_indices(tree, plan.data.matrix, plan.threads)
         if task.scored.loss.best_shift is not None:
             tree = self._renewed(tree, task, score, leaves[task.entries.rows])
         tree = constrained(tree, plan.heritage)

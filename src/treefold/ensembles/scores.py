@@ -51,7 +51,7 @@ class Scored:
 
     def plus(self, trees: Sequence[Tree[float]], threads: Threads) -> Self:
         """With one round's trees added in."""
-        return self.at(add_outputs(trees, self.data.x, self.scores, threads))
+        return self.at(add_outputs(trees, self.data.matrix, self.scores, threads))
 
     def at(self, scores: Floats) -> Self:
         return type(self)(self.loss, self.data, self.y, scores)

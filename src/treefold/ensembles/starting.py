@@ -90,10 +90,10 @@ def in_terms_of(schema: Schema[L], data: Dataset[Label]) -> Dataset[L]:
             "model's own features, or start afresh."
         )
     rows = conform(data, schema, "data", "the earlier model")
-    if rows.x is not data.x:
+    if rows.matrix is not data.matrix:
         for at, name in enumerate(schema.names):
-            known = ~np.isnan(data.x[data.schema.position(name)])
-            if lost := np.count_nonzero(known & np.isnan(rows.x[at])):
+            known = ~np.isnan(data.matrix[data.schema.position(name)])
+            if lost := np.count_nonzero(known & np.isnan(rows.matrix[at])):
                 warn(
                     f"Column {name!r} has categories that the earlier model lacks, so they count "
                     f"as missing in {lost:,} rows. List them in categorical= for the first fit."

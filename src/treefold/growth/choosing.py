@@ -1,5 +1,8 @@
 """Choosing each node's split from among the features that it draws."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from treefold._basics.arrays import Bools, Floats, Ints, offsets, read_only, spans
@@ -16,7 +19,7 @@ from treefold.growth.search import searched
 from treefold.growth.splits import NO_CATEGORIES, NO_SPLITS, Found
 from treefold.hooks import Offers
 
-_MOST_NUMBERS = 2**22  # in the padded arrays of one `Offers`
+_MOST_NUMBERS = 2**22  # in the features drawn for some nodes, or the arrays of one `Offers`
 _RESERVE = 20  # more features drawn for a node, in case its own are all constant
 _MOST_WASTED = 64  # results that lost
 _UNWATCHED: Bools = np.zeros(0, bool)
@@ -27,20 +30,47 @@ def best_splits(level: Level) -> Found:
     plan, nodes = level.plan, level.open
     if not nodes.size or not plan.features.size:
         return NO_SPLITS
+    width = plan.features.size if plan.heritage else plan.draws
+    if level.keys.size or plan.heritage:  # each node then has its own list of features
+        return _in_batches(partial(_best_at, level), nodes, width)
+    return _best_at(level, nodes)
+
+
+def _in_batches(work: Callable[[Ints], Found], nodes: Ints, width: int) -> Found:
+    if (step := max(_MOST_NUMBERS // width, 1)) >= nodes.size:
+        return work(nodes)
+    return Found.joined([work(nodes[at : at + step]) for at in range(0, nodes.size, step)])
+
+
+def _best_at(level: Level, nodes: Ints) -> Found:
+    plan = level.plan
     if plan.settings.select is not None:
         return _winners(level, nodes, _selected(level, nodes), plan.draws, _UNWATCHED)
-    drawn = _drawn(level, nodes, plan.draws + _RESERVE * (plan.settings.choose is None))
+    has_reserve = plan.settings.choose is None and plan.nonzeros is None
+    drawn = _drawn(level, nodes, plan.draws + _RESERVE * has_reserve)
     unsplit = np.empty(nodes.size, bool) if plan.draws < plan.features.size else _UNWATCHED
     best = _winners(level, nodes, drawn, plan.draws, unsplit)
     if not (unsplit.size and unsplit.any()):
         return best
-    # A node that none of its drawn features can split draws on until one can.
-    rest = _drawn(level, nodes[unsplit], plan.features.size)
-    late = _winners(level, nodes[unsplit], rest[:, plan.draws :].copy(), None, _UNWATCHED)
+    late = _drawn_on(level, plan.draws, nodes[unsplit])
     if plan.settings.choose is not None:
         late = late.where(merits(level, late) > -np.inf)
     both = Found.joined([best, late])
     return both.take(both.splits["node"].argsort(kind="stable"))
+
+
+def _drawn_on(level: Level, tried: int, nodes: Ints) -> Found:
+    """A node that none of its drawn features can split draws on until one can."""
+    count = min(max(4 * tried, 256), level.plan.features.size)
+
+    def further(some: Ints) -> Found:
+        unsplit, drawn = np.empty(some.size, bool), _drawn(level, some, count)[:, tried:].copy()
+        found = _winners(level, some, drawn, None, unsplit)
+        if count == level.plan.features.size or not unsplit.any():
+            return found
+        return Found.joined([found, _drawn_on(level, count, some[unsplit])])
+
+    return _in_batches(further, nodes, count)
 
 
 def every_best(level: Level) -> Found:
@@ -60,7 +90,7 @@ def merits(level: Level, found: Found) -> Floats:
         return splits["score"]
     merit, nodes = np.empty(splits.size), np.unique(splits["node"])
     each = int(splits["branches"].max()) * level.plan.objective.layout.width
-    step = max(_MOST_NUMBERS // (each * len(level.plan.data.x)), 1)
+    step = max(_MOST_NUMBERS // (each * len(level.plan.data.matrix)), 1)
     for first in range(0, len(nodes), step):
         part = nodes[first : first + step]
         own = ((splits["node"] >= part[0]) & (splits["node"] <= part[-1])).nonzero()[0]
@@ -125,7 +155,7 @@ def _winners(level: Level, nodes: Ints, drawn: Ints, count: int | None, unsplit:
 
 def _offers(level: Level, found: Found, cell: tuple[Ints, Ints], nodes: int) -> Offers:
     plan, data, splits = level.plan, level.plan.data, found.splits
-    shape = len(data.x), nodes
+    shape = len(data.matrix), nodes
     score, cuts, left_out = np.full(shape, -np.inf), np.zeros(shape, np.int64), np.zeros(shape)
     score[cell], cuts[cell] = splits["score"], splits["cuts"]
     tallies, branches = branch_tallies(plan, level.entries, level.seen.terms, found)

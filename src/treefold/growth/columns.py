@@ -21,6 +21,7 @@ from treefold._native.vectors import word_at
 from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Label, Places
+from treefold.data.stored import Stored
 
 FRESH, ABSENT, INDEX = 1 << 31, 1 << 30, (1 << 30) - 1
 UNTIED = 1
@@ -47,7 +48,7 @@ _MOST_CODED = 256  # distinct values, where a sorted list may be kept instead
 class Columns(NamedTuple):
     """`low` and `high` hold the least and greatest training value of each numeric code."""
 
-    x: Floats
+    x: Stored
     info: Array  # a COLUMN for each feature
     codes: Ints  # bytes
     low: Floats
@@ -72,7 +73,7 @@ def columns_of(
     data: Dataset[Label], threads: Threads, *, bins: int | None, ranked: bool, listed: bool
 ) -> tuple[Columns, Ints]:
     """The columns, and the root's sorted lists. Numbers that are not `ranked` are left raw."""
-    features, x = data.schema.features, data.x
+    features, x = data.schema.features, data.matrix
     info = np.zeros(len(features), COLUMN)
     info["categorical"] = [type(column) is Categorical for column in features]
     info["measured"] = [type(column) not in (Categorical, Places) for column in features]
@@ -101,7 +102,7 @@ def columns_of(
     high = np.concatenate([[], *(own for part in parts for own in part.high)]) if bins else low
     if len(in_lists) < len(lists):
         lists = lists[info["list"][numeric] >= 0]
-    return Columns(x, info, packed, low, high), lists if lists.size else NO_LISTS
+    return Columns(x.stored, info, packed, low, high), lists if lists.size else NO_LISTS
 
 
 def packed_codes(codes: Sequence[Array]) -> tuple[Ints, Ints, Ints]:
@@ -114,15 +115,14 @@ def packed_codes(codes: Sequence[Array]) -> tuple[Ints, Ints, Ints]:
 def codes_of(columns: Columns, feature: int) -> Array:
     """One coded feature's codes."""
     start, shift = (int(columns.info[feature][name]) for name in ("start", "shift"))
-    return columns.codes[start : start + (columns.x.shape[1] << shift)].view(f"u{1 << shift}")
+    return columns.codes[start : start + (columns.x.size << shift)].view(f"u{1 << shift}")
 
 
 def _ranked(
     data: Dataset[Label], features: Ints, bins: int | None, kept: Ints, room: Array
 ) -> _Ranked:
     """`room` is for their codes, and `kept` for their sorted lists; it is empty if none may be."""
-    is_run = features[-1] - features[0] == len(features) - 1
-    values = data.x[features[0] : features[-1] + 1] if is_run else read_only(data.x[features])
+    values = read_only(np.ascontiguousarray(data.matrix.floats(features)))
     lists = kept if kept.size else np.empty((len(features), len(data) + 1), np.uint32)
     widths = np.empty(len(features), np.int64)
     weights = data.weights if bins and np.ptp(data.weights) else data.weights[:0]

@@ -93,7 +93,7 @@ def _placed(plan: Plan, features: Ints, low: Floats, high: Floats) -> Floats:
     measured = plan.columns.info["measured"][features] > 0
     cuts, by_feature = midpoint(low, high), keywords_wanted(hook, ("values",))
     for feature in np.unique(features[measured])[: None if by_feature else 1].tolist():
-        own, column = features == feature if by_feature else measured, plan.table.x[feature]
+        own, column = features == feature if by_feature else measured, plan.table.matrix[feature]
         values = {"values": np.unique(column[~np.isnan(column)])} if by_feature else {}
         answer = blaming(hook, hook, low[own], high[own], **values)
         cuts[own] = shaped(hook, answer, low[own].shape, meaning)

@@ -16,6 +16,7 @@ from treefold._native.kernel import inline, kernel, signed
 from treefold.criteria import Rows
 from treefold.criteria.candidates import OfRuns
 from treefold.criteria.layout import ROWS
+from treefold.data.stored import cell_at, first_from
 from treefold.growth.columns import INDEX, Columns, code_at
 from treefold.growth.level import Level
 from treefold.growth.scan.arrays import CUTS, PREFIXES, Block, Job
@@ -77,11 +78,18 @@ def _sort_entries(columns: Columns, job: Job, block: Block, slot: Any, lined: In
         return size
     for step in range(size):
         row = job.rows[start + step]
-        if column["start"] >= 0:
-            code = code_at(columns.codes, column["start"], column["shift"], row)
-        else:  # a random cut
-            value = columns.x[slot["feature"], row]
+        if column["start"] < 0:  # a random cut
+            value = cell_at(columns.x, slot["feature"], row)
             code = signed(value > slot["drawn"]) + 2 * signed(value != value)
+        elif len(columns.x.rows):  # a sparse table's zeros have no codes
+            value, tops = cell_at(columns.x, slot["feature"], row), columns.high[column["first"] :]
+            code = (
+                first_from(tops, signed(0), column["width"], value)
+                if value == value
+                else column["width"]
+            )
+        else:
+            code = code_at(columns.codes, column["start"], column["shift"], row)
         packed[0, step] = code << 32 | step
     side = sort_packed(packed, size, signed(0), max(column["width"], 2), block.counts)
     if slot["kind"] == PREFIXES:  # each category's code gives way to its place in their order

@@ -11,6 +11,7 @@ from treefold.data.schema import Label
 from treefold.growth.columns import Columns
 from treefold.growth.formulas import Scorer
 from treefold.growth.inheriting import Heritage
+from treefold.growth.nonzeros import Nonzeros
 from treefold.growth.objectives import Objective
 from treefold.growth.scan.arrays import Blocks, Options
 from treefold.growth.settings import Growth
@@ -49,5 +50,6 @@ class Plan(NamedTuple):
     each_feature: bool  # whether each feature's best split is needed, and not just the best
     blocks: Blocks
 
+    nonzeros: Nonzeros | None = None  # if the table is sparse
     advance: Advance = ignore  # told the weight that ends in each level's leaves
     checks_axes: bool = True  # whether to test the criterion at the root for a forgotten `axis=`

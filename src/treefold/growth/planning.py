@@ -10,23 +10,26 @@ from treefold._basics.arrays import Array, Ints, offsets
 from treefold._native.kernel import Kernel, prepare
 from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
+from treefold.data.matrices import Sparse
 from treefold.data.schema import Categorical, Label
 from treefold.growth import columns as coding
 from treefold.growth import objectives, routing
 from treefold.growth.blocks import transpose_branches
-from treefold.growth.columns import Columns, codes_of, columns_of
+from treefold.growth.columns import NO_LISTS, Columns, codes_of, columns_of
 from treefold.growth.drawing import branch_keys, shuffle
 from treefold.growth.entries import Entries, add_terms
 from treefold.growth.formulas import Scorer
 from treefold.growth.histograms import fill
 from treefold.growth.inheriting import Heritage
 from treefold.growth.level import Level, roots
+from treefold.growth.nonzeros import nonzeros_of
 from treefold.growth.objectives import Objective
 from treefold.growth.plan import Plan
 from treefold.growth.rescoring import transpose_sums
 from treefold.growth.scan import arrays
 from treefold.growth.scan.arrays import Blocks, Options
 from treefold.growth.scan.driver import keep_winners, scan, scan_fours
+from treefold.growth.scan.sparse import feed_nonzeros
 from treefold.growth.settings import Growth, UnchosenCount, feature_count
 from treefold.growth.suiting import target_of
 from treefold.hooks import every_branch
@@ -87,21 +90,25 @@ def _planned(
 ) -> tuple[Plan, Ints]:  # fmt: skip
     if data.schema.estimator is not None and isinstance(settings.min_leaf, UnchosenCount):
         settings = attrs.evolve(settings, min_leaf=data.schema.estimator.min_leaf)
-    count, rules = len(data.x), alternatives(settings.stop)
+    count, rules = len(data.matrix), alternatives(settings.stop)
     draws = feature_count(settings.max_features, count)
     steps = trees * len(data) * draws * min(depth, math.log2(len(data) + 1))
     own_scan = scan_fours if objective.layout.width == 4 else scan
     is_compiled = _prepared(steps * _STEP * _effort(settings, data, objective), own_scan)
 
-    blend = settings.missing == "blend" and bool(np.isnan(data.x).any())
+    blend = settings.missing == "blend" and bool(data.matrix.gaps().any())
     has_sets = any(isinstance(column, Categorical) for column in data.schema.features)
     multiway = has_sets and settings.categories == "multiway"
     exact = settings.bins is None and not settings.random_cuts
     listed = lone and exact and not (blend or multiway or settings.min_gap) and 3 * draws > count
-    columns, lists = columns_of(
-        data, threads, bins=settings.bins, ranked=not settings.random_cuts, listed=listed
-    )
-    widths, binned = columns.info["width"], objective.by_row and settings.bins is not None
+    ranked, nonzeros, lists = not settings.random_cuts, None, NO_LISTS
+    if isinstance(data.matrix, Sparse):
+        columns, nonzeros = nonzeros_of(data.matrix, data.weights, settings.bins, ranked)
+        prepare(math.inf if is_compiled else 0, feed_nonzeros)
+    else:
+        columns, lists = columns_of(data, threads, bins=settings.bins, ranked=ranked, listed=listed)
+    widths = columns.info["width"]
+    binned = objective.by_row and settings.bins is not None and nonzeros is None
 
     heritage = Heritage.of(settings.constraints, data.schema) if settings.constraints else None
     judge = heritage if heritage and heritage.judges else None
@@ -115,7 +122,7 @@ def _planned(
     uses_numpy = not formulas.all() or (has_sets and options.order.top < 0)
     width, traced = objective.layout.width, np.array([r is not None for r in records], bool)
     widest, bins = int(widths.max(initial=0)), offsets(widths + 1)
-    target = _target(width, uses_numpy)
+    target = _target(width, uses_numpy or nonzeros is not None)
     plan = Plan(
         settings, data, data, objective, threads,
         features=np.arange(count),
@@ -136,7 +143,8 @@ def _planned(
         traced=traced,
         native=tuple(code.values()),
         options=options,
-        skip=arrays.NO_SKIP if judge else _skip(settings, objective),
+        nonzeros=nonzeros,
+        skip=arrays.NO_SKIP if judge or nonzeros else _skip(settings, objective),
         each_feature=(settings.choose, settings.tolerance) != (None, None),
         blocks=Blocks(target, width, scorer.inherited, len(data), widest, bool(lists.size)),
     )  # fmt: skip
@@ -148,7 +156,7 @@ def _effort(settings: Growth, data: Dataset[Label], objective: Objective) -> flo
     sizes = [len(c.values) for c in data.schema.features if isinstance(c, Categorical)]
     every_subset = settings.categories in ("auto", "subsets") and not objective.prefixes_suffice
     subsets = sum(2 ** min(size, arrays.MOST_FOR_EVERY_SUBSET) for size in sizes) * every_subset
-    return objective.layout.width / 4 * (1 + float(subsets) / (140 * max(len(data.x), 1)))
+    return objective.layout.width / 4 * (1 + float(subsets) / (140 * max(len(data.matrix), 1)))
 
 
 def _prepared(seconds: float, own_scan: Kernel[..., int]) -> bool:
@@ -189,7 +197,9 @@ def _skip(settings: Growth, objective: Objective) -> int:
 
 def _by_row(columns: Columns, bins: Ints) -> Array:
     """Each (row, feature)'s place in a histogram."""
-    places: Array = np.empty(columns.x.T.shape, np.uint16 if bins[-1] < 2**16 else np.uint32)
+    places: Array = np.empty(
+        (columns.x.size, len(columns.info)), np.uint16 if bins[-1] < 2**16 else np.uint32
+    )
     each = [codes_of(columns, feature) for feature in range(places.shape[1])]
     step = max(2**18 // max(len(each), 1), 1024)  # rows that stay in the cache
     for rows in (slice(first, first + step) for first in range(0, len(places), step)):

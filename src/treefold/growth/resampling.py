@@ -20,9 +20,7 @@ def resampled(plan: Plan, rows: Ints, levels: Mapping[int, Ints]) -> Plan:
     `levels` has new values for some numeric features: bytes, with `NO_LEVEL` for missing.
     """
     data, old = plan.data, plan.columns
-    x, info = data.x.take(rows, axis=1), old.info.copy()
-    for feature, own in levels.items():
-        x[feature] = AS_NUMBER.take(own)
+    x, info = data.matrix.take(rows).replaced(levels), old.info.copy()
     coded = (info["start"] >= 0).nonzero()[0].tolist()
     changed = [feature for feature in coded if feature in levels]
     info["width"][changed], info["first"][changed] = NO_LEVEL, len(old.low)
@@ -36,6 +34,6 @@ def resampled(plan: Plan, rows: Ints, levels: Mapping[int, Ints]) -> Plan:
     return plan._replace(
         data=data,
         objective=attrs.evolve(plan.objective, data=data),
-        columns=Columns(data.x, info, packed, low, high),
+        columns=Columns(x.stored, info, packed, low, high),
         blocks=attrs.evolve(plan.blocks, codes=max(plan.blocks.codes, NO_LEVEL), spare=[]),
     )

@@ -9,6 +9,7 @@ from treefold._basics.arrays import Array, Floats, Ints, offsets, spans
 from treefold._native.kernel import inline, kernel, kernel_of_fixed_types, signed
 from treefold._parallel.threads import Threads
 from treefold.criteria.layout import ROWS
+from treefold.data.stored import SPARSE, Stored, cell_at, first_from
 from treefold.growth.columns import ABSENT, FRESH, INDEX, UNTIED, Columns, code_at
 from treefold.growth.entries import NO_NUMBERS, Entries, Terms, add_terms
 from treefold.growth.plan import Plan
@@ -115,15 +116,32 @@ def _route(
             taken[step] = missing if branch < 0 else branch
         for place in range(len(own)):
             table[own[place, 0]] = table[width] = -1
+    elif columns.x.places[split["feature"]]["kind"] == SPARSE:
+        _route_sparse(columns.x, split["feature"], low, missing, rows, taken)
     elif code >= 0:
         for step in range(len(rows)):
             cell = code_at(columns.codes, start, shift, rows[step])
             taken[step] = (cell > code) + (cell == width) * (missing - 1)
     else:
-        values = columns.x[split["feature"]]
         for step in range(len(rows)):
-            value = values[rows[step]]
+            value = cell_at(columns.x, split["feature"], rows[step])
             taken[step] = signed(value > low) + (value != value) * missing
+
+
+@inline
+def _route_sparse(
+    x: Stored, feature: int, low: float, missing: int, rows: Ints, taken: Ints
+) -> None:
+    """A node's rows nearly always ascend, so the column is searched only once a cell is passed."""
+    start, end = x.places[feature]["start"], x.places[feature]["end"]
+    cell, first, last = start, signed(0), signed(-1)  # the rows for which `cell` is the next
+    for step in range(len(rows)):
+        row = signed(rows[step])
+        if not first <= row <= last:
+            cell = first_from(x.rows, start, end, row)
+            first, last = row, signed(x.rows[cell]) if cell < end else signed(x.size)
+        value = x.doubles[cell] if row == last else 0.0
+        taken[step] = signed(value > low) + (value != value) * missing
 
 
 @kernel

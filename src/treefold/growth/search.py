@@ -1,5 +1,7 @@
 """Running the scan over a level: sharing it among threads, and answering its calls for NumPy."""
 
+import math
+from collections.abc import Iterator
 from functools import lru_cache, partial
 from itertools import pairwise
 
@@ -10,8 +12,11 @@ from treefold.growth.blocks import described, order_categories, score_block
 from treefold.growth.formulas import Disagreement
 from treefold.growth.inheriting import NO_STATE
 from treefold.growth.level import Level
-from treefold.growth.scan.arrays import NO_SKIP, Job, Task
+from treefold.growth.nonzeros import Nonzeros
+from treefold.growth.plan import Plan
+from treefold.growth.scan.arrays import NO_SKIP, Block, Job, Task
 from treefold.growth.scan.driver import DONE, FAULT, ORDER, START
+from treefold.growth.scan.sparse import Room, feed_nonzeros
 from treefold.growth.splits import NO_CATEGORIES, NO_SPLITS, SPLIT, Found
 
 _SHARE = 15_000  # entries × features that are worth another thread's while
@@ -29,6 +34,8 @@ def searched(
     """
     plan, starts = level.plan, level.entries.starts
     work = level.histograms.shape[0] // 2 or starts[-1] * count * nodes.size // (starts.size - 1)
+    if plan.nonzeros is not None:
+        work = int(work * (plan.nonzeros.by_row.size / math.prod(plan.data.matrix.shape)))
     lanes, tasks = 1, [(0, nodes.size, 0, count)]
     if work >= 2 * _SHARE:
         parts = min(plan.threads.count, int(work) // _SHARE) * (1 + int(work) // _LONGEST)
@@ -51,7 +58,7 @@ def every_candidate(level: Level, feature: int) -> Found:
     plan, block = level.plan, level.plan.blocks.new()
     job, room = _job(level, level.open, np.array([[feature]]), _lanes(1, 1), False)
     job, task = job._replace(skip=NO_SKIP), (0, level.open.size, 0, 1)
-    if plan.scan(plan.columns, plan.options, job, task, block, room, START) == DONE:
+    if next(_stops(plan, job, task, block, room), DONE) == DONE:
         return NO_SPLITS
     score_block(level, job, block)
     found = described(plan, job, block, np.arange(block.slots[0]["candidates"]))
@@ -87,12 +94,12 @@ def _job(
 
 def _scanned(level: Level, job: Job, found: Found, task: Task) -> bool:
     """Do a task, and say whether the criterion vetoed any candidate."""
-    plan, stage = level.plan, START
+    plan = level.plan
     try:
         block = plan.blocks.spare.pop()
     except IndexError:
         block = plan.blocks.new()
-    while (stage := plan.scan(plan.columns, plan.options, job, task, block, found, stage)) != DONE:
+    for stage in _stops(plan, job, task, block, found):
         if stage == FAULT:
             raise Disagreement
         if stage == ORDER:
@@ -102,6 +109,33 @@ def _scanned(level: Level, job: Job, found: Found, task: Task) -> bool:
     vetoed = bool(block.cursor[0]["vetoed"])
     plan.blocks.spare.append(block)
     return vetoed
+
+
+def _stops(plan: Plan, job: Job, task: Task, block: Block, found: Found) -> Iterator[int]:
+    """Run the scan, pausing at each stage where it needs NumPy."""
+    scan, starts = partial(plan.scan, plan.columns, plan.options), iter([START])
+    if plan.nonzeros is not None:  # the scan is left nothing to feed, and takes each block as fed
+        starts, lanes = _fed(plan, plan.nonzeros, job, task, block, found), job.lanes[-1] + 1
+        task = (*task[:2], int(job.lanes[task[2]]), int(job.lanes[task[3] - 1]) + 1)
+        job = job._replace(drawn=np.full((1, lanes), -1), lanes=np.arange(lanes))
+    for stage in starts:
+        while (stage := scan(job, task, block, found, stage)) != DONE:
+            yield stage
+
+
+def _fed(
+    plan: Plan, cells: Nonzeros, job: Job, task: Task, block: Block, found: Found
+) -> Iterator[int]:
+    """The stage at which to start the scan, and then at which to go on with each sparse block."""
+    yield START
+    try:
+        room = plan.blocks.rooms.pop()
+    except IndexError:
+        room = Room.of(cells)
+    room.place[["index", "next", "marked"]] = task[0], -1, -1
+    while feed_nonzeros(plan.columns, cells, plan.options, job, task, block, room, found):
+        yield ORDER
+    plan.blocks.rooms.append(room)
 
 
 @lru_cache(1024)

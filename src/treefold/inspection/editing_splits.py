@@ -120,7 +120,7 @@ def _test(
             "Give threshold= or groups=, or lower min_leaf."
         )
     Tree(split, data.schema)  # refuses unknown and repeated categories
-    known = np.flatnonzero(~np.isnan(data.x[data.schema.position(feature)]))
+    known = np.flatnonzero(~np.isnan(data.matrix[data.schema.position(feature)]))
     if not len(known):
         raise DataError(f"Column {feature!r} is missing in every row here. Choose another.")
     weights = [float(part.sum()) for _, part in divide(split, data, known, data.weights[known])]
@@ -145,7 +145,7 @@ def _with_missing_rule(split: AnySplit[L], learner: TreeLearner, data: Dataset[L
         return attrs.evolve(split, missing="blend")
     weights = [child.summary.weight for child in children(split)]
     options = [attrs.evolve(split, missing=branch) for branch in range(len(weights))]
-    if not np.isnan(data.x[data.schema.position(split.feature)]).any():
+    if not np.isnan(data.matrix[data.schema.position(split.feature)]).any():
         return options[weights.index(max(weights))]
     return max(options, key=lambda option: score_split(learner, data, option))
 

@@ -10,7 +10,7 @@ from treefold._basics.arrays import Floats
 from treefold._checks.settings import is_whole
 from treefold._display.table import Tabular
 from treefold.data.dataset import Dataset
-from treefold.data.encoding import conform
+from treefold.data.encoding import conform, encode
 from treefold.data.schema import Label
 from treefold.errors import DataError, StrategyError
 from treefold.evaluation.scoring import figures_of, one_measure
@@ -116,7 +116,8 @@ def permutation_importance(
     def score(x: Floats) -> float:
         return figures_of(model, attrs.evolve(data, x=x), [judge], threads)[0]
 
-    intact, x = score(data.x), data.x.copy()
+    x = np.array(encode(data, data.schema), order="C")
+    intact = score(x)
     if not math.isfinite(intact):
         raise StrategyError(f"{judge.name} is {intact} before any shuffle. Use another metric.")
     ideal = ideal_figure(judge, data, maximize)

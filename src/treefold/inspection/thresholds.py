@@ -72,6 +72,8 @@ def threshold_scores(
     found = every_candidate(level, tree.schema.position(feature))
     rules, splits = final_rules(level, found), found.splits
     scores = np.where(permitted(level, found) & (splits["cuts"] > 0), splits["score"], -np.inf)
-    absent = np.isnan(level.plan.data.x[tree.schema.position(feature), level.entries.rows]).any()
+    absent = np.isnan(
+        level.plan.data.matrix[tree.schema.position(feature)][level.entries.rows]
+    ).any()
     missing = tuple(("below", "above", "blend")[side] for side in rules.missing if absent)
     return ThresholdScores(column, tuple(rules.threshold.tolist()), tuple(scores.tolist()), missing)

@@ -74,7 +74,9 @@ def _perfect(metric: Measure, data: Dataset[Label]) -> Array:
     if estimator is not None and not (count and metric.wants_probabilities):
         # Its target serves only if that is what it predicts, as a survival time is not.
         root = np.asarray(estimator.estimates(every_row(data)))
-        features = data.x[list(map(data.schema.position, estimator.features)), :1]
+        features = data.matrix.floats(
+            np.array(list(map(data.schema.position, estimator.features)), int), slice(1)
+        )
         shape = np.shape(estimator.predictions(root, features))
         if metric.takes != "predictions" or shape[1:] != target.shape[1:]:
             raise StrategyError(f"{type(estimator).__name__} has none")

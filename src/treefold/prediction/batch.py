@@ -8,6 +8,7 @@ import numpy as np
 
 from treefold._basics.arrays import Floats, Ints, read_only
 from treefold._parallel.threads import Threads, started, thread_count
+from treefold.data.matrices import Dense, Held, Matrix, Sparse
 from treefold.data.schema import Label
 from treefold.model.tree import Tree, derived, flat_form
 from treefold.prediction import kernels
@@ -15,6 +16,7 @@ from treefold.prediction.sweep import swept
 from treefold.prediction.walker import Walker, node_outputs, walker_of
 
 BLOCK_CELLS = 100_000  # they stay in the second-level cache, with room for a tree
+SPARSE_CELLS = 2**21  # few of which are ever touched
 SWEPT_ROWS, SWEPT_WALKS = 128, 60_000  # the fewest rows, and rows × trees, that repay a sweep
 THREADED_WALKS = 20_000  # rows × trees below which starting threads costs more than it saves
 
@@ -26,13 +28,16 @@ class Block(NamedTuple):
     ends: Ints
 
 
-def walk_block(walker: Walker, x: Floats, rows: slice) -> Block:
+def walk_block(walker: Walker, x: Held, rows: slice) -> Block:
     """Walk a run of rows down every tree."""
     count, sweep = rows.stop - rows.start, walker.sweep
     if sweep and count >= SWEPT_ROWS and count * len(walker.roots) >= SWEPT_WALKS:
         cells = _cells(x, rows, sweep.features, np.full(len(sweep.features), np.nan))
         return Block(cells, swept(sweep, walker.roots, cells))
-    cells = _cells(x, rows, walker.features, walker.for_missing)
+    return _stepped(walker, _cells(x, rows, walker.features, walker.for_missing))
+
+
+def _stepped(walker: Walker, cells: Floats) -> Block:
     ends = np.empty((len(walker.roots), len(cells)), np.uint32)
     lanes = np.empty(kernels.LANES, np.uint32)
     steps = walker.steps, walker.sets, walker.bits
@@ -42,13 +47,18 @@ def walk_block(walker: Walker, x: Floats, rows: slice) -> Block:
     return Block(cells, ends)
 
 
-def _cells(x: Floats, rows: slice, features: Ints, for_missing: Floats) -> Floats:
+def _cells(x: Held, rows: slice, features: Ints, for_missing: Floats) -> Floats:
     """A run of rows as (row, slot). Leaves read slot 0, so there is always one."""
     count, first = rows.stop - rows.start, rows.start
     if not len(features):
         return np.zeros((count, 1))
+    if isinstance(x, Dense) and x.kinds.any():
+        used, features = np.unique(features, return_inverse=True)
+        x, first = x.floats(used, rows), 0
+    elif isinstance(x, Matrix):
+        x = x.dense
     if not x.flags.forc:
-        x, first = x[:, rows].copy("K"), 0
+        x, first = x[:, first : first + count].copy("K"), 0
     # As one run of numbers, `x` has the same type in either order, and the kernel compiles once.
     across, down = (x.shape[1], 1) if x.flags.c_contiguous else (1, len(x))
     starts, cells = features * np.int64(across) + first * down, np.empty((count, len(features)))
@@ -68,15 +78,38 @@ def add_block(walker: Walker, block: Block, outputs: Floats, totals: Floats) -> 
 
 
 def each_block(
-    walker: Walker, x: Floats, threads: Threads, use: Callable[[slice, Block], None]
+    walker: Walker, x: Held, threads: Threads, use: Callable[[slice, Block], None]
 ) -> None:
     """Walk all rows, and hand each block to `use` in the thread that walked it."""
+    if isinstance(x, Sparse) and len(walker.features):
+        _each_sparse_block(walker, x, threads, use)
+        return
     count = x.shape[1]
     size = BLOCK_CELLS // max(len(walker.features), len(walker.roots) // 4, 1)
     size = max(size // kernels.LANES, 1) * kernels.LANES
     size = min(size, max(-(-count // threads.count), 1))
     blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
     threads.map(lambda rows: use(rows, walk_block(walker, x, rows)), blocks)
+
+
+def _each_sparse_block(
+    walker: Walker, x: Sparse, threads: Threads, use: Callable[[slice, Block], None]
+) -> None:
+    """Each thread has one block of zeros, in which it writes some rows' cells and then rubs out."""
+    table, count = x.array[:, walker.features].tocsr(), x.shape[1]
+    values = np.where(np.isnan(table.data), walker.for_missing[table.indices], table.data)
+    size = max(min(SPARSE_CELLS // table.shape[1], 4096, -(-count // threads.count)), 1)
+
+    def walk(thread: int) -> None:
+        cells = np.zeros((size, table.shape[1]))
+        for start in range(thread * size, count, threads.count * size):
+            bounds = table.indptr[start : start + size + 1]
+            own, rows = slice(bounds[0], bounds[-1]), np.arange(len(bounds) - 1)
+            cells[places := (rows.repeat(np.diff(bounds)), table.indices[own])] = values[own]
+            use(slice(start, start + len(rows)), _stepped(walker, cells[: len(rows)]))
+            cells[places] = 0.0
+
+    threads.map(walk, range(threads.count))
 
 
 def threads_for(walks: int, threads: int | None) -> AbstractContextManager[Threads]:
@@ -97,9 +130,7 @@ def tree_walker(tree: Tree[Label]) -> Walker:
     return walker_of([tree])
 
 
-def add_outputs(
-    trees: Sequence[Tree[float]], x: Floats, scores: Floats, threads: Threads
-) -> Floats:
+def add_outputs(trees: Sequence[Tree[float]], x: Held, scores: Floats, threads: Threads) -> Floats:
     """New (score, row) sums: `scores`, plus tree i's value on score `i % len(scores)`."""
     totals = np.array(scores.T, np.float64, order="C")
     if trees:
@@ -108,7 +139,7 @@ def add_outputs(
 
 
 def tree_outputs(
-    tree: Tree[Label], x: Floats, threads: Threads, outputs: Floats | None = None
+    tree: Tree[Label], x: Held, threads: Threads, outputs: Floats | None = None
 ) -> Floats:
     """Each row's (row, width) outputs: its leaf's own, unless other (node, width) are given."""
     outputs = outputs_of([tree]) if outputs is None else outputs
@@ -117,14 +148,14 @@ def tree_outputs(
     return totals
 
 
-def _add(walker: Walker, outputs: Floats, x: Floats, totals: Floats, threads: Threads) -> None:
+def _add(walker: Walker, outputs: Floats, x: Held, totals: Floats, threads: Threads) -> None:
     def add(rows: slice, block: Block) -> None:
         add_block(walker, block, outputs, totals[rows])
 
     each_block(walker, x, threads, add)
 
 
-def leaf_indices(tree: Tree[Label], x: Floats, threads: Threads) -> Ints:
+def leaf_indices(tree: Tree[Label], x: Held, threads: Threads) -> Ints:
     """Each row's leaf as a position in the flat form; -1 for a row that is blended."""
     walker, found = derived(tree, tree_walker), np.empty(x.shape[1], np.intp)
 

@@ -10,7 +10,16 @@ from toolz import partition_all
 from treefold._basics.arrays import Array, Floats
 from treefold._checks.parts import blaming
 from treefold._parallel.threads import thread_count
-from treefold.data.encoding import Row, RowReader, Table, Unseen, encode, row_by_name, row_reader
+from treefold.data.encoding import (
+    Row,
+    RowReader,
+    Table,
+    Unseen,
+    encode_as_held,
+    row_by_name,
+    row_reader,
+)
+from treefold.data.matrices import Held, Matrix
 from treefold.data.schema import L, Label, Schema
 from treefold.errors import DataError, StrategyError
 from treefold.estimation.plain import estimator_of
@@ -120,15 +129,16 @@ def predict_estimates(
     return _estimates(model, encoded(model, table, unseen), threads)
 
 
-def _estimates(model: Model[Label], x: Floats, threads: int | None) -> Floats:
+def _estimates(model: Model[Label], x: Held, threads: int | None) -> Floats:
     width = derived(model, predictor_of).outputs.shape[1]
     return _filled(np.empty((x.shape[1], width)), block_outputs, model, x, threads)
 
 
-def predictions_from(schema: Schema[Label], estimates: Floats, x: Floats) -> Array:
+def predictions_from(schema: Schema[Label], estimates: Floats, x: Held) -> Array:
     """What the schema's estimator makes of (row, number) estimates and (feature, row) cells."""
     estimator = estimator_of(schema)
-    features = x[list(map(schema.position, estimator.features))]
+    read = np.array(list(map(schema.position, estimator.features)), np.intp)
+    features = x.floats(read) if isinstance(x, Matrix) else x[read]
     found = np.asarray(blaming(estimator, estimator.predictions, estimates.T, features))
     if found.shape[:1] != (len(estimates),):
         raise StrategyError(
@@ -178,7 +188,8 @@ def predict_by_round(
     if probabilities and not model.classes:
         raise DataError(f"Target {model.schema.target!r} is a number, so it has no probabilities.")
     # Checked and copied now: the caller may change the table before the last round is asked for.
-    x, offsets = encoded(model, table, unseen).copy(), offsets_in(table, model)
+    x, offsets = encoded(model, table, unseen), offsets_in(table, model)
+    x = x if isinstance(x, Matrix) else x.copy()
     rounds = _round_outputs(model, x, offsets, thread_count(threads))
     return rounds if probabilities else (decisions(model, outputs) for outputs in rounds)
 
@@ -190,17 +201,17 @@ def decisions(model: Model[Label], outputs: Floats) -> Array:
     return derived(model, labels_of).take(cheapest(outputs, derived(model, costs_of)))
 
 
-def encoded(model: Model[Label], table: Table, unseen: Unseen) -> Floats:
+def encoded(model: Model[Label], table: Table, unseen: Unseen) -> Held:
     """The table as a (feature, row) matrix, read for the columns that the model splits on."""
     needed = used_features(model)
-    return encode(table, model.schema, needed=needed, unseen=unseen)
+    return encode_as_held(table, model.schema, needed=needed, unseen=unseen)
 
 
 def _filled(
     result: NDArray[A],
     answer: Callable[[Model[Label], Block], Array],
     model: Model[Label],
-    x: Floats,
+    x: Held,
     threads: int | None,
 ) -> NDArray[A]:
     def fill(rows: slice, block: Block) -> None:
@@ -213,7 +224,7 @@ def _filled(
 
 
 def _round_outputs(
-    model: Boosted[Label], x: Floats, offsets: Floats, threads: int
+    model: Boosted[Label], x: Held, offsets: Floats, threads: int
 ) -> Iterator[Floats]:
     scores = np.array(model.intercept, np.float64)[:, None].repeat(x.shape[1], axis=1)
     for trees in partition_all(len(scores), model.trees):

@@ -70,7 +70,7 @@ def divide(
 
 
 def _branches_taken(node: AnySplit, data: Dataset[Label], rows: Ints) -> Ints:
-    values = data.x[data.schema.position(node.feature)][rows]
+    (values,) = data.matrix.floats(np.array([data.schema.position(node.feature)]), rows)
     missing = BLEND if node.missing == "blend" else node.missing
     match node:
         case ThresholdSplit():

@@ -81,7 +81,7 @@ class _Surgery:
 
     def __init__(self, settings: ErrorBased, tree: Tree[Label], data: Dataset[Label]) -> None:
         self.settings, self.flat, self.data = settings, flat_form(tree), data
-        self.descent = Descent(self.flat, data.x, relearn=True)
+        self.descent = Descent(self.flat, data.matrix, relearn=True)
         unit = cost_unit(tree) or 1.0
         self.costs = None if tree.costs is None else cost_matrix(tree.costs, tree.classes) / unit
         self.mistake_costs = mistake_costs(tree) / unit

@@ -10,7 +10,9 @@ import numpy as np
 from treefold._basics.arrays import Bools, Floats, Ints, offsets, spans
 from treefold._native.kernel import inline, kernel, signed
 from treefold.data.dataset import Dataset
+from treefold.data.matrices import Matrix
 from treefold.data.schema import Label
+from treefold.data.stored import Stored, cell_at
 from treefold.model.flat import BLEND, Flat
 
 
@@ -68,7 +70,7 @@ class Descent:
     """
 
     flat: Flat
-    x: Floats
+    x: Matrix
     relearn: bool = False
     roots: Sequence[int] = (0,)
 
@@ -95,7 +97,7 @@ class Descent:
         first, nodes = offsets(counts), spans(self.first_child[flow.nodes], counts)
         (at, origins), known = np.empty((2, len(flow.at)), np.int64), np.zeros(len(nodes))
         whole, end = _route(
-            self.x, flow.nodes, first, flow.at, flow.rows, flow.weights,
+            self.x.stored, flow.nodes, first, flow.at, flow.rows, flow.weights,
             *self._tests, at, origins, known,
         )  # fmt: skip
         at, origins, torn = at[:whole], origins[:whole], origins[end:][::-1]
@@ -140,7 +142,7 @@ def _add_classes(at: Ints, rows: Ints, weights: Floats, y: Ints, totals: Floats)
 
 @kernel
 def _route(
-    x: Floats, nodes: Ints, first: Ints, at: Ints, rows: Ints, weights: Floats,
+    x: Stored, nodes: Ints, first: Ints, at: Ints, rows: Ints, weights: Floats,
     feature: Ints, threshold: Floats, missing: Ints, listed: Ints, codes: Ints, code_branch: Ints,
     taken: Ints, origins: Ints, known: Floats,
 ) -> tuple[int, int]:  # fmt: skip
@@ -152,7 +154,7 @@ def _route(
         node = nodes[at[entry]]
         if feature[node] < 0:
             continue
-        value, branch = x[feature[node], rows[entry]], missing[node]
+        value, branch = cell_at(x, feature[node], rows[entry]), missing[node]
         if not np.isnan(value):
             if not np.isnan(threshold[node]):
                 branch = 1 if value > threshold[node] else 0

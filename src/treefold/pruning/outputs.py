@@ -38,7 +38,7 @@ class Scorer:
 
     def flows(self) -> Iterator[Flow]:
         """The rows at each depth. An entry's weight is its share of its row."""
-        return Descent(flat_form(self.tree), self.data.x).flows(np.sign(self.data.weights))
+        return Descent(flat_form(self.tree), self.data.matrix).flows(np.sign(self.data.weights))
 
     def contributions(self, flow: Flow) -> Floats:
         """(entry, output): what each entry would add to its row's output, were its node a leaf."""

@@ -49,7 +49,7 @@ def _redone(
     summaries, redone = Summaries._make(map(np.copy, flat.summaries)), np.zeros(len(flat), np.bool_)
     data, parents = training.data, np.arange(len(flat))
     parents[np.delete(parents, roots)] = parents.repeat(flat.rules.branches)
-    for flow in Descent(flat, data.x, relearn=True, roots=roots).flows(weights):
+    for flow in Descent(flat, data.matrix, relearn=True, roots=roots).flows(weights):
         nodes, filled = flow.nodes, flow.totals(flow.weights) > 0
         stale = np.ones(len(nodes), np.bool_) if everywhere else _stale(flat, flow, data)
         if (stale & filled).any():

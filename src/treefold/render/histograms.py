@@ -8,7 +8,7 @@ import numpy as np
 from treefold._basics.arrays import Floats, Ints
 from treefold._display.text import exact_time, short_number
 from treefold.data.dataset import Dataset
-from treefold.data.encoding import conform, encode
+from treefold.data.encoding import conform, encode_as_held
 from treefold.data.schema import Column, Label, Time
 from treefold.errors import DataError
 from treefold.model.nodes import Leaf, ThresholdSplit, children
@@ -39,7 +39,7 @@ def histograms(scene: Scene, data: object) -> dict[int, Drawing]:
         if not isinstance(spot.node, Leaf):
             arriving.update(zip(spot.below, divide(spot.node, table, rows, weights), strict=True))
         if isinstance(spot.node, ThresholdSplit):
-            values = table.x[table.schema.position(spot.node.feature)][rows]
+            values = table.matrix[table.schema.position(spot.node.feature)][rows]
             codes = table.y[rows] if table.classes else np.zeros(len(rows), np.int32)
             if counts := binned(values, codes, weights, spot.node.threshold):
                 drawings[position] = _drawn(scene, spot.node, counts)
@@ -66,7 +66,7 @@ def _in_schema(scene: Scene, data: object) -> Dataset[Label]:
     if scene.tree.classes:
         return conform(data, scene.tree.schema)
     # The target goes unused, so a boosted classifier's trees can show the classified rows.
-    x = encode(data, scene.tree.schema, needed=used_features(scene.tree))
+    x = encode_as_held(data, scene.tree.schema, needed=used_features(scene.tree))
     return Dataset(scene.tree.schema, x, np.zeros(len(data)), data.weights)
 
 

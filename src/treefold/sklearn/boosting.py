@@ -102,7 +102,7 @@ class _BoostingEstimator(Ensemble, Constrained):
             l1=self.l1_regularization,
             l2=self.l2_regularization,
             sample=self.subsample,
-            max_features=features_tried(self.max_features, len(data.x)),
+            max_features=features_tried(self.max_features, len(data.matrix)),
             per="node",
             bins=self.max_bins,
             seed=self._seed(),
@@ -142,7 +142,7 @@ class _BoostingEstimator(Ensemble, Constrained):
             return None
         if X is None or y is None:
             raise DataError("A validation set needs both X_val and y_val. Give the other too.")
-        x, target = encode(self._by_position(X, schema.names), schema), column_or_1d(y, warn=True)
+        x, target = encode_as_held(self._by_position(X, schema.names), schema), column_or_1d(y, warn=True)
         if x.shape[1] != len(target):
             raise DataError(
                 f"X_val has {x.shape[1]:,} rows but y_val has {len(target):,}. Match them."

@@ -95,7 +95,7 @@ class Growing(Constrained):
             "random_cuts": self.splitter == "random" or None,
             "min_leaf": self.min_samples_leaf and row_count(self.min_samples_leaf, len(data)),
             "min_weight": self.min_weight_fraction_leaf * weight or None,
-            "max_features": features_tried(self.max_features, len(data.x)),
+            "max_features": features_tried(self.max_features, len(data.matrix)),
             "bins": self.max_bins,
             "categories": self.categories,
             "max_leaves": self.max_leaf_nodes,

@@ -38,7 +38,7 @@ def with_deviations(tree: Tree[L], training: Training[L]) -> Tree[L]:
     flat, data = flat_form(tree), training.data
     summaries, errors = flat.summaries, np.zeros(len(flat))
     y, medians = data.y.reshape(len(data), -1), node_outputs(tree)
-    for flow in Descent(flat, data.x, relearn=True).flows(data.weights):
+    for flow in Descent(flat, data.matrix, relearn=True).flows(data.weights):
         residuals = y[flow.rows] - medians[flow.nodes[flow.at]]
         errors[flow.nodes] = flow.totals(flow.weights * abs(residuals).mean(axis=1))
     impurity = errors / np.where(summaries.weight > 0, summaries.weight, 1)

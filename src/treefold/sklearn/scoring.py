@@ -10,6 +10,7 @@ from sklearn.metrics import check_scoring
 
 from treefold._basics.arrays import Array, Floats
 from treefold.data.dataset import Dataset
+from treefold.data.matrices import as_table
 from treefold.data.schema import Label
 from treefold.errors import StrategyError
 
@@ -56,7 +57,7 @@ class Scoring:
     classes: Array | None
 
     def __call__(self, actual: Array, predicted: Floats, weights: Floats) -> float:
-        table = self.data.x.T
+        table = as_table(self.data.matrix)
         estimator = (_Numbers if self.classes is None else _Classes)(table, predicted)
         if self.classes is not None:
             estimator.classes_, actual = self.classes, self.classes[self.data.y]

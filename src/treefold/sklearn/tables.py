@@ -28,7 +28,9 @@ def checked_source(X: Any) -> Source:
         return source_of(X)
     # A list stays objects: NumPy would turn its numbers into text if any cell were text.
     dtype = object if isinstance(X, list | tuple) else None
-    array: Array = check_array(X, dtype=dtype, ensure_all_finite=False, input_name="X")
+    array: Array = check_array(
+        X, accept_sparse=["csc", "csr"], dtype=dtype, ensure_all_finite=False, input_name="X"
+    )
     if array.dtype == object and not all(
         issubclass(t, Hashable) for t in set(map(type, array.flat))
     ):

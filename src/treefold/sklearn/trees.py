@@ -28,7 +28,7 @@ class _TreeEstimator(Growing):
         learner = self._tree_learner(data, float(data.weights.sum()))
         if learner.random_cuts or learner.max_features is not None:
             learner = attrs.evolve(learner, seed=self._seed())
-        self.max_features_ = feature_count(learner.max_features, len(data.x))
+        self.max_features_ = feature_count(learner.max_features, len(data.matrix))
         self.model_ = fit(learner, data, threads=self._threads())
 
     def get_depth(self) -> int:

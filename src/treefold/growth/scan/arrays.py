@@ -8,7 +8,7 @@ A *slot* is a feature at a node. Its rows are tallied in *groups* that no candid
     cuts             0  1     2
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
@@ -135,6 +135,7 @@ class Blocks:
     codes: int  # the most in a feature
     listed: bool  # whether any has a sorted list, and so no codes
     spare: list[Block] = attrs.field(factory=list)
+    rooms: list[Any] = attrs.field(factory=list)  # likewise, the sparse feeder's own buffers
 
     def new(self) -> Block:
         """Pages that are never written cost nothing."""

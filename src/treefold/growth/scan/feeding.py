@@ -9,6 +9,7 @@ from treefold._basics.chance import lot, scrambled
 from treefold._native.kernel import inline, signed
 from treefold._native.vectors import add_to, load, plus, store, unless, zeros
 from treefold.criteria.layout import ROWS, WEIGHT
+from treefold.data.stored import cell_at
 from treefold.growth.columns import ABSENT, FRESH, INDEX, Columns, code_at
 from treefold.growth.scan.arrays import CLASS_RUNS, LOGS, Block, Job, Options
 from treefold.growth.scan.skipping import skip_beaten_cuts, skip_class_runs
@@ -36,8 +37,9 @@ def feed_slot(columns: Columns, options: Options, job: Job, block: Block, slot: 
         slot["listed"], items = 1, job.lists[column["list"]][start:]
     else:
         if column["start"] < 0:
-            key = scrambled(job.keys[slot["node"]], ~np.uint64(slot["feature"]))
-            slot["drawn"] = _cut_at_random(columns.x[slot["feature"]], rows, lot(key), packed)
+            for step in range(size):
+                block.shares[step] = cell_at(columns.x, slot["feature"], rows[step])
+            cut_at_random(job, slot, block.shares[:size], packed)
             width = high = 2
         else:
             codes, shift, low, high = column["start"], column["shift"], width, signed(0)
@@ -68,19 +70,19 @@ def feed_slot(columns: Columns, options: Options, job: Job, block: Block, slot: 
 
 
 @inline
-def _cut_at_random(column: Floats, rows: Ints, share: float, packed: Ints) -> float:
-    """Draw a threshold, and code each entry 0 below it, 1 above it, or 2 for missing."""
+def cut_at_random(job: Job, slot: Any, values: Floats, packed: Ints) -> None:
+    """Draw a threshold, and code each value 0 below it, 1 above it, or 2 for missing."""
+    share = lot(scrambled(job.keys[slot["node"]], ~np.uint64(slot["feature"])))
     low, high = np.inf, -np.inf
-    for step in range(len(rows)):
-        value = column[rows[step]]
+    for step in range(len(values)):
+        value = values[step]
         low, high = value if value < low else low, value if value > high else high
     cut = min(max(low, -_LARGEST), _LARGEST) * (1 - share)
     cut += min(max(high, -_LARGEST), _LARGEST) * share
-    cut = cut if low <= cut < high else low
-    for step in range(len(rows)):
-        value = column[rows[step]]
+    cut = slot["drawn"] = cut if low <= cut < high else low
+    for step in range(len(values)):
+        value = values[step]
         packed[step] = (signed(value > cut) + 2 * signed(value != value)) << 32
-    return cut
 
 
 @inline

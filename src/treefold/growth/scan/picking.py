@@ -9,6 +9,7 @@ from treefold._native.kernel import inline, signed
 from treefold._native.vectors import all_within, load, store
 from treefold.criteria.criterion import TOLERANCE
 from treefold.criteria.layout import ROWS
+from treefold.data.stored import cell_at
 from treefold.growth.columns import Columns
 from treefold.growth.scan.arrays import CUTS, MULTIWAY, ONE_HOT, PREFIXES, Block, Job, Options
 from treefold.growth.scan.feeding import code_of, row_at
@@ -117,8 +118,9 @@ def _describe_cut(
         split["low"] = columns.high[column["first"] + split["code"]]
         split["high"] = columns.low[column["first"] + code_of(columns, job, keys, slot, cut, 1)]
     elif slot["listed"]:
-        key, values = keys[slot["group"] + cut], columns.x[slot["feature"]]
-        split["low"], split["high"] = values[row_at(job, key, 0)], values[row_at(job, key, 1)]
+        key, feature = keys[slot["group"] + cut], slot["feature"]
+        split["low"] = cell_at(columns.x, feature, row_at(job, key, 0))
+        split["high"] = cell_at(columns.x, feature, row_at(job, key, 1))
     else:
         split["low"], split["high"] = slot["drawn"], np.nextafter(slot["drawn"], np.inf)
 
