@@ -22,26 +22,28 @@ def _megabytes(field):
     return int(re.search(rf"{field}:\s*(\d+)", STATUS.read_text())[1]) / 1024
 
 
-def _peak(kind, settings, shape, name):
+def _peak(kind, settings, table, shape, name):
     contender = getattr(contenders, kind)(**settings)[name]
-    contender(workloads.classes(30_000, *shape[1:]))[1]()  # loads the library and its compiled code
-    work, fit = contender(workloads.classes(*shape))
+    contender(table(30_000, *shape[1:]))[1]()  # loads the library and its compiled code
+    work, fit = contender(table(*shape))
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # restarts the high-water mark
     before = _megabytes("VmRSS")
     fit()
-    return _megabytes("VmHWM") - before, f"input {work.x.nbytes / 2**20:.0f} MB"
+    parts = (work.x.data, work.x.indices) if hasattr(work.x, "indices") else (work.x,)
+    size = sum(part.nbytes for part in parts)
+    return _megabytes("VmHWM") - before, f"input {size / 2**20:.0f} MB"
 
 
-def memory(kind, shape, names, **settings):
+def memory(kind, shape, names, table=workloads.classes, **settings):
     """Peak resident memory beyond the input, the model included."""
     if not STATUS.exists():
         raise workloads.Absent("Linux")
     field = contenders.only(getattr(contenders, kind)(**settings), *([] if QUICK else names))
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         present = entered(field, workloads.classes(100))
-        return {name: pool.apply(_peak, (kind, settings, shape, name)) for name in present}
+        return {name: pool.apply(_peak, (kind, settings, table, shape, name)) for name in present}
 
 
 def first_and_later(code):

@@ -15,7 +15,16 @@ from tests.benchmarks.contenders import (
 from tests.benchmarks.mode import QUICK, TREES
 from tests.benchmarks.processes import first_and_later, memory
 from tests.benchmarks.timing import fits, predictions
-from tests.benchmarks.workloads import classes, few_values, friedman, holed, many_levels, whole
+from tests.benchmarks.workloads import (
+    classes,
+    few_values,
+    friedman,
+    holed,
+    many_levels,
+    singles,
+    sparse,
+    whole,
+)
 from treefold import cart
 from treefold.criteria import absolute_error, entropy, hellinger
 
@@ -103,6 +112,11 @@ FITS = {
     "boosting, all of adult": lambda: fits(boosters(), whole("adult")),
     "boosting, 100,000 rows": lambda: fits(boosters(), classes(N, 28), keep=True),
     "boosting, 1,000,000 rows": lambda: fits(boosters(), classes(10 * N, 28)),
+    "sparse, tree of depth 50": lambda: fits(_plain_trees(depth=50), sparse()),
+    "sparse, full tree on 20,000 rows": lambda: fits(_plain_trees(), sparse(N // 5)),
+    "sparse, forest of 8": lambda: fits(_plain_forests(8), sparse(), keep=True),
+    "sparse, predict, forest of 8": lambda: predictions(_plain_forests(8), sparse()),
+    "sparse, boosting for 30 rounds": lambda: fits(only(boosters(30), "LightGBM"), sparse()),
 }
 USES = {
     "predict, tree": lambda: predictions(_plain_trees(), classes(N)),
@@ -148,6 +162,12 @@ PROCESSES = {
     f"memory, binned forest of {TREES}": lambda: memory("forests", (N,), ["intelex"], bins=255),
     "memory, boosting, 100,000 rows": lambda: memory("boosters", (N, 28), BOOSTERS),
     "memory, boosting, 1,000,000 rows": lambda: memory("boosters", (10 * N, 28), BOOSTERS),
+    "memory, tree, 1,000,000 × 28": lambda: memory("trees", (10 * N, 28), []),
+    "memory, tree, 1,000,000 × 28, float32": lambda: memory("trees", (10 * N, 28), [], singles),
+    "memory, boosting, 1,000,000 rows, float32": lambda: memory(
+        "boosters", (10 * N, 28), BOOSTERS, singles
+    ),
+    "memory, sparse tree of depth 20": lambda: memory("trees", (N,), SKLEARN, sparse, depth=20),
     "start, a textbook table": lambda: first_and_later(
         "import treefold as t; t.to_text(t.fit(t.cart(), t.load_sample('penguins')))"
     ),

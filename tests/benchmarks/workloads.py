@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import random_array
 from sklearn.datasets import make_classification, make_friedman1
 
 from tests.support import FOLDERS
@@ -51,6 +52,19 @@ def _classes(rows, columns, count):
         rows, columns, n_informative=columns // 2, n_classes=count, random_state=0
     )
     return _for_training(np.ascontiguousarray(x), y)
+
+
+def singles(*shape):
+    return _for_training(classes(*shape).x.astype(np.float32), classes(*shape).y)
+
+
+@cache
+def sparse(rows=100_000, columns=50_000, density=0.001):
+    """The class is the sign of a noisy sum over a tenth of the columns."""
+    random = np.random.default_rng(0)
+    x = random_array((rows, columns), density=density, format="csr", rng=random, dtype=np.float32)
+    effects = random.normal(size=columns) * (random.random(columns) < 0.1)
+    return _for_training(x, (x @ effects + random.normal(0, 0.3, rows) > 0).astype(int))
 
 
 def friedman(rows):

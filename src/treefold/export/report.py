@@ -207,5 +207,5 @@ def _complete_features(training: Dataset[Label] | None) -> list[str]:
             f"rule_report: training must be a Dataset, not a {type(training).__name__}. Give the "
             "one that the tree was fitted to, or missing=False."
         )
-    columns = zip(training.schema.names, training.x, strict=True)
+    columns = zip(training.schema.names, training.matrix, strict=True)
     return [name for name, values in columns if not np.isnan(values).any()]

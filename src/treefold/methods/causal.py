@@ -48,7 +48,7 @@ def centred(
     sizes = 2 * _LEAST, math.ceil(_LEAST / min(share, 1 - share))
     for name, y, size in zip(effect.columns, data.target.T, sizes, strict=True):
         if (key := f"expected {name}") not in extra:
-            plain = Dataset[float](Schema(data.schema.features, name), data.x, y, data.weights)
+            plain = Dataset[float](Schema(data.schema.features, name), data.matrix, y, data.weights)
             learner = _subsampled(CausalForest(cart(min_leaf=size), trees, seed=seed), data)
             found = out_of_bag(learner(plain, run or Run()), plain)
             extra[key] = np.full(len(y), np.average(y, weights=data.weights))
@@ -84,9 +84,7 @@ class CausalForest:
         sample = 0.5 if self.sample is None else self.sample
         random_forest(honest(self.learner), trees=self.trees, sample=sample, seed=self.seed)
         if sample > 0.5 or self.centre not in (True, False):
-            raise StrategyError(
-                f"{self!r} needs a sample up to 0.5, and centre True or False."
-            )
+            raise StrategyError(f"{self!r} needs a sample up to 0.5, and centre True or False.")
 
     def __call__(self, data: Dataset[L], run: Run, /) -> Forest[L]:
         _checked(data)

@@ -13,7 +13,7 @@ from treefold.criteria import Criterion
 from treefold.criteria.regression import weighted_quantile
 from treefold.data.building import dataset
 from treefold.data.dataset import Dataset
-from treefold.data.encoding import Table, conform, encode
+from treefold.data.encoding import Table, conform, encode_as_held
 from treefold.data.roles import Values
 from treefold.data.schema import Label, Schema
 from treefold.data.splitting import train_test_split
@@ -142,7 +142,10 @@ class _BoostingEstimator(Ensemble, Constrained):
             return None
         if X is None or y is None:
             raise DataError("A validation set needs both X_val and y_val. Give the other too.")
-        x, target = encode_as_held(self._by_position(X, schema.names), schema), column_or_1d(y, warn=True)
+        x, target = (
+            encode_as_held(self._by_position(X, schema.names), schema),
+            column_or_1d(y, warn=True),
+        )
         if x.shape[1] != len(target):
             raise DataError(
                 f"X_val has {x.shape[1]:,} rows but y_val has {len(target):,}. Match them."
