@@ -4,7 +4,7 @@ from treefold.methods.causal import CausalForest, causal_forest, centred
 from treefold.methods.effect import Effect
 from treefold.methods.effect_intervals import effect_intervals
 from treefold.methods.honest import honest
-from treefold.methods.log_rank import log_rank
+from treefold.methods.log_rank import LogRank
 from treefold.methods.several import Several
 from treefold.methods.survival import Curve, Survival, predict_survival
 from treefold.methods.survival_metrics import Brier, brier_scores, concordance
@@ -15,6 +15,7 @@ __all__ = [
     "CausalForest",
     "Curve",
     "Effect",
+    "LogRank",
     "QiniCurve",
     "Several",
     "Survival",
@@ -24,7 +25,6 @@ __all__ = [
     "concordance",
     "effect_intervals",
     "honest",
-    "log_rank",
     "predict_survival",
     "qini",
     "qini_curve",

@@ -16,6 +16,9 @@ OfRuns: TypeAlias = Callable[[Rows, Ints], Floats]
 AsCuts: TypeAlias = Callable[[OfRuns], Floats]
 """Lines up the rows of some candidates for such a function, and picks out their scores."""
 
+Divisions: TypeAlias = Callable[[Ints], Iterator[tuple[Rows, Ints]]]
+"""From some candidates' positions to their `divisions`."""
+
 
 @attrs.frozen(eq=False)
 class Sums:
@@ -48,7 +51,7 @@ class Candidates:
     _known: Sums
     _left_out: Sums | None
     _column: Column | None
-    _partitions: Callable[[Ints], Iterator[tuple[Rows, ...]]]
+    _divisions: Divisions
     numeric: bool
     """Whether these are thresholds, not categories."""
     _as_cuts: AsCuts | None = None
@@ -105,7 +108,12 @@ class Candidates:
     @property
     def partitions(self) -> Iterator[tuple[Rows, ...]]:
         """The raw rows of each branch, one candidate after another. Slow."""
-        return self._partitions(np.arange(len(self)))
+        return (branches_of(rows, own) for rows, taken in self.divisions for own in taken)
+
+    @property
+    def divisions(self) -> Iterator[tuple[Rows, Ints]]:
+        """The same in batches that divide the same rows: those, and (candidate, row) branches."""
+        return self._divisions(np.arange(len(self)))
 
     def of_parent(self, formula: Callable[[Floats], Floats]) -> Floats:
         """`formula(parent)`, worked out once for all the candidates that share a parent."""
@@ -128,6 +136,11 @@ class Candidates:
         return per_run.copy() if one_each else per_run.repeat(self._runs, axis=-1)
 
 
+def branches_of(rows: Rows, taken: Ints) -> tuple[Rows, ...]:
+    """The rows of each branch that some row takes."""
+    return tuple(rows[taken == branch] for branch in np.bincount(taken).nonzero()[0])
+
+
 def scores_as_cuts(candidates: Candidates, of_runs: OfRuns) -> Floats | None:
     """The candidates' scores, if each is a cut in some order of its rows."""
     return None if candidates._as_cuts is None else candidates._as_cuts(of_runs)
@@ -143,7 +156,7 @@ def some_of(candidates: Candidates, chosen: Ints) -> Candidates:
         runs=np.ones(len(chosen), np.int64),
         known=candidates._known.take(runs),
         left_out=left_out and left_out.take(runs),
-        partitions=lambda positions: candidates._partitions(chosen[positions]),
+        divisions=lambda positions: candidates._divisions(chosen[positions]),
         as_cuts=as_cuts and (lambda of_runs: as_cuts(of_runs)[chosen]),
     )
 
@@ -154,8 +167,8 @@ def for_outcome(candidates: Candidates, name: str, statistics: slice) -> Candida
     def own(sums: Sums) -> Sums:
         return attrs.evolve(sums, statistics=sums.statistics[..., statistics, :])
 
-    def partitions(positions: Ints) -> Iterator[tuple[Rows, ...]]:
-        return (tuple(r.of(name) for r in each) for each in candidates._partitions(positions))
+    def divisions(positions: Ints) -> Iterator[tuple[Rows, Ints]]:
+        return ((rows.of(name), taken) for rows, taken in candidates._divisions(positions))
 
     left_out, as_cuts = candidates._left_out, candidates._as_cuts
     return attrs.evolve(
@@ -163,6 +176,6 @@ def for_outcome(candidates: Candidates, name: str, statistics: slice) -> Candida
         branches=own(candidates._branches),
         known=own(candidates._known),
         left_out=left_out and own(left_out),
-        partitions=partitions,
+        divisions=divisions,
         as_cuts=as_cuts and (lambda runs: as_cuts(lambda rows, at: runs(rows.of(name), at))),
     )

@@ -8,9 +8,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treefold._basics.arrays import Floats
+from treefold._basics.arrays import Floats, Ints
 from treefold._checks.parts import blaming, keywords_wanted, shaped
-from treefold.criteria.candidates import Candidates
+from treefold.criteria.candidates import Candidates, branches_of
 from treefold.criteria.rows import Rows, Statistics
 from treefold.data.schema import Label, Task
 from treefold.errors import StrategyError
@@ -231,12 +231,17 @@ class PartitionScore(Criterion):
     def formula(self, branches: Sequence[Rows], /) -> float:
         """From the rows of each branch to one number."""
 
+    def divided(self, rows: Rows, taken: Ints) -> ArrayLike:
+        """The `formula` of each of (candidate, row) branch numbers. Override it to share work."""
+        each = (blaming(self, self.formula, branches_of(rows, own)) for own in taken)
+        return [shaped(self, score, (), "one number") for score in each]
+
     def score(self, candidates: Candidates) -> Floats:
         scores = [
-            shaped(self, blaming(self, self.formula, branches), (), "one number")
-            for branches in candidates.partitions
+            shaped(self, blaming(self, self.divided, rows, taken), taken.shape[:1], _PER_CANDIDATE)
+            for rows, taken in candidates.divisions
         ]
-        return candidates.discounted(np.array(scores))
+        return candidates.discounted(np.concatenate(scores))
 
 
 def _one_candidate(criterion: Criterion, sums: ArrayLike, *axes: str) -> Floats:

@@ -91,7 +91,7 @@ def _score_alike(level: Level, job: Job, block: Block, chosen: Ints) -> None:
             bounds[low - 1 : high], start
         )
         shared = block.shared.take(chosen[low - 1 : high], axis=0)
-        rows = partial(_partitions, level, job, block, own)
+        rows = partial(_divisions, level, job, block, own)
         cuts = partial(_some_cuts, every_cut, slice(start, start + step)) if in_order else None
         candidates = plan.scorer.candidates(branches, runs, shared, feature, rows, cuts)
         state = shared[:, 2 * block.below.shape[1] :].T.repeat(runs, axis=1)
@@ -113,21 +113,20 @@ def transpose_branches(below: Floats, above: Floats, chosen: Ints, branches: Flo
                 lower[place], upper[place] = below[some[place], number], above[some[place], number]
 
 
-def _partitions(
+def _divisions(
     level: Level, job: Job, block: Block, places: Ints, positions: Ints
-) -> Iterator[tuple[Rows, ...]]:
-    """The raw rows of each branch of some candidates."""
+) -> Iterator[tuple[Rows, Ints]]:
+    """The raw rows of each slot of some candidates, and the (candidate, row) branches."""
     plan, entries = level.plan, level.entries
     step = max(_MOST_ENTRIES // int(entries.sizes.max()), 1)
     for first in range(0, len(positions), step):
         found = described(plan, job, block, places[positions[first : first + step]])
         nodes, taken = found.splits["node"], branches_taken(plan.columns, entries, found)
-        for node, branch in zip(
-            nodes, np.split(taken, entries.sizes[nodes].cumsum()), strict=False
-        ):
-            rows, weights = entries.at(node)
-            masks = (branch == each for each in np.bincount(branch + 1)[1:].nonzero()[0])
-            yield tuple(Rows(plan.data, rows[mask], weights[mask]) for mask in masks)
+        firsts = np.flatnonzero(np.diff([nodes, found.splits["feature"]], prepend=-1).any(axis=0))
+        ends = offsets(entries.sizes[nodes])[firsts[1:]]
+        for node, own in zip(nodes[firsts], np.split(taken, ends), strict=True):
+            (rows, weights), known = entries.at(node), own[: entries.sizes[node]] >= 0
+            yield Rows(plan.data, rows[known], weights[known]), own.reshape(-1, len(rows))[:, known]
 
 
 def _main_direction(tallies: Floats, sizes: Ints) -> Floats:

@@ -1,6 +1,6 @@
 """A criterion as the engine calls it: natively where it can be traced, and otherwise in NumPy."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
@@ -9,8 +9,8 @@ import numpy as np
 
 from treefold._basics.arrays import Bools, Floats, Ints
 from treefold._checks.parts import blaming, decided, shaped
-from treefold.criteria import Candidates, Criterion, Rows
-from treefold.criteria.candidates import AsCuts, some_of
+from treefold.criteria import Candidates, Criterion
+from treefold.criteria.candidates import AsCuts, Divisions, some_of
 from treefold.criteria.layout import ROWS
 from treefold.criteria.native import traced
 from treefold.data.advice import warn
@@ -24,7 +24,6 @@ from treefold.hooks import every_branch
 from treefold.tracing import Record, Untraceable
 
 R = TypeVar("R")
-Partitions = Callable[[Ints], Iterator[tuple[Rows, ...]]]
 
 
 class Disagreement(Exception):
@@ -77,13 +76,13 @@ class Scorer:
         return features if self.by_feature else categorical.astype(np.int64)
 
     def candidates(
-        self, branches: Floats, runs: Ints, shared: Floats, feature: int, partitions: Partitions,
+        self, branches: Floats, runs: Ints, shared: Floats, feature: int, divisions: Divisions,
         as_cuts: AsCuts | None = None,
     ) -> Candidates:  # fmt: skip
         """From (branch, tally, candidate), and the (run, number) that each run of them shares."""
         layout, column = self.objective.layout, self.features[feature]
         if isinstance(self.objective, Gradients):
-            partitions = as_cuts = partial(refuse_raw_rows, self.objective.criterion)
+            divisions = as_cuts = partial(refuse_raw_rows, self.objective.criterion)
         shared = np.asfortranarray(shared)
         leaves_out = self.blend and shared[:, layout.width + ROWS].any()
         return Candidates(
@@ -92,7 +91,7 @@ class Scorer:
             layout.sums(shared[:, : layout.width].T),
             layout.sums(shared[:, layout.width : 2 * layout.width].T) if leaves_out else None,
             column if self.by_feature else None,
-            partitions,
+            divisions,
             type(column) is not Categorical,
             as_cuts,
         )

@@ -40,7 +40,7 @@ def rescored(plan: Plan, found: Found, impurity: Floats) -> Floats:
     return gains
 
 
-def _no_rows(positions: Ints) -> Iterator[tuple[Rows, ...]]:
+def _no_rows(positions: Ints) -> Iterator[tuple[Rows, Ints]]:
     raise Disagreement  # a formula that was traced did not ask for them then
 
 

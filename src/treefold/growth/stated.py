@@ -23,9 +23,8 @@ def stated_candidate(level: Level, rule: Rules) -> tuple[Candidates, Ints]:
     add_terms(level.seen.terms, np.arange(len(taken)), owners, tallies)
     filled = tallies[:count, ROWS].nonzero()[0]
 
-    def partitions(positions: Ints) -> Iterator[tuple[Rows, ...]]:
-        rows, weights = level.entries.at(0)
-        yield tuple(Rows(data, rows[taken == b], weights[taken == b]) for b in filled)
+    def divisions(positions: Ints) -> Iterator[tuple[Rows, Ints]]:
+        yield Rows(data, *level.entries.at(0))[taken >= 0], taken[None, taken >= 0]
 
     candidates = Candidates(
         layout.sums(tallies[filled, :, None]),
@@ -33,7 +32,7 @@ def stated_candidate(level: Level, rule: Rules) -> tuple[Candidates, Ints]:
         layout.sums(tallies[filled].sum(axis=0)[:, None]),
         layout.sums(tallies[count, :, None]) if tallies[count, ROWS] else None,
         data.schema.features[rule.feature[0]],
-        partitions,
+        divisions,
         not np.isnan(rule.threshold[0]),
     )
     return candidates, filled

@@ -14,9 +14,11 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import attrs
 import numpy as np
 
-from treefold.criteria import Rows, cut_score, divide
+from treefold import StrategyError
+from treefold.criteria import CutScore, Rows, divide
 from treefold.estimators import Bools, Floats, Ints
 
 ROUNDING = 1e-10
@@ -111,32 +113,53 @@ def _of_lines(time: Floats, event: Floats, weight: Floats) -> Floats:
     return divide(excess**2, variance * (variance > ROUNDING * bound))
 
 
-def _of_branches(branches: Sequence[Rows]) -> float:
-    """The statistic of any number of groups, from its definition."""
-    time, event = np.concatenate([rows.target for rows in branches]).T
-    weight = np.concatenate([rows.weight for rows in branches])
+def _of_groups(observed: Floats, group: Ints) -> tuple[Floats, Floats]:
+    """Each group's O − E, and their covariances."""
+    time, event, weight = observed
     times, slot = np.unique(time, return_inverse=True)
-    slot += len(times) * np.arange(len(branches)).repeat(list(map(len, branches)))
-    events, survivors = _tallied(slot, event, weight, (len(branches), len(times)))
+    shape = int(group.max()) + 1, len(times)
+    events, survivors = _tallied(group * len(times) + slot, event, weight, shape)
     each, spread = events + survivors, _spread(events.sum(axis=0), survivors.sum(axis=0))
     excess = (events - each * events.sum(axis=0) / each.sum(axis=0)).sum(axis=1)
-    shared = (each * spread) @ each.T
-    covariance = np.diag(shared.sum(axis=1)) - shared
-    return float(excess @ np.linalg.lstsq(covariance, excess, ROUNDING)[0])
+    shared = np.einsum("gt,ht->gh", each * spread, each) * (1 - np.eye(len(each)))
+    return excess, np.diag(shared.sum(axis=1)) - shared
 
 
-@cut_score(partition=_of_branches)
-def log_rank(rows: Rows, starts: Ints) -> Floats:
+@attrs.frozen
+class LogRank(CutScore):
     """The χ² of the log-rank test between the branches, which splits a `Survival` target.
 
     >>> from treefold import dataset, gain
     >>> from treefold.targets import Survival
     >>> table = {"dose": [1, 1, 2, 2], "days": [3, 5, 8, 9], "died": [1, 1, 1, 0]}
-    >>> data = dataset(table, Survival("days", "died"))
-    >>> round(gain(log_rank, data, "dose").score, 3)
+    >>> round(gain(LogRank(), dataset(table, Survival("days", "died")), "dose").score, 3)
     2.882
     """
-    (time, event), weight, scores = rows.target.T, rows.weight, np.zeros(len(rows))
-    for cells, real in padded(starts):
-        scores[cells] = _of_lines(time[cells], event[cells], weight[cells] * real)
-    return scores[:-1]
+
+    def cuts(self, rows: Rows, starts: Ints) -> Floats:
+        (time, event, weight), scores = _observed(rows), np.zeros(len(rows))
+        for cells, real in padded(starts):
+            scores[cells] = _of_lines(time[cells], event[cells], weight[cells] * real)
+        return scores[:-1]
+
+    def formula(self, branches: Sequence[Rows], /) -> float:
+        group = np.arange(len(branches)).repeat(list(map(len, branches)))
+        excess, covariance = _of_groups(np.hstack(list(map(_observed, branches))), group)
+        return float(excess @ np.linalg.pinv(covariance, ROUNDING) @ excess)
+
+    def divided(self, rows: Rows, taken: Ints) -> Floats:
+        """Rows that no candidate parts, such as those of a category, are tallied once for all."""
+        ways = np.ascontiguousarray(taken.T).view(f"V{len(taken) * taken.itemsize}").ravel()
+        _, firsts, group = np.unique(ways, return_index=True, return_inverse=True)
+        excess, covariance = _of_groups(_observed(rows), group)
+        members = 1.0 * (taken[:, None, firsts] == np.arange(taken.max())[:, None])  # but the last
+        inverse = np.linalg.pinv(members @ covariance @ members.mT, ROUNDING, hermitian=True)
+        sums = members @ excess[:, None]
+        return np.asarray(sums.mT @ inverse @ sums).ravel()
+
+
+def _observed(rows: Rows) -> Floats:
+    """(3, row): the time, event and weight."""
+    if (target := rows.target).shape[1:] != (2,):
+        raise StrategyError(f"LogRank() needs a Survival target, not {rows.schema.target!r}.")
+    return np.array([*target.T, rows.weight])

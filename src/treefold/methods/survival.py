@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from treefold import DataError, Forest, Label, Table, Tree
 from treefold.criteria import Rows
 from treefold.estimators import Bools, Estimator, Floats, leaf_means
-from treefold.methods.log_rank import kaplan_meier, life_table, log_rank, padded
+from treefold.methods.log_rank import LogRank, kaplan_meier, life_table, padded
 from treefold.methods.survival_metrics import checked_times, concordance
 
 _KNOTS = 32
@@ -84,7 +84,7 @@ class Survival(Estimator[Curve]):
     occurred: Label | None = None
     baseline: tuple[tuple[float, float], ...] = attrs.field(default=(), repr=False, kw_only=True)
 
-    criterion = log_rank
+    criterion = LogRank()
     metrics = (concordance,)
     min_leaf = 7
 
@@ -105,6 +105,7 @@ class Survival(Estimator[Curve]):
 
     def suited(self, rows: Rows) -> Self:
         (time, event), labels = self.target(rows).T, rows.of(self.event).classes
+        values = ", ".join(map(repr, labels[:5])) + ", …" * (len(labels) > 5)
         if time.min() < 0:
             raise DataError(
                 f"The time {self.time!r} is {time.min():g} at position "
@@ -112,15 +113,14 @@ class Survival(Estimator[Curve]):
             )
         if self.occurred is None and not {*map(_plain, labels)} <= {"0", "1"}:
             raise DataError(
-                f"The event {self.event!r} has the values {list(labels)!r:.80}, not 0 and 1. Say "
-                f"which is the event, as in Survival(…, occurred={labels[-1]!r})."
+                f"The event {self.event!r} has the values {values}, not 0 and 1. Say which means "
+                "the event, as in Survival(…, occurred='dead'), or occurred=2 for R's 1 and 2."
             )
         times, events, survivors, *_ = life_table(time, event, rows.weight)
         if not len(steps := np.flatnonzero(events)):
             raise DataError(
-                f"{self.event!r} has no events: no row that has weight is "
-                f"{1 if self.occurred is None else self.occurred!r}. Its values are "
-                f"{list(labels)!r:.80}. Give rows with events, or name their label with occurred=."
+                f"{self.event!r} has no events in rows that have weight. Its values are {values}. "
+                "Give some rows with events, or say which value means one with occurred=."
             )
         hazard = (events[steps] / (events + survivors)[steps]).cumsum()
         below = events[steps].cumsum()

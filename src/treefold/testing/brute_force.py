@@ -46,9 +46,9 @@ def candidates_of(
         sizes = members @ data.weights, members.sum(axis=-1, dtype=np.float64)
         return Sums(*map(read_only, (totals, *sizes)))
 
-    def partitions(chosen: Ints) -> Iterator[tuple[Rows, ...]]:
-        for branches in sides.swapaxes(0, 1)[chosen]:
-            yield tuple(Rows(data, np.flatnonzero(side), data.weights[side]) for side in branches)
+    def divisions(chosen: Ints) -> Iterator[tuple[Rows, Ints]]:
+        rows = Rows(data, np.flatnonzero(~left_out), data.weights[~left_out])
+        yield rows, sides[1, chosen][:, ~left_out].astype(np.intp)
 
     return Candidates(
         branches=sums(sides),
@@ -56,7 +56,7 @@ def candidates_of(
         known=sums(~left_out[None]),
         left_out=sums(left_out[None]) if left_out.any() else None,
         column=column,
-        partitions=partitions,
+        divisions=divisions,
         numeric=not isinstance(column, Categorical),
     )
 
