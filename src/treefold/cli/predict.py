@@ -2,10 +2,13 @@
 
 import argparse
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 import attrs
+import numpy as np
 
+from treefold._basics.arrays import Array
 from treefold.cli.output import UsageError, check_destination, complain, write
 from treefold.cli.reading import reading_options
 from treefold.data.files.opening import Dialect, open_table
@@ -14,6 +17,9 @@ from treefold.data.files.sheet import Sheet, as_labels, following, header_of
 from treefold.data.schema import Label, Numeric
 from treefold.data.sources import Source
 from treefold.export.files import load
+from treefold.inspection.outputs import output_names
+from treefold.metrics.applying import is_of_classes
+from treefold.model.ensembles import Boosted, Model
 from treefold.prediction.offsets import offset_of
 from treefold.prediction.predict import predict, predict_proba
 from treefold.prediction.routing import used_features
@@ -27,7 +33,7 @@ _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]|^\s|\s$|^$')
 def run(options: argparse.Namespace) -> None:
     check_destination("--output", options.output, options.model, options.file)
     model = load(options.model)
-    if options.probabilities and not model.classes:
+    if options.probabilities and not is_of_classes(model.schema):
         raise UsageError("The model predicts numbers, not classes. Leave --probabilities out.")
     file = open_table(options.file, Dialect(**reading_options(options)))
     schema, needed = model.schema, set(used_features(model))
@@ -35,20 +41,34 @@ def run(options: argparse.Namespace) -> None:
         schema = attrs.evolve(schema, features=(*schema.features, Numeric(offset)))
         needed.add(offset)
     table = following(file, schema, needed)
-    predictions = predict(model, table, unseen=options.unseen).tolist()
-    fields = {label: csv_field(label) for label in model.classes}
-    columns: list[Iterable[str]] = [map(fields.__getitem__ if fields else repr, predictions)]
-    header = ["prediction"]
+    named = list(_predictions(model, predict(model, table, unseen=options.unseen)))
     if isinstance(file, Sheet):
         file.warn_of_totals()
         if not options.keep:
             _warn_of_blank_rows(file)
     if options.probabilities:
-        header += [csv_field(f"probability_{label}") for label in model.classes]
-        columns += [map(repr, shares) for shares in predict_proba(model, table).T.tolist()]
-    kept = _kept(file, options.keep)
-    header, columns = [*map(csv_field, kept), *header], [*kept.values(), *columns]
-    write("\n".join(map(",".join, [header, *zip(*columns, strict=True)])), options.output)
+        named += _probabilities(model, predict_proba(model, table))
+    names, columns = zip(*_kept(file, options.keep).items(), *named, strict=True)
+    lines = [map(csv_field, names), *zip(*columns, strict=True)]
+    write("\n".join(map(",".join, lines)), options.output)
+
+
+def _predictions(model: Model[Label], found: Array) -> Iterator[tuple[str, Iterable[str]]]:
+    """The column `prediction`, or one for each output."""
+    columns, names = np.atleast_2d(found.T), ["prediction"]
+    if found.ndim > 1:
+        outputs = dict(model.outputs) if isinstance(model, Boosted) else {}
+        own = [*outputs, *(column.name for column in model.schema.outcomes)]
+        names = [f"prediction_{name}" for name in own]
+    field = repr if found.dtype.kind == "f" else lru_cache(None, typed=True)(csv_field)
+    for name, column in zip(names, columns.tolist(), strict=True):
+        yield name, map(field, column)
+
+
+def _probabilities(model: Model[Label], found: Array) -> Iterator[tuple[str, Iterable[str]]]:
+    shares = np.hstack(found) if isinstance(found, list) else found
+    for name, column in zip(output_names(model, shares.shape[1]), shares.T.tolist(), strict=True):
+        yield f"probability_{name}", map(repr, column)
 
 
 def _kept(file: Sheet | Source, names: Iterable[str]) -> dict[str, Iterable[str]]:

@@ -6,15 +6,55 @@ import attrs
 import numpy as np
 
 from treefold._basics.arrays import Floats
-from treefold.data.schema import Column, Label, Numeric
+from treefold.data.estimator import Estimator
+from treefold.data.schema import Column, Label, Numeric, Schema
 from treefold.errors import FormatError
+from treefold.export.saved.estimators import Unknown
+from treefold.inspection.outputs import node_predictions
 from treefold.model.costs import TIE, cost_matrix
-from treefold.model.ensembles import Boosted, Model
+from treefold.model.ensembles import Boosted, Forest, Model
+from treefold.model.flat import Flat
 from treefold.model.nodes import Leaf
-from treefold.model.tree import Tree
+from treefold.model.tree import Tree, flat_form, packed_tree
 from treefold.prediction.links import require_one_output
 from treefold.prediction.offsets import offset_of
+from treefold.prediction.predictor import can_blend
 from treefold.prediction.routing import trees_of, used_features
+
+
+def exportable(model: Model[Label], export: str) -> Model[Label]:
+    """The model itself, or under an estimator the regression model that predicts as it does.
+
+    There is one if a leaf predicts one number, and either nothing is averaged or the estimator
+    keeps the default `predictions`, which are the estimates themselves.
+    """
+    trees = trees_of(model)
+    if (estimator := model.schema.estimator) is None:
+        return model
+    if isinstance(estimator, Unknown):
+        estimator.predictions()  # which says how to load it
+    numbers = [own for own in map(node_predictions, trees) if own is not None]
+    if not numbers or not all(np.isfinite(own).all() for own in numbers):
+        raise FormatError(
+            f"{export} needs one finite number in each leaf, which {estimator!r:.80} does not "
+            "give. Deploy the model with save and load."
+        )
+    is_averaged = len(trees) > 1 or can_blend(trees[0])
+    if is_averaged and type(estimator).predictions is not Estimator.predictions:
+        raise FormatError(
+            f"{export} would average the leaves' predictions, but {estimator!r:.80} makes its own "
+            "from their mean estimates. Export one tree that does not blend missing values, or "
+            "deploy the model with save and load."
+        )
+    schema: Schema[Label] = Schema(model.schema.features, model.schema.target)
+    plain = [_predicting(tree, own, schema) for tree, own in zip(trees, numbers, strict=True)]
+    return plain[0] if isinstance(model, Tree) else Forest(tuple(plain))
+
+
+def _predicting(tree: Tree[Label], numbers: Floats, schema: Schema[Label]) -> Tree[Label]:
+    flat, unknown = flat_form(tree), np.full((len(numbers), 2), np.nan)
+    summaries = flat.summaries._replace(value=numbers.copy(), target=unknown)
+    return packed_tree(Flat(flat.rules, summaries), schema)
 
 
 def summands(model: Model[Label]) -> tuple[Tree[Label], ...]:

@@ -14,7 +14,7 @@ from treefold.export.conditions import Categories, Condition, condition_text, na
 from treefold.model.nodes import Leaf, Node, children
 from treefold.model.summary import Summary
 from treefold.model.tree import Tree
-from treefold.model.wording import label_text
+from treefold.model.wording import estimate_text, label_text
 from treefold.prediction.one_row import leaf_shares
 
 MOST_CONDITIONS = 50
@@ -28,7 +28,7 @@ class Rule(Generic[L_co]):
 
     Attributes:
         conditions: One for each feature on the way to the leaf, in the order first asked.
-        value: The leaf's class or number.
+        value: The leaf's class, number or estimator's value.
         support: The leaf's share of the training weight.
         confidence: The probability of `value` at the leaf; None for regression.
         summary: The leaf's training rows.
@@ -80,17 +80,23 @@ class RuleSet(Tabular, Generic[L_co]):
     def _columns(self, short: Abridger) -> Mapping[str, Sequence[object]]:
         columns: dict[str, Sequence[object]] = {
             "if": [self._premise(rule, short) for rule in self],
-            "then": [short.name(r.value) if isinstance(r.value, str) else r.value for r in self],
+            "then": [self._plain(rule.value, short) for rule in self],
             "rows": [rule.summary.rows for rule in self],
             "support": [rule.support for rule in self],
         }
         if self.schema.classes:
             columns["confidence"] = [rule.confidence for rule in self]
-        else:
+        elif self.schema.estimator is None:
             columns["spread"] = [rule.summary.spread for rule in self]
         if any(blended := [_blended_text(rule, short) for rule in self]):
             columns["blended"] = blended
         return columns
+
+    def _plain(self, value: Label, short: Abridger) -> Label:
+        """A cell that any data frame can hold."""
+        if self.schema.estimator is not None and not isinstance(value, float):
+            value = estimate_text(value, self.schema, 6)
+        return short.name(value) if isinstance(value, str) else value
 
     def __str__(self) -> str:
         return self.to_text()
@@ -109,12 +115,14 @@ class RuleSet(Tabular, Generic[L_co]):
 
     def _line(self, rule: Rule[Label], short: Abridger) -> str:
         figures = [f"support {rule.support:.1%}"]
-        if rule.confidence is None:
-            value = short_number(float(rule.value))
+        target = short.name(label_text(self.schema.target))
+        if self.schema.estimator is not None:
+            outcome = f"estimate {short.name(estimate_text(rule.value, self.schema))}"
+        elif rule.confidence is None:
+            outcome = f"{target} = {short_number(float(rule.value))}"
         else:
-            value = short.name(label_text(rule.value))
+            outcome = f"{target} = {short.name(label_text(rule.value))}"
             figures.append(f"confidence {rule.confidence:.1%}")
-        outcome = f"{short.name(label_text(self.schema.target))} = {value}"
         return f"if {self._premise(rule, short)} then {outcome}  [{', '.join(figures)}]"
 
     def _notes(self) -> list[str]:

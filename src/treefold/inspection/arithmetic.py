@@ -129,7 +129,7 @@ def _best_rule(level: Level, feature: str) -> Rules:
 
 
 def _statistic_names(level: Level, candidate: Candidates) -> list[str]:
-    if level.plan.objective.criterion.statistics is not None:
+    if level.plan.objective.criterion.statistics is not None or level.plan.data.schema.outcomes:
         return [f"statistic {index}" for index in range(candidate.children.shape[1])]
     return list(map(label_text, level.plan.data.classes)) or ["Σw", "Σwd", "Σwd²"]
 

@@ -1,11 +1,12 @@
 """How two trees differ, in their rules and in what they predict."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import assert_never
+from typing import Any, assert_never
 
 import attrs
 import numpy as np
 
+from treefold._basics.arrays import Array
 from treefold._display.abridging import short_repr
 from treefold._display.table import Tabular
 from treefold._display.text import exact_number
@@ -13,11 +14,12 @@ from treefold._parallel.threads import started
 from treefold.data.encoding import Table, Unseen, encode
 from treefold.data.schema import Label, Schema
 from treefold.errors import DataError
+from treefold.metrics.applying import is_of_classes
 from treefold.model.ensembles import Model
 from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit, children
 from treefold.model.traversal import Address
 from treefold.model.tree import Tree, flat_form
-from treefold.model.wording import branch_conditions, label_text
+from treefold.model.wording import branch_conditions, estimate_text, label_text
 from treefold.prediction.batch import leaf_indices
 from treefold.prediction.predict import predict
 from treefold.prediction.routing import used_features
@@ -117,6 +119,8 @@ def _rule(node: Node[Label]) -> tuple[object, ...]:
 
 def _described(node: Node[Label], schema: Schema[Label]) -> str:
     if isinstance(node, Leaf):
+        if schema.estimator is not None:
+            return estimate_text(node.value, schema, 6)
         return label_text(node.value) if schema.classes else exact_number(float(node.value))
     conditions = branch_conditions(node, schema)
     missing = "blended" if node.missing == "blend" else conditions[node.missing]
@@ -127,6 +131,8 @@ def _described(node: Node[Label], schema: Schema[Label]) -> str:
 @attrs.frozen
 class ChangedRows(Tabular):
     """The positions of the rows on which two models disagree, and what each predicts.
+
+    A prediction of several outputs is a tuple.
 
     >>> print(ChangedRows((3,), ("yes",), ("no",)))
     row  before  after
@@ -162,12 +168,16 @@ def changed_rows(
     ChangedRows(rows=(8, 10), before=('yes', 'yes'), after=('no', 'no'))
     """
     old, new = (predict(model, table, unseen=unseen, threads=threads) for model in (before, after))
-    if before.schema.task != after.schema.task:
+    if is_of_classes(before.schema) != is_of_classes(after.schema):
         raise DataError("One model predicts classes and the other numbers. Compare two of a kind.")
     if old.shape != new.shape:
         raise DataError("The models have different outputs. Compare two of a kind.")
     rows = np.flatnonzero((old != new).any(axis=tuple(range(1, old.ndim))))
-    return ChangedRows(*(tuple(column.tolist()) for column in (rows, old[rows], new[rows])))
+    return ChangedRows(*map(_frozen, (rows, old[rows], new[rows])))
+
+
+def _frozen(array: Array) -> tuple[Any, ...]:
+    return tuple(map(_frozen, array) if array.ndim > 1 else array.tolist())
 
 
 def leaf_addresses(

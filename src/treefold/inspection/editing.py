@@ -12,7 +12,7 @@ from treefold.data.schema import L
 from treefold.errors import DataError
 from treefold.model.costs import cheapest, cost_matrix
 from treefold.model.nodes import Leaf, Node, as_leaf, children, with_children
-from treefold.model.summary import Summary, pooled
+from treefold.model.summary import Estimated, Summary, pooled
 from treefold.model.traversal import fold, subtree
 from treefold.model.tree import Tree
 from treefold.pruning.cutting import require_tree, with_root
@@ -33,7 +33,8 @@ def replace(tree: Tree[L], at: Sequence[int], node: Node[L]) -> Tree[L]:
     """The tree with `node` in place of the subtree at an address.
 
     The same rows come this way as before, so the new subtree's weights are scaled to the old one's
-    and blends above keep their proportions. The summaries above are added up again.
+    and blends above keep their proportions. The summaries above are added up again, but an
+    estimator's stay as they are, since they were made from those rows.
 
     >>> from treefold import fit, id3, load_sample, predict_one
     >>> tree = replace(fit(id3(), load_sample("weather")), (0,), Leaf("no"))
@@ -41,11 +42,12 @@ def replace(tree: Tree[L], at: Sequence[int], node: Node[L]) -> Tree[L]:
     'no'
     """
     old = node_at(tree, at)
-    Tree(node, tree.schema)  # refuses a node that does not fit, before its summary is used
+    alone = Tree(node, tree.schema)  # refuses a node that does not fit, before its summary is used
+    node = alone.root if (is_estimated := tree.schema.estimator is not None) else node
     if not len(at):
         return with_root(tree, node)
     new = _weighing_as(old.summary, node, tree.classes)
-    alike = _same_rows(old, new, tree.classes)
+    alike = is_estimated or _same_rows(old, new, tree.classes)
     ancestors = accumulate(at[:-1], lambda above, i: children(above)[i], initial=tree.root)
     for parent, branch in reversed(list(zip(ancestors, at, strict=True))):
         below = [new if i == branch else child for i, child in enumerate(children(parent))]
@@ -92,6 +94,8 @@ def _weighing_as(place: Summary[L], root: Node[L], classes: tuple[L, ...]) -> No
 def _with_weight(node: Node[L], weight: float, classes: tuple[L, ...]) -> Summary[L]:
     """A node's summary at another weight, with its probabilities as they were."""
     summary = attrs.evolve(node.summary, weight=weight)
+    if isinstance(summary, Estimated):
+        return summary
     if not classes:  # `pooled` would take a hand-written whole number for a class
         return attrs.evolve(summary, value=cast(L, float(summary.value)), classes=())
     by_class = summary.shares

@@ -10,6 +10,7 @@ import numpy as np
 from treefold._basics.arrays import Floats, Ints
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform, encode_row
+from treefold.data.rows import every_row
 from treefold.data.schema import Categorical, L, Label, Schema
 from treefold.errors import DataError
 from treefold.inspection.editing import node_at, replace
@@ -29,6 +30,7 @@ from treefold.model.summary import Summary, empty_below
 from treefold.model.tree import Tree
 from treefold.prediction.routing import divide
 from treefold.pruning import CostComplexity, MaxLeaves, PrePruning, Pruner, ReducedError
+from treefold.pruning.resummarising import resummarised
 from treefold.pruning.training import Pruners, in_sequence
 
 AnySplit: TypeAlias = ThresholdSplit[L] | Split[L]
@@ -67,11 +69,20 @@ def force_split(
     node_at(tree, at)
     learner = learner_for(tree, learner)
     warn_of_constraints("force_split", learner)
-    everything = training_for(tree, learner, data).data
+    training = training_for(tree, learner, data)
+    everything = training.data
+
+    def refitted(whole: Tree[L], address: Sequence[int]) -> Node[L]:
+        """A node summed up with those above it, from which it may inherit estimates."""
+        return node_at(resummarised(whole, training, everywhere=True), address)
+
     here = _reaching(tree.root, at, everything)
     if not len(here):
         raise DataError(f"No row of the data reaches {tuple(at)}. Use replace for such a place.")
-    summary = training_for(tree, learner, here).summarise(np.arange(len(here)), here.weights)
+    if tree.schema.estimator is None:
+        summary = training_for(tree, learner, here).summarise(np.arange(len(here)), here.weights)
+    else:
+        summary = refitted(tree, at).summary
     split = _test(learner, here, summary, feature, threshold, groups)
     if missing is not None:
         split = attrs.evolve(split, missing=missing)
@@ -86,10 +97,23 @@ def force_split(
         share = float(rows.weights.sum() / everything.weights.sum())
         pruners = in_sequence([learner.tidy, learner.prune])
         local = [_local(pruner, stump, (*at, branch), share) for pruner in pruners]
+        if not _suffices(rows):
+            return refitted(stump, (*at, branch))
         return regrow(attrs.evolve(learner, tidy=None, prune=local), rows, len(at) + 1)
 
     scored = attrs.evolve(split, gain=score_split(learner, here, split))
     return replace(tree, at, with_children(scored, list(map(grown, range(len(children(split)))))))
+
+
+def _suffices(data: Dataset[Label]) -> bool:
+    """Whether a tree can grow from these rows alone. They may hold no event, or only one arm."""
+    if (estimator := data.schema.estimator) is None:
+        return True
+    try:
+        estimator.suited(rows := every_row(data))
+    except DataError:
+        return False
+    return not np.isnan(estimator.estimates(rows)).any()
 
 
 def _test(
@@ -101,7 +125,7 @@ def _test(
     groups: Iterable[Iterable[Label]] | None,
 ) -> AnySplit[L]:
     """The split as a stump whose leaves have the proportions to blend by."""
-    column, leaf = data.schema[feature], Leaf(summary.value)
+    column, leaf = data.schema[feature], Leaf(summary.value, summary=summary)
     split: AnySplit[L] | None
     if isinstance(column, Categorical) and threshold is not None:
         raise DataError(f"Column {feature!r} has categories, so no threshold. Give groups=.")

@@ -9,6 +9,7 @@ from treefold._parallel.threads import Threads
 from treefold.data.encoding import Row, Unseen, encode_row, row_by_name
 from treefold.data.schema import L, Label, Schema
 from treefold.data.values import as_label, plain
+from treefold.errors import DataError
 from treefold.inspection.explanation_results import (
     Contribution,
     EnsembleExplanation,
@@ -16,6 +17,7 @@ from treefold.inspection.explanation_results import (
     Step,
     TreeExplanation,
 )
+from treefold.inspection.outputs import node_predictions, prediction_for
 from treefold.inspection.shap import has_blended_votes, shap_of_model
 from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.nodes import Leaf, Node, Split, children
@@ -23,7 +25,7 @@ from treefold.model.tree import Tree
 from treefold.model.wording import branch_conditions, in_order, is_presence_test, label_text
 from treefold.prediction.links import require_one_output
 from treefold.prediction.offsets import offsets_in
-from treefold.prediction.one_row import Values, row_matrix, row_outputs, row_prediction
+from treefold.prediction.one_row import Values, row_matrix, row_outputs
 from treefold.prediction.predictor import is_voted
 from treefold.prediction.routing import AnySplit, branch_shares, listed_branch, used_features
 
@@ -57,7 +59,7 @@ def explain(
         model = attrs.evolve(model, intercept=(start,), offset=None)
     values = encode_row(cells, model.schema, needed=needed, unseen=unseen)
     own = {name: _own_value(cells[name]) if v is None else v for name, v in values.items()}
-    prediction = row_prediction(model, values)
+    prediction = prediction_for(model, values)
     shares = tuple(row_outputs(model, values)[0].tolist()) if model.classes else ()
     if isinstance(model, Tree):
         return TreeExplanation(prediction, shares, tuple(_routes(model, values, own)), model.schema)
@@ -113,6 +115,11 @@ def _attribution(
     if isinstance(model, Forest) and has_blended_votes(model, x):
         model = attrs.evolve(model, voting="average")
     amounts, bases = shap_of_model(model, x, Threads())
+    if (estimator := model.schema.estimator) and node_predictions(model.trees[0]) is None:
+        raise DataError(
+            f"explain takes a forest that predicts one number, and that of {estimator!r:.80} does "
+            "not. Use shap_values, or explain one of its trees."
+        )
     output = model.classes.index(prediction) if model.classes else 0
     sign = 1.0
     if isinstance(model, Boosted) and model.link == "logit":
@@ -122,6 +129,8 @@ def _attribution(
 
 
 def _output_name(model: Forest[L] | Boosted[L], prediction: L) -> str:
+    if model.schema.estimator is not None:
+        return "prediction"
     subject = label_text(prediction if model.classes else model.schema.target)
     if isinstance(model, Boosted):
         names = {"identity": "", "log": "log of ", "logit": "log-odds of ", "softmax": "score of "}

@@ -14,7 +14,7 @@ from treefold._display.text import short_number
 from treefold.data.schema import Categorical, L_co, Label, Schema
 from treefold.model.nodes import Leaf
 from treefold.model.traversal import Address
-from treefold.model.wording import category_condition, label_text, value_text
+from treefold.model.wording import category_condition, estimate_text, label_text, value_text
 
 MOST_ROUTES = 5
 MOST_CONTRIBUTIONS = 10
@@ -185,7 +185,8 @@ def _sum_texts(amounts: Sequence[float]) -> list[str]:
 def _headline(
     prediction: Label, probabilities: Sequence[float], schema: Schema[Label], short: Abridger
 ) -> str:
-    line = f"{short.name(label_text(schema.target))}: {_outcome_text(prediction, schema, short)}"
+    subject = schema.target if schema.estimator is None else "prediction"
+    line = f"{short.name(label_text(subject))}: {_outcome_text(prediction, schema, short)}"
     if not schema.classes:
         return line
     return f"{line} (probability {_percent(probabilities[schema.classes.index(prediction)])})"
@@ -255,6 +256,8 @@ def _support_text(leaf: Leaf[Label], short: Abridger) -> str:
 
 
 def _outcome_text(value: Label, schema: Schema[Label], short: Abridger) -> str:
+    if schema.estimator is not None:
+        return short.passage(estimate_text(value, schema, 6))
     return short.name(label_text(value)) if schema.classes else f"{float(value):.12g}"
 
 

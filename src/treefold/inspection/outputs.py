@@ -1,17 +1,21 @@
 """What a model says of rows as (row, output) numbers, which can be averaged and explained."""
 
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from treefold._basics.arrays import Floats
 from treefold._checks.parts import blaming
+from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Label, Schema
-from treefold.errors import DataError
+from treefold.errors import DataError, FormatError
 from treefold.estimation.plain import estimator_of
 from treefold.metrics.applying import is_of_classes
 from treefold.model.ensembles import Boosted, Model
-from treefold.prediction.predict import predictions_from
+from treefold.model.tree import Tree
+from treefold.prediction.one_row import Values, row_matrix, row_prediction
+from treefold.prediction.predict import predict, predictions_from
+from treefold.prediction.walker import node_outputs
 
 
 def outputs_from(schema: Schema[Label], estimates: Floats, x: Floats) -> Floats:
@@ -26,6 +30,37 @@ def outputs_from(schema: Schema[Label], estimates: Floats, x: Floats) -> Floats:
             f"{estimator!r} predicts no numbers to average. Use permutation_importance."
         )
     return predictions.reshape(len(estimates), -1 if len(estimates) else 1).astype(np.float64)
+
+
+def outputs_of_nodes(tree: Tree[Label]) -> Floats:
+    """(node, output): what each node would say as a leaf. The estimator must read no features."""
+    estimates = node_outputs(tree)
+    if tree.schema.estimator is None:
+        return estimates
+    return outputs_from(tree.schema, estimates, np.empty((0, len(estimates))))
+
+
+def node_predictions(tree: Tree[Label]) -> Floats | None:
+    """What each node would predict as a leaf, if that is one number and the same for every row."""
+    if is_of_classes(tree.schema) or estimator_of(tree.schema).features:
+        return None
+    try:
+        outputs = outputs_of_nodes(tree)
+    except (DataError, FormatError):  # they are no numbers, or the estimator's code was not loaded
+        return None
+    return outputs[:, 0] if outputs.shape[1] == 1 else None
+
+
+def bare_rows(schema: Schema[Label], x: Floats) -> Dataset[Label]:
+    """Encoded (feature, row) cells as a table to predict."""
+    return Dataset(Schema(schema.features), x, np.zeros(x.shape[1]), np.ones(x.shape[1]))
+
+
+def prediction_for(model: Model[Label], row: Values) -> Any:
+    """What `predict_one` gives for an encoded row, under an estimator or not."""
+    if model.schema.estimator is None:
+        return row_prediction(model, row)
+    return predict(model, bare_rows(model.schema, row_matrix(model.schema, row))).tolist()[0]
 
 
 def output_names(model: Model[Label], count: int) -> tuple[Label, ...]:

@@ -14,7 +14,7 @@ from treefold.data.encoding import Table, Unseen, encode
 from treefold.data.schema import Categorical, Column, Label, Numeric, Schema, Time
 from treefold.data.sources import source_of
 from treefold.errors import DataError
-from treefold.inspection.outputs import output_names, outputs_from
+from treefold.inspection.outputs import bare_rows, output_names, outputs_from, outputs_of_nodes
 from treefold.inspection.shap_sums import Group, groups_of, shap_of_sum
 from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.tree import Tree, derived
@@ -103,14 +103,12 @@ def shap_of_model(model: Model[Label], x: Floats, threads: Threads) -> tuple[Flo
     if (estimator := model.schema.estimator) is not None and estimator.features:
         raise _not_a_sum(estimator)
     sums = derived(model, _sums_of)
-    width = 1 if isinstance(model, Boosted) else _outputs(trees_of(model)[0]).shape[1]
+    width = 1 if isinstance(model, Boosted) else outputs_of_nodes(trees_of(model)[0]).shape[1]
     parts = [shap_of_sum(groups, x, width, threads) for groups in sums]
     values = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
     base = np.concatenate([sum((g.expected for g in gs), np.zeros(width)) for gs in sums])
     if estimator is not None and x.shape[1]:
-        rows: Dataset[Label] = Dataset(
-            Schema(model.schema.features), x, np.zeros(len(values)), np.ones(len(values))
-        )
+        rows = bare_rows(model.schema, x)
         whole = outputs_from(model.schema, predict_estimates(model, rows), x)
         if not np.allclose(base + values.sum(axis=1), whole, 1e-9, 1e-9 * abs(whole).max()):
             raise _not_a_sum(estimator)
@@ -124,14 +122,6 @@ def _not_a_sum(estimator: object) -> DataError:
     )
 
 
-def _outputs(tree: Tree[Label]) -> Floats:
-    """(node, output): what each node would say as a leaf."""
-    estimates = node_outputs(tree)
-    if tree.schema.estimator is None:
-        return estimates
-    return outputs_from(tree.schema, estimates, np.empty((0, len(estimates))))
-
-
 def has_blended_votes(model: Model[Label], x: Floats) -> bool:
     """Whether some tree's vote on some row comes from a blend of leaves."""
     blending = filter(can_blend, trees_of(model)) if is_voted(model) else ()
@@ -142,9 +132,9 @@ def _sums_of(model: Model[Label]) -> Sequence[Sequence[Group]]:
     """The sums of trees that make the model's outputs: one, or one for each boosted score."""
     match model:
         case Tree():
-            return [groups_of([model], [_outputs(model)])]
+            return [groups_of([model], [outputs_of_nodes(model)])]
         case Forest():
-            output = node_votes if is_voted(model) else _outputs
+            output = node_votes if is_voted(model) else outputs_of_nodes
             return [groups_of(model.trees, [output(t) / len(model.trees) for t in model.trees])]
         case Boosted():
             count = len(model.intercept)

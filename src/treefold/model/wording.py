@@ -1,11 +1,12 @@
-"""A split's branches in the user's terms. Every view words them through here."""
+"""Branches and estimates in the user's terms. Every view words them through here."""
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import assert_never
 
 from treefold._display.abridging import Abridger
-from treefold._display.text import exact_number, exact_time, one_line
+from treefold._display.text import exact_number, exact_time, one_line, short_number
 from treefold.data.schema import Categorical, Column, Label, Schema, Time
 from treefold.model.nodes import Split, ThresholdSplit
 
@@ -22,6 +23,33 @@ def value_text(column: Column, value: Label) -> str:
     if isinstance(column, Categorical) or isinstance(value, str):
         return label_text(value)
     return exact_time(value) if isinstance(column, Time) else exact_number(value)
+
+
+def estimate_text(value: object, schema: Schema[Label], digits: int = 3) -> str:
+    """An estimator's value or prediction: `1.5`, `height 1.5, weight 15`, or as it formats itself.
+
+    A tuple's items go under their fields' names, or the targets' if there is one item for each.
+    """
+
+    def text(item: object) -> str:
+        if isinstance(item, float):
+            return short_number(item, digits)
+        if isinstance(item, tuple | list):
+            return f"({', '.join(map(text, item))})"
+        with suppress(TypeError, ValueError):  # it has no format of its own, or not that one
+            if not isinstance(item, Label) and (own := format(item, spec)) != spec:  # as a date's
+                return own
+        return str(item)
+
+    spec = f".{digits}g"
+    if not isinstance(value, tuple | list):
+        return one_line(text(value))
+    with suppress(TypeError, ValueError):
+        return one_line(format(value, spec))
+    targets = [column.name for column in schema.outcomes if type(value) in (tuple, list)]
+    if len(names := getattr(value, "_fields", targets)) != len(value):
+        return one_line(text(value))
+    return one_line(", ".join(map("{} {}".format, names, map(text, value))))
 
 
 def in_order(column: Column, values: Iterable[Label]) -> list[Label]:

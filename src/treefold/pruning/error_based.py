@@ -27,7 +27,7 @@ _MARGIN = 0.1 + _SMALL  # a simpler tree may make this many more estimated error
 class CollapseUnhelpful:
     """Makes a leaf of each subtree that does not lower the training error by more than `margin`.
 
-    The margin is a weight of misclassified rows, or for regression a sum of squares.
+    The margin is a weight of misclassified rows, a sum of squares, or of an estimator's risks.
 
     >>> from treefold import Leaf, Numeric, Schema, ThresholdSplit, prune
     >>> root = ThresholdSplit("x", 0, Leaf("a"), Leaf("a"))
@@ -67,8 +67,10 @@ class ErrorBased:
 
     def __call__(self, tree: Tree[L], training: Training[L]) -> Tree[L]:
         if not tree.classes:
+            target, estimator = tree.schema.target, tree.schema.estimator
+            what = f"the target is {estimator!r:.80}" if estimator else f"{target!r} is a number"
             raise StrategyError(
-                f"ErrorBased counts misclassified rows, but {tree.schema.target!r} is a number. "
+                f"ErrorBased counts misclassified rows, but {what}. "
                 "Use CostComplexity or ReducedError."
             )
         surgery = _Surgery(self, tree, training.data)

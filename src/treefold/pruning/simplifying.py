@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from toolz import groupby
 
-from treefold._basics.arrays import Bools
+from treefold._basics.arrays import Array, Bools
 from treefold._checks.parts import Decorated
 from treefold._checks.settings import whole
 from treefold.data.schema import L, Label
@@ -26,7 +26,7 @@ from treefold.model.nodes import (
 from treefold.model.summary import pooled
 from treefold.model.traversal import fold
 from treefold.model.tree import Tree, flat_form
-from treefold.pruning.cutting import cut, with_root
+from treefold.pruning.cutting import breadth_first, cut, with_root
 from treefold.pruning.flow import sibling_sums, upwards
 from treefold.pruning.training import Pruner, Training
 
@@ -67,6 +67,9 @@ class MaxLeaves:
 class MergeAlike:
     """Merges sibling leaves that predict the same value, and drops a split left with one branch.
 
+    Under an estimator it only makes a leaf of a split whose nodes all have one value, since the
+    estimates of merged branches would need their rows.
+
     >>> from treefold import Numeric, Schema, prune
     >>> root = ThresholdSplit("x", 0, Leaf("a"), ThresholdSplit("x", 1, Leaf("b"), Leaf("b")))
     >>> prune(Tree(root, Schema([Numeric("x")], "y", ["a", "b"])), MergeAlike()).root
@@ -74,13 +77,17 @@ class MergeAlike:
     """
 
     def __call__(self, tree: Tree[L], training: Training[L]) -> Tree[L]:
-        tree = cut(tree, _unanimous(flat_form(tree)))  # in a two-way tree this is usually all
+        flat = flat_form(tree)
+        if tree.schema.estimator is not None:
+            values = (node.summary.value for node in breadth_first(tree.root))
+            return cut(tree, _unanimous(flat, np.fromiter(values, object)))
+        tree = cut(tree, _unanimous(flat, flat.summaries.value))  # usually all, in a two-way tree
         return with_root(tree, fold(tree, _merged)) if _can_merge(flat_form(tree)) else tree
 
 
-def _unanimous(flat: Flat) -> Bools:
+def _unanimous(flat: Flat, values: Array) -> Bools:
     """The nodes whose every descendant has the node's own value."""
-    values, agreed = flat.summaries.value, np.ones(len(flat), np.bool_)
+    agreed = np.ones(len(flat), np.bool_)
     for level, below, counts in upwards(flat):
         differs = ~agreed[below] | (values[below] != values[level].repeat(counts))
         agreed[level] = sibling_sums(differs * 1.0, counts) == 0

@@ -1,12 +1,14 @@
 """The box of a split, a leaf or a folded stack."""
 
+import re
+
 from treefold._display.text import short_number
 from treefold.data.schema import Label
 from treefold.model.nodes import Leaf
 from treefold.model.summary import Summary
 from treefold.model.wording import label_text
 from treefold.prediction.routing import AnySplit
-from treefold.render.bars import class_bar, gauge
+from treefold.render.bars import class_bar, gauge, survival_curve
 from treefold.render.drawing import (
     LARGE,
     NOTHING,
@@ -31,6 +33,7 @@ from treefold.render.figures import (
     size_text,
     target_text,
 )
+from treefold.render.lettering import width_of
 from treefold.render.palette import INK, LINE, MUTED, PAPER, tint
 from treefold.render.scene import Scene
 from treefold.render.selection import Shown, summary_of
@@ -39,6 +42,8 @@ _ROOM = 190  # for a user's text, beyond which it is cut short
 _NARROWEST = 48
 _SHEET = 3  # how far each sheet of a stack shows behind the one above
 _LIT = 2.2
+_MOST_LINES = 6  # of an estimate
+_BREAK = re.compile(r"(?<=,) | (?=[-+−] )")  # after a comma, or before a term of a sum
 
 
 def card(scene: Scene, item: Shown, histogram: Drawing = NOTHING) -> Drawing:
@@ -54,10 +59,11 @@ def card(scene: Scene, item: Shown, histogram: Drawing = NOTHING) -> Drawing:
         face = _leaf(scene, node, share, footer)
     else:
         face = _split(scene, node, share, column(histogram, footer))
+    is_leaf = item.kind == "leaf"
     figures = [
-        exact_text(node.value) if item.kind == "leaf" and isinstance(node, Leaf) else "",
+        exact_text(node.value, scene.tree.schema) if is_leaf and isinstance(node, Leaf) else "",
         size_text(summary),
-        "" if scene.scores else mix_text(summary, scene.tree, most=12),
+        "" if scene.scores else mix_text(summary, scene.tree, is_leaf, most=12),
     ]
     tooltip = "\n".join(filter(None, figures))
     return group(face, tooltip=tooltip, class_=f"node {item.kind}{' lit' if share else ''}")
@@ -68,7 +74,7 @@ def _split(scene: Scene, node: AnySplit, share: float, footer: Drawing) -> Drawi
         text(label_text(node.feature), LARGE, bold=True, room=_ROOM),
         _badge(scene.cell(node.feature)) if share else NOTHING,
         text(size_text(node.summary), fill=MUTED),
-        text(_mean(scene, node.summary), fill=MUTED),
+        text(_mean(scene, node.summary), fill=MUTED, room=_ROOM),
         text(f"gain {short_number(node.gain, 3)}", fill=MUTED)
         if scene.shows_gain(node)
         else NOTHING,
@@ -80,14 +86,16 @@ def _split(scene: Scene, node: AnySplit, share: float, footer: Drawing) -> Drawi
 
 
 def _leaf(scene: Scene, node: Leaf[Label], share: float, footer: Drawing) -> Drawing:
-    room = _ROOM if scene.tree.classes else None
+    room, words = _ROOM if scene.tree.classes else None, scene.leaf_text(node.value)
     lines = column(
-        text(scene.leaf_text(node.value), LARGE, bold=True, room=room),
+        _wrapped(words) if scene.is_estimated else text(words, LARGE, bold=True, room=room),
         _badge(f"{percent(share)} of the row") if 0 < share < 1 else NOTHING,
         *(text(line, fill=MUTED) for line in _support(scene, node)),
         _impurity(scene, node.summary),
     )
     bar = _bar(scene, node.summary, node.value, max(lines.width, footer.width))
+    if scene.is_estimated and scene.last_time:
+        bar = survival_curve(scene, node.value)
     colour, empty = scene.colour(node.value), is_empty(node.summary)
     return boxed(
         padded(column(lines, bar, footer), 11, 4),
@@ -97,6 +105,18 @@ def _leaf(scene: Scene, node: Leaf[Label], share: float, footer: Drawing) -> Dra
         stroke_width=_LIT if share else 1.3,
         stroke_dasharray="4 3" if empty else None,
     )
+
+
+def _wrapped(words: str) -> Drawing:
+    """An estimate, on a few lines if it is a list or a sum."""
+    lines: list[str] = []
+    for part in _BREAK.split(words, 100):
+        if lines and width_of(f"{lines[-1]} {part}", LARGE, True) <= 0.7 * _ROOM:
+            lines[-1] += f" {part}"
+        else:
+            lines.append(part)
+    shown = lines if len(lines) <= _MOST_LINES else [*lines[: _MOST_LINES - 1], "…"]
+    return column(*(text(line, LARGE, bold=True, room=_ROOM) for line in shown))
 
 
 def _support(scene: Scene, leaf: Leaf[Label]) -> list[str]:
@@ -128,6 +148,8 @@ def _stack(scene: Scene, summary: Summary[Label], leaves: int, footer: Drawing) 
 
 
 def _mean(scene: Scene, summary: Summary[Label]) -> str:
+    if scene.is_estimated:
+        return mix_text(summary, scene.tree, is_leaf=False)
     if not summary.rows or summary.mean is None or summary.spread is None:
         return ""
     return f"mean {target_text(summary.mean, scene.tree)}"
@@ -135,10 +157,13 @@ def _mean(scene: Scene, summary: Summary[Label]) -> str:
 
 def _bar(scene: Scene, summary: Summary[Label], value: Label, width: float) -> Drawing:
     width = max(width, _NARROWEST)
-    if scene.tree.classes or isinstance(value, str):
+    number = scene.numbers.get(value) if scene.is_estimated else value
+    if scene.tree.classes or isinstance(number, str):
         bar = class_bar(scene, summary, width)
+    elif number is None or not summary.rows:
+        bar = NOTHING
     else:
-        bar = gauge(scene, summary, value) if summary.rows else NOTHING
+        bar = gauge(scene, summary, number, scene.colour(value))
     return padded(bar, 0, 1, 4)
 
 

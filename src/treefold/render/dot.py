@@ -90,7 +90,7 @@ def _lines(scene: Scene, item: Shown) -> Iterator[str]:
         yield label_text(spot.node.feature) + cell
         yield f"gain {short_number(spot.node.gain, 3)}" if scene.shows_gain(spot.node) else ""
     yield size_text(summary)
-    yield "" if scene.scores else mix_text(summary, scene.tree)
+    yield "" if scene.scores else mix_text(summary, scene.tree, item.kind == "leaf")
     if scene.gains and summary.impurity is not None:
         yield f"impurity {short_number(summary.impurity, 3)}"
     if scene.addresses and item.kind != "rest":

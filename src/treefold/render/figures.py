@@ -1,13 +1,14 @@
 """What a node remembers, in words and figures that every view shares."""
 
 import math
+from collections.abc import Iterable
 
 from treefold._display.text import exact_number, short_number
 from treefold.data.schema import Label, Schema
 from treefold.model.nodes import ThresholdSplit
-from treefold.model.summary import Summary
+from treefold.model.summary import Estimated, Summary
 from treefold.model.tree import Tree
-from treefold.model.wording import label_text
+from treefold.model.wording import estimate_text, label_text
 from treefold.prediction.routing import AnySplit
 
 
@@ -47,8 +48,10 @@ def class_shares(summary: Summary[Label]) -> dict[Label, float]:
     return {label: share for label, share in summary.shares.items() if share > 0}
 
 
-def mix_text(summary: Summary[Label], tree: Tree[Label], most: int = 3) -> str:
-    """`yes 64%, no 36%` with the `most` largest classes, or `105.6 ± 160.4`."""
+def mix_text(summary: Summary[Label], tree: Tree[Label], is_leaf: bool, most: int = 3) -> str:
+    """`yes 64%, no 36%` with the `most` largest classes, `105.6 ± 160.4`, or an estimate."""
+    if isinstance(summary, Estimated):
+        return "" if is_leaf else estimate_text(summary.value, tree.schema)  # a leaf has said it
     if not tree.classes:
         return mean_text(summary, tree)
     ranked = sorted(class_shares(summary).items(), key=lambda item: -item[1])
@@ -65,7 +68,9 @@ def mean_text(summary: Summary[Label], tree: Tree[Label]) -> str:
 
 
 def target_text(value: Label, tree: Tree[Label]) -> str:
-    """A class, or a number with digits enough to tell it from the tree's other leaves."""
+    """A class, an estimate, or a number with digits enough to tell it from other leaves."""
+    if tree.schema.estimator is not None:
+        return estimate_text(value, tree.schema)
     if tree.classes or isinstance(value, str):
         return label_text(value) if str(value).strip() else f'"{label_text(value)}"'
     whole = tree.root.summary
@@ -77,9 +82,19 @@ def target_text(value: Label, tree: Tree[Label]) -> str:
     return short_number(value, min(4 + int(offset), 15))
 
 
-def exact_text(value: Label) -> str:
-    """A class, or a number with nothing rounded away."""
-    return exact_number(value) if isinstance(value, float) else label_text(value)
+def exact_text(value: Label, schema: Schema[Label]) -> str:
+    """A class, a number with nothing rounded away, or an estimate with little."""
+    if isinstance(value, float):
+        return exact_number(value)
+    return label_text(value) if schema.estimator is None else estimate_text(value, schema, 6)
+
+
+def steps_of(value: object) -> list[tuple[float, float]]:
+    """The (time, height) steps of a value that has `times` and `survival`; none of any other."""
+    times, heights = (getattr(value, name, None) for name in ("times", "survival"))
+    if not (isinstance(times, Iterable) and isinstance(heights, Iterable)):
+        return []
+    return list(zip(times, heights, strict=False))
 
 
 def has_unlisted(node: AnySplit, schema: Schema[Label]) -> bool:

@@ -9,7 +9,7 @@ from treefold._basics.arrays import Floats, Ints
 from treefold._display.text import exact_time, short_number
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform, encode_as_held
-from treefold.data.schema import Column, Label, Time
+from treefold.data.schema import Column, Label, Schema, Time
 from treefold.errors import DataError
 from treefold.model.nodes import Leaf, ThresholdSplit, children
 from treefold.prediction.routing import divide, used_features
@@ -67,7 +67,7 @@ def _in_schema(scene: Scene, data: object) -> Dataset[Label]:
         return conform(data, scene.tree.schema)
     # The target goes unused, so a boosted classifier's trees can show the classified rows.
     x = encode_as_held(data, scene.tree.schema, needed=used_features(scene.tree))
-    return Dataset(scene.tree.schema, x, np.zeros(len(data)), data.weights)
+    return Dataset(Schema(scene.tree.schema.features), x, np.zeros(len(data)), data.weights)
 
 
 def binned(values: Floats, codes: Ints, weights: Floats, cut: float) -> Histogram | None:

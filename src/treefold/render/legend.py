@@ -61,6 +61,8 @@ def _labels(node: Node[Label]) -> Iterable[Label]:
 
 
 def _scale(scene: Scene) -> list[Drawing]:
+    if scene.is_estimated and not scene.numbers:
+        return []
     low, high = (text(scene.leaf_text(end)) for end in scene.scale)
     step = GAUGE / _RAMP_STEPS
     ramp = [
@@ -68,6 +70,9 @@ def _scale(scene: Scene) -> list[Drawing]:
         for place in range(_RAMP_STEPS)
     ]
     scale = row(low, layers(*ramp), high, gap=5)
+    if scene.is_estimated:
+        curves = "; curve: chance of survival by time" if scene.last_time else ""
+        return [scale, text(f"colour and tick: prediction{curves}", fill=MUTED)]
     whole = scene.spots[0].node.summary
     if not whole.rows or whole.spread is None:
         return [scale]

@@ -20,7 +20,8 @@ def overview(model: Forest[Label] | Boosted[Label]) -> list[str]:
     trees = counted(len(model.trees), "tree")
     match model:
         case Forest():
-            return [f"Forest of {trees} for {target}", *_sizes(model.trees), _pooling(model)]
+            heading = f"Forest of {trees} for {target}"
+            return [heading, *_sizes(model.trees), *_estimator(model), _pooling(model)]
         case Boosted():
             heading = f"Boosted model of {trees} in {counted(model.rounds, 'round')} for {target}"
             return [heading, *_sizes(model.trees), *_adding(model)]
@@ -47,7 +48,14 @@ def _range(counts: Sequence[int]) -> str:
     return f"{low:,}" if low == high else f"{low:,} to {high:,}"
 
 
+def _estimator(model: Model[Label]) -> list[str]:
+    estimator = model.schema.estimator
+    return [] if estimator is None else [f"estimator: {label_text(repr(estimator))}"]
+
+
 def _pooling(forest: Forest[Label]) -> str:
+    if forest.schema.estimator is not None:
+        return "prediction: from the mean of the trees' estimates"
     if not forest.classes:
         return "prediction: the mean of the trees' values"
     pooled = "votes" if forest.voting == "majority" else "mean probabilities"
@@ -93,10 +101,10 @@ def role_of(model: Model[Label], position: int) -> list[str]:
     """What a picture of one tree must say about the model that it belongs to."""
     match model:
         case Tree():
-            return ["leaves predict the class of least cost"] if model.costs else []
+            return ["leaves predict the class of least cost"] if model.costs else _estimator(model)
         case Forest():
             forest = f"a forest of {counted(len(model.trees), 'tree')}"
-            return [f"tree {position} of {forest}", _pooling(model)]
+            return [f"tree {position} of {forest}", *_estimator(model), _pooling(model)]
         case Boosted():
             score = position % len(model.intercept)
             return [

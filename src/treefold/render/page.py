@@ -152,7 +152,7 @@ def _name(scene: Scene, item: Shown, step: str) -> str:
         what,
         step and f"where {step}",
         size_text(summary),
-        "" if scene.scores else mix_text(summary, scene.tree),
+        "" if scene.scores else mix_text(summary, scene.tree, item.kind == "leaf"),
         "on the row's path" if spot.share else "",
     ]
     return ", ".join(abridged(phrase, _LONGEST_TEXT) for phrase in phrases if phrase)
@@ -170,9 +170,12 @@ def _facts(scene: Scene, position: int) -> list[tuple[str, str]]:
     spot = scene.spots[position]
     node, summary = spot.node, spot.node.summary
     ranked = sorted(class_shares(summary).items(), key=lambda item: -item[1])
-    verb = "adds" if scene.scores else "predicts"
+    schema, is_leaf = scene.tree.schema, isinstance(node, Leaf)
+    verb = "adds" if scene.scores else "estimates" if schema.outcomes else "predicts"
+    value = exact_text(node.value if isinstance(node, Leaf) else summary.value, schema)
     return [
-        *([(verb, exact_text(node.value))] if isinstance(node, Leaf) else _rule(scene, node)),
+        *([] if isinstance(node, Leaf) else _rule(scene, node)),
+        (verb, value if is_leaf or schema.outcomes else ""),
         ("leaves", f"{spot.leaves:,}" if spot.below else ""),
         ("size", size_text(summary)),
         ("mean", "" if scene.scores else mean_text(summary, scene.tree)),

@@ -1,7 +1,7 @@
 """What every part of one picture has to agree on: its nodes, colours, scale and lit row."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, TypeAlias, get_args
 
@@ -12,16 +12,17 @@ from treefold._display.text import short_number
 from treefold.data.encoding import Row, encode_row
 from treefold.data.schema import Label
 from treefold.errors import DataError, StrategyError
+from treefold.inspection.outputs import node_predictions, prediction_for
 from treefold.model.ensembles import Boosted, Model
+from treefold.model.flattening import breadth_first
 from treefold.model.nodes import Leaf, Node
 from treefold.model.summary import Summary
 from treefold.model.traversal import Address, subtree
 from treefold.model.tree import Tree, flat_form
 from treefold.model.wording import label_text, value_text
-from treefold.prediction.one_row import row_prediction
 from treefold.prediction.routing import AnySplit, used_features
 from treefold.render.arguments import check_count, chosen_tree
-from treefold.render.figures import is_empty, target_text
+from treefold.render.figures import is_empty, steps_of, target_text
 from treefold.render.missing import MissingKey, missing_key
 from treefold.render.overview import role_of
 from treefold.render.palette import LINE, class_colour, ramp_colour
@@ -60,6 +61,26 @@ class Scene:
         return isinstance(self.model, Boosted)
 
     @property
+    def is_estimated(self) -> bool:
+        """Whether the leaves hold an estimator's values."""
+        return self.tree.schema.estimator is not None
+
+    @cached_property
+    def numbers(self) -> Mapping[Label, float]:
+        """What each of an estimator's values predicts; nothing unless that is one number."""
+        if (predictions := node_predictions(self.tree)) is None:
+            return {}
+        values = (node.summary.value for node in breadth_first(self.tree.root))
+        pairs = zip(values, predictions.tolist(), strict=True)
+        return {value: number for value, number in pairs if math.isfinite(number)}
+
+    @cached_property
+    def last_time(self) -> float:
+        """Where the time axis of every survival curve ends; 0 if there are no curves."""
+        curves = (node.summary.value for node in breadth_first(self.tree.root))
+        return max((time for curve in curves for time, _ in steps_of(curve)[-1:]), default=0.0)
+
+    @property
     def target(self) -> str:
         return label_text(self.model.schema.target)
 
@@ -68,12 +89,12 @@ class Scene:
         """What the model predicts for the highlighted row."""
         if self.values is None:
             return ""
-        value = row_prediction(self.model, self.values)
-        if self.model is self.tree:
-            words = f"this row → {target_text(value, self.tree)}"
+        value = prediction_for(self.model, self.values)
+        if self.model is self.tree or self.is_estimated:
+            figure = target_text(value, self.tree)
         else:
             figure = label_text(value) if self.model.classes else short_number(float(value), 6)
-            words = f"by all the trees, this row → {figure}"
+        words = f"{'' if self.model is self.tree else 'by all the trees, '}this row → {figure}"
         return words if self.spots[0].share else f"{words}, outside this subtree"
 
     @cached_property
@@ -84,6 +105,8 @@ class Scene:
     @cached_property
     def scale(self) -> tuple[float, float]:
         """Ends that hold every value and band in the whole tree. No band takes them past zero."""
+        if self.is_estimated:
+            return _rounded_outward(min(self.numbers.values()), max(self.numbers.values()))
         summaries = flat_form(self.tree).summaries
         mean, spread = summaries.target.T
         with np.errstate(over="ignore"):
@@ -111,6 +134,9 @@ class Scene:
 
     def colour(self, value: Label) -> str:
         """The colour of a prediction."""
+        if self.is_estimated:
+            number = self.numbers.get(value)
+            return LINE if number is None else ramp_colour(self.on_scale(number))
         if self.tree.classes or isinstance(value, str):
             return class_colour(self.codes[value]) if value in self.codes else LINE
         return ramp_colour(self.on_scale(value))

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from treefold.data.schema import Label
 from treefold.model.nodes import Leaf, Node, children
-from treefold.model.summary import Summary, pooled
+from treefold.model.summary import Estimated, Summary, pooled
 from treefold.prediction.routing import branch_shares
 
 Values: TypeAlias = Mapping[str, Label | None]
@@ -120,4 +120,6 @@ def _opened(spots: Sequence[Spot], max_leaves: float) -> dict[int, Collection[in
 def summary_of(item: Shown, spots: Sequence[Spot]) -> Summary[Label]:
     """The training rows in a box."""
     parts = [spots[position].node.summary for position in item.positions]
+    if len(parts) > 1 and isinstance(parts[0], Estimated):  # only the rows could tell the estimate
+        return Summary("", rows=sum(p.rows for p in parts), weight=sum(p.weight for p in parts))
     return parts[0] if len(parts) == 1 else pooled(parts)

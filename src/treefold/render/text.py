@@ -82,6 +82,10 @@ class _Style:
     def shortened(self, text: str) -> str:
         return self.short.names_in(text, self.long_names)
 
+    def figures(self, text: str, tree: Tree[Label]) -> str:
+        """What a node predicts or holds. An estimator's value may be of any length."""
+        return self.short.name(text) if tree.schema.outcomes else self.shortened(text)
+
 
 @attrs.frozen
 class _Place:
@@ -151,11 +155,17 @@ def _outline(tree: Tree[Label], top: _Place, key: MissingKey, style: _Style) -> 
     columns = [
         _padded([style.shortened(place.head + _outcome(place, tree, style)) for place in places]),
         _padded(_counts_aligned([size_text(each) if each else "" for each in summaries])),
-        [style.shortened(mix_text(s, tree)) if s and not style.scores else "" for s in summaries],
+        [_mix(place.node, tree, style) for place in places],
     ]
     if style.addresses:
         columns.insert(0, _padded([str(place.address) if place.node else "" for place in places]))
     return "\n".join("  ".join(cells).rstrip() for cells in zip(*columns, strict=True))
+
+
+def _mix(node: Node[Label] | None, tree: Tree[Label], style: _Style) -> str:
+    if node is None or style.scores:
+        return ""
+    return style.figures(mix_text(node.summary, tree, isinstance(node, Leaf)), tree)
 
 
 def _places(tree: Tree[Label], top: _Place, key: MissingKey, style: _Style) -> Iterator[_Place]:
@@ -194,7 +204,7 @@ def _outcome(place: _Place, tree: Tree[Label], style: _Style) -> str:
         case Leaf(float(value)) if style.scores:
             return f" → {'+' if value > 0 else ''}{exact_number(value)}"
         case Leaf(value):
-            return f" → {target_text(value, tree)}"
+            return f" → {style.figures(target_text(value, tree), tree)}"
         case node if node and place.depth == style.max_depth:
             return f" … {counted(len(leaves(node)), 'leaf', 'leaves')}"
         case _:

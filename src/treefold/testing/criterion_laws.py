@@ -60,6 +60,11 @@ def check_criterion(
         )
     if fault := misdeclared(criterion):
         raise StrategyError(fault)
+    if isinstance(data, Dataset) and (estimator := data.schema.estimator):
+        raise StrategyError(
+            f"check_criterion takes one column of classes or numbers, not {estimator!r:.80}. Use "
+            "check_estimator."
+        )
     task = criterion.task or ("regression" if criterion.by_mean else "classification")
     if task == "boosting":
         raise StrategyError(

@@ -10,6 +10,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from treefold.data.schema import Categorical, Column, Label, Numeric, Schema, Task, Time
+from treefold.errors import StrategyError
 from treefold.model.costs import Costs, cheapest, cost_matrix
 from treefold.model.ensembles import Model
 from treefold.model.nodes import Branch, Leaf, Missing, Node, Split, ThresholdSplit
@@ -58,6 +59,10 @@ def trees(
     >>> test_trees_are_shallow()
     """
     require_counts(max_depth=max_depth)
+    if estimator := getattr(schema, "estimator", None):
+        raise StrategyError(
+            f"trees cannot make up leaves for {estimator!r:.80}. Use fit."
+        )
     columns = st.lists(st.sampled_from(_COLUMNS), min_size=1, max_size=4, unique=True)
     schemas = st.builds(Schema, columns, st.just("y"), class_lists(task, None))
 

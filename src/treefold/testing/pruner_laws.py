@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+from hypothesis import reject
 
 from treefold._basics.arrays import Floats
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
+from treefold.errors import DataError
 from treefold.fitting import fit
 from treefold.learner import TreeLearner, training_of
 from treefold.model.costs import Costs
 from treefold.model.nodes import Node, children
+from treefold.model.summary import Estimated
 from treefold.model.traversal import leaves, walk
 from treefold.model.tree import Tree
 from treefold.pruning.training import Pruners, apply_pruners, in_sequence
@@ -52,7 +55,10 @@ def check_pruner(
 
 def _laws(pruner: Pruners, data: Dataset[Label]) -> None:
     for learner in _learners(data):
-        tree, training = fit(learner, data, threads=1), training_of(learner, data)
+        try:
+            tree, training = fit(learner, data, threads=1), training_of(learner, data)
+        except DataError:  # a small sample may not suit its estimator
+            reject()
         pruned = apply_pruners(pruner, tree, training)
         for law in _broken(tree, pruned, apply_pruners(pruner, tree, training)):
             raise Broken(f"{law}\nBefore: {tree.root!r}\nAfter:  {pruned.root!r}")
@@ -89,7 +95,8 @@ def _broken(tree: Tree[Label], pruned: Tree[Label], again: Tree[Label]) -> Itera
 
 def _amounts(node: Node[Label], classes: tuple[Label, ...]) -> Floats:
     """What must add up: a node's weight, then its class weights or the sum of its targets."""
-    summary = node.summary
+    if isinstance(summary := node.summary, Estimated):
+        return np.array([summary.weight])
     shares, mean = summary.shares, summary.value if summary.mean is None else summary.mean
     per_unit = [shares.get(label, 0.0) for label in classes] if classes else [float(mean)]
     return np.array([summary.weight * amount for amount in (1.0, *per_unit)])

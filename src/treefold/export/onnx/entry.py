@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from treefold.data.schema import Label
+from treefold.export.members import exportable
 from treefold.model.ensembles import Model
 
 if TYPE_CHECKING:
@@ -25,4 +26,4 @@ def to_onnx(model: Model[Label]) -> "ModelProto":
     """
     from treefold.export.onnx.model import onnx_model
 
-    return onnx_model(model)
+    return onnx_model(exportable(model, "to_onnx"))

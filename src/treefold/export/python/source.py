@@ -8,7 +8,7 @@ import numpy as np
 
 from treefold.data.schema import Categorical, Column, Label, Numeric, Time
 from treefold.errors import FormatError
-from treefold.export.members import merits, slack, summands, used_columns
+from treefold.export.members import exportable, merits, slack, summands, used_columns
 from treefold.export.numbering import numbered
 from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit
@@ -30,6 +30,7 @@ def to_python(model: Model[Label]) -> str:
     >>> module["predict"]({"age": 30}), module["predict_proba"]([30])
     ('adult', [1.0, 0.0])
     """
+    model = exportable(model, "to_python")
     offset = offset_of(model)
     lines = [
         _code(),

@@ -15,6 +15,12 @@ Known: TypeAlias = Mapping[str, type[Estimator[Any]]]
 _DEEPEST = 8  # lists within lists
 
 
+class Stored(tuple[float, ...]):
+    """A node's estimates and details. Unlike a plain tuple's, its items are not the targets'."""
+
+    __slots__ = ()
+
+
 @attrs.frozen(repr=False)
 class Unknown(Estimator[tuple[float, ...]]):
     """Stands in for a class that `load` was not given. Its values are the nodes' numbers."""
@@ -28,7 +34,7 @@ class Unknown(Estimator[tuple[float, ...]]):
         return self.names
 
     def value(self, estimates: tuple[float, ...], details: tuple[float, ...]) -> tuple[float, ...]:
-        return estimates + details
+        return Stored(estimates + details)
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise FormatError(

@@ -7,7 +7,7 @@ from toolz import groupby
 from treefold.data.advice import listed
 from treefold.data.schema import L, Label
 from treefold.errors import DataError, FormatError, StrategyError
-from treefold.export.members import spare_prefix, used_columns
+from treefold.export.members import exportable, spare_prefix, used_columns
 from treefold.export.sql.cells import Cells
 from treefold.export.sql.columns import input_of
 from treefold.export.sql.dialects import DIALECTS, Dialect, DialectName
@@ -48,6 +48,7 @@ def to_sql(
     [('Ann', 'adult')]
     >>> database.close()
     """
+    model = exportable(model, "to_sql")
     columns, spelling = used_columns(model), _dialect(dialect)
     path, keep = _names("table", table), _names("keep", keep)
     if not path:
