@@ -4,6 +4,7 @@ import attrs
 import numpy as np
 
 from treefold._basics.arrays import Ints
+from treefold._basics.pickling import remade
 from treefold._basics.recursion import run as run_recursion
 from treefold._checks.parts import settings_repr
 from treefold._parallel.progress import Advance, ignore
@@ -35,6 +36,7 @@ from treefold.stopping import MaxDepth
 _ROOT = np.zeros(1, np.int64)
 
 
+@remade
 @attrs.frozen(kw_only=True, repr=False)
 class TreeLearner(Growth):
     """Grows one tree and prunes it. `id3`, `c45` and `cart` are choices of these settings.

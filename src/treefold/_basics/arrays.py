@@ -3,7 +3,7 @@
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.integer[Any]]
@@ -18,6 +18,11 @@ def read_only(array: A) -> A:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def frozen(values: ArrayLike) -> Array:
+    """The converter of a frozen value's array."""
+    return read_only(np.asarray(values))
 
 
 def plain(array: A) -> A:

@@ -124,7 +124,9 @@ def _restored(cls: type[Decorated], fields: dict[str, Any]) -> Decorated:
     if (owner := _owner(fields["function"])) is None:
         return cls(**fields)
     part = cls(**fields | {"function": owner.function})
-    return owner if part == owner else part
+    # An earlier release's pickle lacks the declarations that were added since.
+    is_owner = type(owner) is cls and all(getattr(part, n) == getattr(owner, n) for n in fields)
+    return owner if is_owner else part
 
 
 def settings_repr(value: Any) -> str:

@@ -30,7 +30,10 @@ def is_whole(value: Any, low: float, high: float = math.inf) -> bool:
 
 def is_number(value: Any, low: float = -math.inf, high: float = math.inf) -> bool:
     real = isinstance(value, Real) and not isinstance(value, bool)
-    return real and bool(low <= value <= high) and math.isfinite(value)
+    try:
+        return real and bool(low <= value <= high) and math.isfinite(value)
+    except OverflowError:  # an integer that no float can hold
+        return False
 
 
 def whole(low: int) -> Validator:

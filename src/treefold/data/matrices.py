@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import attrs
 import numpy as np
 
-from treefold._basics.arrays import Array, Bools, Floats, Ints, read_only
+from treefold._basics.arrays import Array, Bools, Floats, Ints, frozen, read_only
 from treefold._checks.limits import MAX_UNPACKED_BYTES
 from treefold.data.stored import KINDS, OCTET, PLACE, SPARSE, Stored
 from treefold.errors import DataError
@@ -86,9 +87,9 @@ class Dense(Matrix):
     """
 
     blocks: tuple[Array, ...] = attrs.field(converter=_frozen)
-    kinds: Ints
-    places: Ints
-    absent: Floats
+    kinds: Ints = attrs.field(converter=frozen)
+    places: Ints = attrs.field(converter=frozen)
+    absent: Floats = attrs.field(converter=frozen)
 
     @classmethod
     def of(cls, x: object) -> Self:
@@ -160,12 +161,17 @@ def _part(block: Array, places: Ints, rows: slice | Ints) -> Array:
 class Sparse(Matrix):
     """A SciPy `csc_array` of floats, (row, feature), with its rows in order and no stored zero."""
 
-    array: Any
+    _array: Any
 
     def __attrs_post_init__(self) -> None:
-        self.array.sort_indices()
+        self._array.sort_indices()
         for name in ("data", "indices", "indptr"):
-            setattr(self.array, name, read_only(getattr(self.array, name)))
+            setattr(self._array, name, read_only(getattr(self._array, name)))
+
+    @property
+    def array(self) -> Any:
+        """A new SciPy object over the read-only cells, since one can be resized or assigned to."""
+        return copy(self._array)
 
     @classmethod
     def of(cls, table: Any) -> Self:
@@ -184,7 +190,7 @@ class Sparse(Matrix):
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.array.shape[1], self.array.shape[0]
+        return self._array.shape[1], self._array.shape[0]
 
     @property
     def nbytes(self) -> int:

@@ -8,6 +8,7 @@ from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 import attrs
 
+from treefold._basics.pickling import remade
 from treefold._checks.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_COLUMNS
 from treefold.data.estimator import Estimator
 from treefold.data.matching import Matcher
@@ -60,6 +61,7 @@ def _labels(values: Iterable[Label]) -> tuple[Label, ...]:
     return tuple(values)
 
 
+@remade
 @attrs.frozen
 class Categorical:
     """A column of text, booleans or other values with no arithmetic, in a fixed order.
@@ -91,7 +93,8 @@ class Categorical:
 Column: TypeAlias = Numeric | Time | Categorical
 
 
-@attrs.frozen(init=False, repr=False, getstate_setstate=False)
+@remade
+@attrs.frozen(init=False, repr=False)
 class Schema(Generic[L_co]):
     """The features in order, the target's name, and its classes (none for regression).
 
@@ -134,12 +137,6 @@ class Schema(Generic[L_co]):
             raise DataError(f"The outcomes must be {estimator!r}'s columns alone. Use `dataset`.")
         _require_distinct("The table", "columns", self.names, MAX_COLUMNS)
         _require_distinct(f"Target {target!r}", "classes", self.classes, MAX_CLASSES)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return attrs.asdict(self, recurse=False)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        Schema.__init__(self, **state)  # release 1.0.0's pickles have only the first three
 
     def __repr__(self) -> str:
         shown = ["features", "target", "classes", *["estimator", "outcomes"] * bool(self.outcomes)]

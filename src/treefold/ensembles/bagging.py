@@ -12,6 +12,7 @@ from toolz import concat, partition_all
 
 from treefold._basics.arrays import Floats, Ints
 from treefold._basics.chance import branched, drawn, key_of
+from treefold._basics.pickling import remade
 from treefold._basics.recursion import run as run_recursion
 from treefold._checks.parts import blaming, name_of, settings_repr, shaped
 from treefold._checks.settings import one_of, share, whole
@@ -63,6 +64,7 @@ _BATCH_CELLS = 5_000_000  # small trees grow together, a level of all of them at
 _FEATURE_LOTS = 2**42
 
 
+@remade
 @attrs.frozen(kw_only=True, repr=False)
 class Bagging:
     """Grows a `Forest`. `bagging`, `random_forest` and `extra_trees` are choices of these settings.

@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias, TypedDict, Unpack, cast
 import attrs
 from attrs.validators import optional
 
+from treefold._basics.pickling import remade
 from treefold._checks.parts import settings_repr
 from treefold._checks.settings import is_number, must_be, number, one_of, positive, share, whole
 from treefold._parallel.threads import Threads
@@ -15,6 +16,7 @@ from treefold.categories.encoding import Encoder, Encoding
 from treefold.categories.sets import in_rounds
 from treefold.constraints import Constraint, Monotone, as_constraints
 from treefold.criteria import Criterion, NewtonGain
+from treefold.data.advice import warn
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L, Label
 from treefold.data.weighting import balanced_weights, has_small_weights, warn_of_scale
@@ -62,6 +64,7 @@ def _frozen_factors(weights: ClassWeights | _Factors) -> _Factors:
     return checked if isinstance(checked, str) else tuple(checked.items())
 
 
+@remade
 @attrs.frozen(kw_only=True, repr=False)
 class Boosting:
     """Grows a `Boosted` model. `gradient_boosting` makes one.
@@ -156,6 +159,11 @@ class Boosting:
         start = attrs.evolve(start, costs=costs, offset=data.offset)
         scored = Scored.of(loss, rows, start.intercept)
         self._check_scale(rows, scored)
+        if loss.needs_early_stopping and self.patience is None:
+            warn(
+                f"{loss!r} needs early stopping: without it the model is far surer of new rows "
+                "than it should be. Give validation=0.2 and patience=10, and try depth=2."
+            )
         validation = None
         if held_out is not None:
             first = Scored.of(loss, reweighted(held_out, factors), start.intercept)

@@ -7,7 +7,8 @@ import attrs
 import numpy as np
 from toolz import concat
 
-from treefold._basics.arrays import Array, Bools, Floats, Ints
+from treefold._basics.arrays import Array, Bools, Floats, Ints, frozen
+from treefold._basics.pickling import remade
 from treefold._display.table import Tabular
 from treefold.data.dataset import Dataset, label_array
 from treefold.data.encoding import conform
@@ -43,6 +44,7 @@ def join_forests(first: Forest[L], /, *others: Forest[L]) -> Forest[L]:
     return attrs.evolve(first, trees=tuple(concat(f.trees for f in forests)), bags=tuple(bags))
 
 
+@remade
 @attrs.frozen(eq=False, repr=False)
 class OutOfBag(Tabular):
     """Each training row as predicted by the trees that did not see it.
@@ -60,11 +62,11 @@ class OutOfBag(Tabular):
     ['row', 'prediction']
     """
 
-    rows: Ints
-    predictions: Array
-    probabilities: Floats
+    rows: Ints = attrs.field(converter=frozen)
+    predictions: Array = attrs.field(converter=frozen)
+    probabilities: Floats = attrs.field(converter=frozen)
     score: float
-    estimates: Floats = attrs.field(factory=lambda: np.zeros((0, 0)), kw_only=True)
+    estimates: Floats = attrs.field(default=np.zeros((0, 0)), converter=frozen, kw_only=True)
 
     def columns(self) -> Mapping[str, Sequence[object]]:
         """The columns row and prediction."""

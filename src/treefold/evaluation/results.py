@@ -10,6 +10,7 @@ import numpy as np
 from toolz import valmap
 
 from treefold._basics.arrays import Floats
+from treefold._basics.pickling import remade
 from treefold._display.table import Tabular
 from treefold.data.advice import listed
 from treefold.errors import DataError, StrategyError
@@ -33,6 +34,7 @@ class _Shown(Tabular):
         return self.shown
 
 
+@remade
 @attrs.frozen
 class CrossValidation(Tabular):
     """One learner's results, fold by fold. Printing adds their mean and spread.
@@ -100,6 +102,7 @@ class CrossValidation(Tabular):
         return {**self.scores, "leaves": self.leaves, "seconds": self.seconds}
 
 
+@remade
 @attrs.frozen
 class Comparison(Tabular):
     """Several learners' results on the same folds. Index it by a learner's name for its own.

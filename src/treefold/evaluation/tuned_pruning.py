@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from treefold._basics.arrays import Floats, Ints
+from treefold._basics.pickling import remade
 from treefold._checks.settings import must_be, one_of, whole
 from treefold._display.table import Tabular
 from treefold.data.dataset import Dataset
@@ -35,6 +36,7 @@ _is_metric = must_be(
 )
 
 
+@remade
 @attrs.frozen
 class ValidatedPath(Tabular):
     """A `PruningPath` with each subtree's cross-validated error.
@@ -73,6 +75,7 @@ class ValidatedPath(Tabular):
         }
 
 
+@remade
 @attrs.frozen
 class TunedPruning:
     """The learner that `tuned_pruning` makes.

@@ -8,6 +8,7 @@ from typing import Generic, Literal
 
 import attrs
 
+from treefold._basics.pickling import remade
 from treefold._display.abridging import Abridger, short_repr
 from treefold._display.table import aligned
 from treefold._display.text import short_number
@@ -22,6 +23,7 @@ MOST_CLASSES = 3
 MOST_STEPS = 100
 
 
+@remade
 @attrs.frozen
 class Step:
     """A row passing one split.

@@ -6,7 +6,8 @@ from typing import assert_never, cast
 import attrs
 import numpy as np
 
-from treefold._basics.arrays import Array, Floats, read_only
+from treefold._basics.arrays import Array, Floats, frozen
+from treefold._basics.pickling import remade
 from treefold._display.text import exact_time
 from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
@@ -26,6 +27,7 @@ from treefold.prediction.routing import trees_of, used_features
 from treefold.prediction.walker import node_outputs
 
 
+@remade
 @attrs.frozen(eq=False, repr=False)
 class ShapValues:
     """The arguments of `shap.Explanation`, under its names. The arrays are read-only.
@@ -46,9 +48,9 @@ class ShapValues:
     <ShapValues: 150 rows, 4 features, 3 outputs>
     """
 
-    values: Floats
-    base_values: Floats
-    data: Array
+    values: Floats = attrs.field(converter=frozen)
+    base_values: Floats = attrs.field(converter=frozen)
+    data: Array = attrs.field(converter=frozen)
     feature_names: tuple[str, ...]
     output_names: tuple[str, ...] | str | None = None
 
@@ -86,8 +88,7 @@ def shap_values(
     names: tuple[str, ...] | str = _output_names(model, len(base))
     if len(base) == 1 and (isinstance(model, Boosted) or not model.classes):
         values, bases, names = values[:, :, 0], bases[:, 0], names[-1]
-    cells = read_only(_decoded(x, model.schema))
-    return ShapValues(read_only(values), read_only(bases), cells, model.schema.names, names)
+    return ShapValues(values, bases, _decoded(x, model.schema), model.schema.names, names)
 
 
 def _output_names(model: Model[Label], count: int) -> tuple[str, ...]:

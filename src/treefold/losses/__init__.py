@@ -25,6 +25,7 @@ from treefold.criteria.regression import weighted_quantile
 from treefold.losses.outputs import normal, one_output
 from treefold.losses.protocol import BestShift, Loss, loss
 from treefold.losses.protocol import Derivatives as Derivatives
+from treefold.losses.protocol import _FromFunction as _FromFunction  # as 1.0.0's pickles name it
 from treefold.model.ensembles import Link
 
 __all__ = [

@@ -24,7 +24,11 @@ def _moments(y: Floats, score: Floats, weights: Floats) -> tuple[float, float]:
 
 
 @loss(
-    outputs={"mean": "identity", "spread": "log"}, value=_surprise, intercept=_moments, rowwise=True
+    outputs={"mean": "identity", "spread": "log"},
+    value=_surprise,
+    intercept=_moments,
+    rowwise=True,
+    needs_early_stopping=True,
 )
 def normal(y: Floats, score: Floats) -> Derivatives:
     """The negative log likelihood of a normal distribution, with its mean and standard deviation.
@@ -35,7 +39,8 @@ def normal(y: Floats, score: Floats) -> Derivatives:
 
     >>> from treefold import dataset, fit, gradient_boosting, predict
     >>> shots = dataset({"far": [0, 0, 1, 1], "miss": [4.0, 6.0, 2.0, 12.0]})
-    >>> predict(fit(gradient_boosting(loss=normal, rounds=200), shots), {"far": [0, 1]}).round(2)
+    >>> learner = gradient_boosting(loss=normal, rounds=200, validation=shots, patience=10)
+    >>> predict(fit(learner, shots), {"far": [0, 1]}).round(2)
     array([[5., 1.],
            [7., 5.]])
     """
@@ -48,9 +53,9 @@ def one_output(model: Boosted[L], name: str) -> Boosted[L]:
     """The ordinary boosted model that predicts just one of a model's `outputs`.
 
     >>> from treefold import dataset, fit, gradient_boosting
-    >>> model = fit(gradient_boosting(loss=normal), dataset({"x": [0, 1], "y": [0.5, 1.5]}))
-    >>> one_output(model, "spread")
-    <Boosted: 100 rounds, 100 trees, log link, target 'y'>
+    >>> learner = gradient_boosting(loss=normal, rounds=1, validation=0.5, patience=10)
+    >>> one_output(fit(learner, dataset({"x": [0, 1], "y": [0.5, 1.5]})), "spread")
+    <Boosted: 1 round, 1 tree, log link, target 'y'>
     """
     links = dict(model.outputs) if isinstance(model, Boosted) else {}
     if name not in links:

@@ -86,6 +86,11 @@ class Loss(ABC):
         """A numeric target must lie strictly between these."""
         return -math.inf, math.inf
 
+    @property
+    def needs_early_stopping(self) -> bool:
+        """Whether overfitting makes the model mislead, so that a fit with no `patience` warns."""
+        return False
+
 
 class Declared(TypedDict, total=False):
     """What `@loss` may declare about its function: see the properties of `Loss`."""
@@ -98,6 +103,7 @@ class Declared(TypedDict, total=False):
     intercept: BestShift
     outputs: Outputs
     support: tuple[float, float]
+    needs_early_stopping: bool
 
 
 _is_function = optional(must_be("a function", callable))
@@ -121,6 +127,7 @@ class _FromFunction(Decorated, Loss):
     intercept: BestShift | None = attrs.field(default=None, validator=_is_function)
     outputs: Outputs = attrs.field(default=(), converter=_pairs)
     support: tuple[float, float] = attrs.field(default=(-math.inf, math.inf), validator=_is_range)
+    needs_early_stopping: bool = attrs.field(default=False, validator=one_of(False, True))
 
     @property
     def derivatives(self) -> Function:

@@ -1,5 +1,6 @@
 """Metrics of how near predicted probabilities are to the truth."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -186,3 +187,10 @@ def _require_columns(count: int, labels: tuple[Label, ...]) -> None:
             f"The probabilities are for {count} classes, not for {labels!r}. "
             "Give all of predict_proba's columns, and classes=model.classes."
         )
+
+
+def __getattr__(name: str) -> object:
+    """Release 1.0.0's pickles look for these here."""
+    if name not in ("RocCurve", "roc_auc", "roc_curve"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(sys.modules["treefold.metrics"], name)

@@ -6,6 +6,7 @@ from typing import Generic, Literal, TypeAlias, get_args
 
 import attrs
 
+from treefold._basics.pickling import remade
 from treefold._checks.settings import is_number, whole
 from treefold.data.schema import L_co, Schema
 from treefold.errors import DataError
@@ -138,6 +139,7 @@ class History:
         _freeze(self, training=Real, validation=Real)
 
 
+@remade
 @attrs.frozen(slots=False, repr=False)
 class Boosted(Derived, Generic[L_co]):
     """Regression trees whose leaves, learning rate included, add up to a score.
@@ -205,9 +207,6 @@ class Boosted(Derived, Generic[L_co]):
     def rounds(self) -> int:
         """How many rounds of trees the model holds."""
         return len(self.trees) // len(self.intercept)
-
-    def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update({"offset": None, "outputs": ()} | state)  # for release 1.0.0's pickles
 
     def __repr__(self) -> str:
         size = f"{_counted(self.rounds, 'round')}, {_counted(len(self.trees), 'tree')}"
