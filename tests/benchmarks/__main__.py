@@ -30,7 +30,7 @@ MILLION = "1,000,000"
 
 def print_setting():
     installed = {package.name: package.version for package in metadata.distributions()}
-    wanted = re.compile(r"numpy|numba|pandas|scikit.learn.*|xgboost.*|lightgbm|ydf")
+    wanted = re.compile(r"numpy|numba|pandas|scikit.*|xgboost.*|lightgbm|ydf")
     print(f"Python {platform.python_version()}", end="")
     print(*(f", {n} {v}" for n, v in sorted(installed.items()) if wanted.fullmatch(n)), sep="")
     print(f"treefold from {Path(treefold.__file__).parent}")

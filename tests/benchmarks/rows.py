@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from tests.benchmarks import criteria, others, workloads
+from tests.benchmarks import criteria, others, survival, workloads
 from tests.benchmarks.contenders import (
     boosters,
     estimator,
@@ -107,6 +107,8 @@ FITS = {
     "forest of 20, five values": lambda: fits(_plain_forests(20), few_values(N)),
     "forest of 20, 2,000 columns": lambda: fits(_plain_forests(20), classes(5000, 2000)),
     "forest, binned": lambda: fits(only(forests(bins=255), "intelex"), classes(N)),
+    "survival forest of 10, 5,000 rows": survival.forests,
+    "survival forest of 10, 5,000 rows, 100 times": lambda: survival.forests(100),
     "forest, save and load": others.saving,
     "boosting, 1,000 rows": lambda: fits(boosters(), classes(1000)),
     "boosting, all of adult": lambda: fits(boosters(), whole("adult")),

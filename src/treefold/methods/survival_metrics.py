@@ -136,7 +136,8 @@ class Brier:
         return float(np.trapezoid(scores, times) / np.ptp(times) if times[1:].size else scores[0])
 
     def __repr__(self) -> str:
-        shown = ", ".join(f"{time:g}" for time in self.times or ())
+        each = [f"{time:g}" for time in self.times or ()]
+        shown = ", ".join(each if len(each) < 5 else [each[0], "…", each[-1]])
         return f"Brier([{shown}])" if "," in shown else f"Brier({shown})"
 
 
