@@ -8,7 +8,7 @@ from sklearn.metrics import accuracy_score, f1_score, mean_absolute_error, r2_sc
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
-from treefold import DataError, DataWarning, predict_proba
+from treefold import DataError, DataWarning, dataset, load, out_of_bag, predict_proba, save
 from treefold.sklearn import ForestClassifier, ForestRegressor
 
 random = np.random.default_rng(1)
@@ -119,3 +119,14 @@ def test_a_share_of_small_weights_gets_a_warning():
 def test_verbose_shows_progress(capsys):
     ForestRegressor(2, max_depth=1, verbose=1).fit(X, NUMBERS)
     assert "Forest" in capsys.readouterr().err
+
+
+@pytest.mark.filterwarnings("ignore:Every tree saw")
+@pytest.mark.parametrize("class_weight", ["balanced", "balanced_subsample"])
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["unweighted", "weighted"])
+def test_a_weighted_forest_keeps_its_bags_for_out_of_bag(class_weight, weights, tmp_path):
+    forest = ForestClassifier(20, oob_score=True, class_weight=class_weight, random_state=0)
+    save(forest.fit(X, CLASSES, weights).model_, tmp_path / "forest.json")
+    found = out_of_bag(load(tmp_path / "forest.json"), dataset(X, CLASSES, weights=weights))
+    assert len(found.rows) > 40
+    assert np.allclose(found.probabilities, forest.oob_decision_function_[found.rows])

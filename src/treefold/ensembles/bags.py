@@ -13,7 +13,7 @@ from treefold._native.kernel import kernel, signed
 from treefold.data.dataset import Dataset
 from treefold.data.matrices import Sparse
 from treefold.data.schema import Label
-from treefold.model.ensembles import Bag, LittleBag
+from treefold.model.ensembles import Bag, ListedBag, LittleBag
 
 _MOST_CELLS = 2**24
 _ROW_LOTS, _HALF_LOTS = 2**41, 2**45  # branches of a tree's key that no node uses
@@ -37,6 +37,8 @@ def times_drawn(seed: int, draws: int, rows: int, *, bootstrap: bool = True) -> 
 
 def times_in(bag: Bag, rows: int) -> Ints:
     """How often each row is in a bag."""
+    if isinstance(bag, ListedBag):
+        return bag.counts(rows)
     if not isinstance(bag, LittleBag):
         return times_drawn(bag.seed, bag.draws, rows)
     times = np.zeros(rows, np.intp)

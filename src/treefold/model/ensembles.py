@@ -1,11 +1,15 @@
 """Models made of many trees."""
 
+import base64
+import zlib
 from collections.abc import Iterable
 from numbers import Real
-from typing import Generic, Literal, TypeAlias, get_args
+from typing import Generic, Literal, Self, TypeAlias, get_args
 
 import attrs
+import numpy as np
 
+from treefold._basics.arrays import Ints
 from treefold._basics.pickling import remade
 from treefold._checks.settings import is_number, whole
 from treefold.data.schema import L_co, Schema
@@ -67,6 +71,25 @@ class LittleBag(Bag):
     """
 
     half: int = attrs.field(validator=whole(0))
+
+
+@attrs.frozen
+class ListedBag(Bag):
+    """A sample that its seed alone does not give again. `times` has each row's count, packed."""
+
+    times: str = attrs.field(repr=False)
+
+    @classmethod
+    def of(cls, seed: int, counts: Ints, checksum: int) -> Self:
+        packed = zlib.compress(counts.astype("<u4").tobytes(), 1)
+        return cls(seed, int(counts.sum()), checksum, base64.b64encode(packed).decode())
+
+    def counts(self, rows: int) -> Ints:
+        try:
+            plain = zlib.decompressobj().decompress(base64.b64decode(self.times), 4 * rows + 1)
+            return np.frombuffer(plain, "<u4").reshape(rows).astype(np.intp)
+        except (ValueError, zlib.error):
+            raise DataError(f"{self!r} has no counts of {rows:,} rows. Fit it again.") from None
 
 
 @attrs.frozen(slots=False, repr=False)

@@ -69,6 +69,7 @@ class _ForestEstimator(Ensemble, Growing):
         data = data if earlier is None else in_terms_of(earlier.schema, data)
         done = 0 if earlier is None else len(earlier.trees)
         sampling, mark = self._sampling(data.weights), checksum(data)
+        seeds = tree_seeds(self._seed(), self.n_estimators)[done:]
         if earlier is not None and done == self.n_estimators:
             warn("warm_start adds no tree unless n_estimators is raised.")
             model = earlier
@@ -76,8 +77,9 @@ class _ForestEstimator(Ensemble, Growing):
             # A row that is drawn by its weight does not also carry it.
             rows = attrs.evolve(data, weights=np.sign(data.weights)) if self.bootstrap else data
             new = self._fitted(self._bagging(data, sampling, done), rows)
+            if self.bootstrap and not new.bags:
+                new = attrs.evolve(new, bags=sampling.bags(data, seeds))
             model = new if earlier is None else join_forests(earlier, new)
-        seeds = tree_seeds(self._seed(), self.n_estimators)[done:]
         kept = self._samples if done else ()
         self._samples: tuple[_Sample, ...] = (*kept, *(_Sample(sampling, s, mark) for s in seeds))
         if self.oob_score:

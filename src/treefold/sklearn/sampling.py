@@ -1,5 +1,6 @@
 """The samples of scikit-learn's forests, in which a row's weight is its chance of being drawn."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import attrs
@@ -8,7 +9,8 @@ import numpy as np
 from treefold._basics.arrays import Array, Floats, Ints
 from treefold._basics.chance import branched, key_of, uniform
 from treefold.data.dataset import Dataset
-from treefold.ensembles.bags import times_drawn
+from treefold.ensembles.bags import checksum, times_drawn
+from treefold.model.ensembles import Bag, ListedBag
 
 _WEIGHTED_LOTS = 2**45  # a branch of a tree's key that nothing else uses
 
@@ -55,6 +57,14 @@ class Sampling:
         rows = ends[:-1].searchsorted(np.sort(lots) * ends[-1], side="right")
         times[kept] = np.bincount(rows, minlength=len(ends))
         return times
+
+    def bags(self, data: Dataset[Any], seeds: Iterable[int]) -> tuple[Bag, ...]:
+        """The record of these trees' bootstrap samples, for `out_of_bag`."""
+        kept = self.weights > 0
+        mark = checksum(data[kept])
+        if self.is_even:
+            return tuple(Bag(seed, self.draws, mark) for seed in seeds)
+        return tuple(ListedBag.of(seed, self.times(seed)[kept], mark) for seed in seeds)
 
     def __call__(self, data: Dataset[Any], seed: int) -> Floats:
         times = self.times(seed)[self.weights > 0].astype(np.float64)

@@ -12,7 +12,7 @@ from treefold.export.saved.columns import column_records, fits_columns, read_fla
 from treefold.export.saved.estimators import Known, estimator_record, read_estimator
 from treefold.export.saved.node_list import node_records, read_root
 from treefold.model.costs import Costs, cost_matrix
-from treefold.model.ensembles import Bag, Boosted, Forest, History, LittleBag, Model
+from treefold.model.ensembles import Bag, Boosted, Forest, History, ListedBag, LittleBag, Model
 from treefold.model.tree import Tree, flat_form, packed_tree
 
 VERSION = 2  # the latest that is read
@@ -26,8 +26,8 @@ def version_of(model: Model[Label]) -> int:
     """The earliest version that can hold the model, so that the most releases can load it."""
     is_later = isinstance(model, Boosted) and (model.offset is not None or model.outputs)
     bags = model.bags if isinstance(model, Forest) else ()
-    has_halves = any(isinstance(bag, LittleBag) for bag in bags)
-    return 2 if is_later or has_halves or model.schema.outcomes else 1
+    has_new_bags = any(isinstance(bag, LittleBag | ListedBag) for bag in bags)
+    return 2 if is_later or has_new_bags or model.schema.outcomes else 1
 
 
 def document_of(model: Model[Label]) -> dict[str, object]:
@@ -100,6 +100,7 @@ _costs = fields.record(
 )
 _BAG = dict.fromkeys(["seed", "draws", "checksum"], fields.whole)
 _bag = fields.built(Bag, fields.record(_BAG))
+_listed_bag = fields.built(ListedBag, fields.record(_BAG | {"times": fields.text}))
 _little_bag = fields.built(LittleBag, fields.record(_BAG | {"half": fields.whole}))
 _history = fields.record(
     {"loss": fields.text, "training": fields.numbers, "validation": fields.numbers}
@@ -144,7 +145,8 @@ _LATER_BOOSTED = fields.record(
     _COSTS | {"offset": fields.text, "outputs": fields.list_of(_output)},
 )
 _ESTIMATED = _COSTS | {"outcomes": _SHARED["features"], "estimator": fields.unread}
-_LATER_FOREST = _FOREST | {"bags": fields.list_of(fields.either("half", _little_bag, _bag))}
+_later_bag = fields.either("half", _little_bag, fields.either("times", _listed_bag, _bag))
+_LATER_FOREST = _FOREST | {"bags": fields.list_of(_later_bag)}
 _LATER_BODIES = {
     "tree": _with_tree(_SHARED, _ESTIMATED),
     "forest": fields.record(_SHARED | _LATER_FOREST | {"trees": _members}, _ESTIMATED),
