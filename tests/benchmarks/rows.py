@@ -3,6 +3,7 @@
 from functools import partial
 
 from tests.benchmarks import criteria, others, survival, workloads
+from tests.benchmarks.causal import CAUSAL
 from tests.benchmarks.contenders import (
     boosters,
     estimator,
@@ -177,4 +178,4 @@ PROCESSES = {
         FIRST_MODELS
     ),
 }
-ROWS = REAL | FITS | USES | SHAPED | PROCESSES
+ROWS = REAL | FITS | USES | SHAPED | CAUSAL | PROCESSES

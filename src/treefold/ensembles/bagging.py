@@ -61,6 +61,7 @@ Per: TypeAlias = Literal["node", "tree"]
 Sampler: TypeAlias = Callable[[Dataset[Any], int], Floats]
 
 _BATCH_CELLS = 5_000_000  # small trees grow together, a level of all of them at a time
+_BATCH_ROWS = 20_000  # with fewer, a level's fixed costs outweigh its work
 _FEATURE_LOTS = 2**42
 
 
@@ -184,7 +185,8 @@ class _Nursery(Generic[L]):
         width = len(self.data.classes) + 4 + 4 * len(self.data.schema.outcomes)
         x = self.data.matrix
         cells = len(self.data) * (width + (0 if isinstance(x, Sparse) else len(x)))
-        return max(min(-(-self.forest.trees // 4), _BATCH_CELLS // cells), 1)
+        wanted = max(-(-self.forest.trees // 4), _BATCH_ROWS // self.draws)
+        return max(min(wanted, _BATCH_CELLS // cells), 1)
 
     @cached_property
     def encoder(self) -> Encoder[L]:

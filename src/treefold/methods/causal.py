@@ -13,6 +13,7 @@ from treefold import (
     DataWarning,
     Forest,
     Label,
+    OutOfBag,
     Run,
     Schema,
     StrategyError,
@@ -21,9 +22,11 @@ from treefold import (
     out_of_bag,
     random_forest,
 )
-from treefold.criteria import Rows
+from treefold.criteria import Rows, divide
+from treefold.estimators import Floats
 from treefold.methods.effect import Effect, effect_of
 from treefold.methods.honest import honest
+from treefold.metrics import rmse
 
 L = TypeVar("L", bound=Label)
 _LEAST = 5  # rows of the rarer arm that a leaf can expect, in the forests that centre
@@ -34,8 +37,8 @@ def centred(
 ) -> Dataset[L]:
     """The data with each row's expected outcome and chance of treatment, given its features.
 
-    They are forests' out-of-bag predictions, in extra columns that `Effect` then subtracts. A
-    column that is there already is kept. A `DataWarning` says if many rows have only one arm near.
+    They are forests' calibrated out-of-bag predictions, in extra columns that `Effect` subtracts.
+    A column that is there already is kept. A `DataWarning` says if the arms overlap poorly.
 
     >>> from treefold import dataset
     >>> from treefold.targets import Effect
@@ -50,9 +53,8 @@ def centred(
         if (key := f"expected {name}") not in extra:
             plain = Dataset[float](Schema(data.schema.features, name), data.matrix, y, data.weights)
             learner = _subsampled(CausalForest(cart(min_leaf=size), trees, seed=seed), data)
-            found = out_of_bag(learner(plain, run or Run()), plain)
-            extra[key] = np.full(len(y), np.average(y, weights=data.weights))
-            extra[key][found.rows] = found.predictions
+            found = out_of_bag(learner(plain, run or Run()), plain, metric=rmse)
+            extra[key] = _calibrated(found, y, data.weights)
     chance = extra[f"expected {effect.treatment}"]
     is_alone = (chance < share / 10) | (1 - chance < (1 - share) / 10)
     if (alone := np.average(is_alone, weights=data.weights)) > 0.05:
@@ -106,8 +108,8 @@ def causal_forest(
     Args:
         learner: Finds each tree's splits; `cart(min_leaf=8)` unless given.
         trees: How many. More make the intervals narrower and steadier.
-        sample: Each tree's share of the rows, at most 0.5. By default it is 2.5 n^−0.3, where n is
-            twice the rows of the smaller arm: the intervals need a share that falls as n grows.
+        sample: Each tree's share of the rows, at most 0.5. By default it is 1.8 (p/n)^0.3, for p
+            features and n/2 rows in the smaller arm: intervals need a share that falls with n.
         centre: Whether the data is first `centred`. Without that, it must be a randomised trial.
         seed: Decides the samples.
 
@@ -123,6 +125,16 @@ def causal_forest(
     return CausalForest(own, trees, sample=sample, centre=centre, seed=seed)
 
 
+def _calibrated(found: OutOfBag, y: Floats, weights: Floats) -> Floats:
+    """The line of `y` on its predictions. Their noise would otherwise shrink the effects."""
+    mean, weight = np.average(y, weights=weights), weights[found.rows]
+    gaps = found.predictions - np.average(found.predictions, weights=weight)
+    slope = divide((weight * gaps) @ (y[found.rows] - mean), (weight * gaps) @ gaps)
+    expected = np.full(len(y), mean)
+    expected[found.rows] += slope.clip(0) * gaps
+    return np.asarray(expected.clip(y.min(), y.max()))
+
+
 def _checked(data: Dataset[L]) -> Effect:
     return effect_of(data).suited(Rows(data, np.arange(len(data)), data.weights))
 
@@ -134,7 +146,7 @@ def _subsampled(own: CausalForest, data: Dataset[L]) -> Bagging:
     return random_forest(
         own.learner,
         trees=own.trees,
-        sample=own.sample or min(2.5 * float(size) ** -0.3, 0.5),
+        sample=own.sample or min(1.8 * float(features / size) ** 0.3, 0.5),
         bootstrap=False,
         group=2,
         max_features=getattr(own.learner, "max_features", None) or drawn,
