@@ -12,7 +12,7 @@ import numpy as np
 from treefold._basics.arrays import Bools, Floats, Ints
 from treefold._checks.parts import Decorated, blaming, decided
 from treefold._checks.settings import must_be, number, proper_share, whole
-from treefold.criteria import chi_square
+from treefold.criteria import chi_square, log_chi_square_tail
 from treefold.errors import StrategyError
 
 __all__ = [
@@ -287,14 +287,4 @@ class NotSignificant(StoppingRule):
             raise StrategyError(f"{self!r} needs class counts. For other statistics, use MinGain.")
         counts = split.children[split.weights > 0][:, split.children.any(axis=0)]
         freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
-        return _chi_square_tail(chi_square(counts), freedom)
-
-
-def _chi_square_tail(statistic: float, freedom: int) -> float:
-    """P(χ² > statistic): for whole degrees of freedom, a finite series."""
-    if statistic <= 0 or freedom == 0:
-        return 1.0
-    half = statistic / 2
-    powers = (step + freedom % 2 / 2 for step in range(freedom // 2))
-    series = sum(math.exp(p * math.log(half) - half - math.lgamma(p + 1)) for p in powers)
-    return series + (math.erfc(math.sqrt(half)) if freedom % 2 else 0.0)
+        return math.exp(log_chi_square_tail(chi_square(counts), freedom))

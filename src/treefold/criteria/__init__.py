@@ -1,6 +1,6 @@
 """Split criteria: the built-in ones, and the ways to write your own."""
 
-from treefold.criteria.arithmetic import class_counts, divide, xlog2
+from treefold.criteria.arithmetic import class_counts, divide, log_chi_square_tail, xlog2
 from treefold.criteria.candidates import Candidates
 from treefold.criteria.classification import (
     GainRatio,
@@ -54,6 +54,7 @@ __all__ = [
     "hellinger",
     "how_it_runs",
     "impurity",
+    "log_chi_square_tail",
     "mean_shift",
     "median",
     "misclassification",

@@ -1,5 +1,6 @@
-"""Helpers for formulas in which a class may weigh zero."""
+"""Helpers for formulas in which a class may weigh zero, and for tests of significance."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -39,3 +40,21 @@ def class_counts(labels: Iterable[Label]) -> Floats:
     [3.0, 2.0, 1.0]
     """
     return np.array(list(frequencies(labels).values()), np.float64)
+
+
+def log_chi_square_tail(statistic: float, freedom: int) -> float:
+    """The logarithm of P(χ² > statistic), which tells p-values apart long after they round to 0.
+
+    >>> round(math.exp(log_chi_square_tail(3.841, 1)), 4), round(log_chi_square_tail(4000, 2))
+    (0.05, -2000)
+    """
+    if statistic <= 0 or freedom == 0:
+        return 0.0
+    half = statistic / 2
+    powers = (step + freedom % 2 / 2 for step in range(freedom // 2))
+    terms = [power * math.log(half) - half - math.lgamma(power + 1) for power in powers]
+    if freedom % 2 and half < 700:
+        terms.append(math.log(math.erfc(math.sqrt(half))))
+    elif freedom % 2:  # erfc would be 0, so this is the start of its asymptotic series
+        terms.append(math.log1p(-1 / (2 * half + 3)) - half - math.log(math.pi * half) / 2)
+    return min(float(np.logaddexp.reduce(terms)), 0.0)

@@ -10,6 +10,7 @@ import numpy as np
 from treefold._basics.arrays import Floats
 from treefold._display.table import Tabular
 from treefold._display.text import one_line
+from treefold.criteria import log_chi_square_tail
 
 
 @attrs.frozen
@@ -89,10 +90,8 @@ def friedman_test(figures: Floats) -> float:
     centred = np.array([ranks(row) for row in figures]) - (freedom + 2) / 2
     if not centred.sum(axis=0).any():
         return 1.0
-    half = freedom * float((centred.sum(axis=0) ** 2).sum() / (centred**2).sum()) / 2
-    powers = np.arange(freedom % 2 / 2, freedom / 2).tolist()
-    terms = (math.exp(n * math.log(half) - half - math.lgamma(n + 1)) for n in powers)
-    return min(1.0, freedom % 2 * math.erfc(math.sqrt(half)) + sum(terms))
+    statistic = freedom * float((centred.sum(axis=0) ** 2).sum() / (centred**2).sum())
+    return math.exp(log_chi_square_tail(statistic, freedom))
 
 
 def ranks(figures: Floats) -> Floats:
