@@ -12,6 +12,9 @@ from treefold.data.splitting import k_fold, train_test_split
 from treefold.ensembles.bagging import Bagging, bagging, extra_trees, random_forest
 from treefold.ensembles.boosting import Boosting, gradient_boosting
 from treefold.ensembles.forests import OutOfBag, join_forests, out_of_bag
+from treefold.ensembles.membership import in_bag
+from treefold.ensembles.neighbours import forest_weights
+from treefold.ensembles.quantiles import predict_quantiles
 from treefold.ensembles.tuned import TunedBoosting, tuned_boosting
 from treefold.errors import (
     DataError,
@@ -101,8 +104,10 @@ from treefold.render.text import to_text
 # Methods are made of the names above.
 from treefold.methods.adaboost import AdaBoost, adaboost
 from treefold.methods.causal import causal_forest
+from treefold.methods.conditional import ctree
 from treefold.methods.effect_intervals import effect_intervals
 from treefold.methods.honest import honest
+from treefold.methods.model_trees import ModelTree, model_tree
 
 __all__ = [
     "AdaBoost",
@@ -145,6 +150,7 @@ __all__ = [
     "Learner",
     "MissingExtraError",
     "Model",
+    "ModelTree",
     "Node",
     "NodeGains",
     "Numeric",
@@ -190,6 +196,7 @@ __all__ = [
     "constraints",
     "criteria",
     "cross_validate",
+    "ctree",
     "dataset",
     "depth",
     "diff",
@@ -200,6 +207,7 @@ __all__ = [
     "fit",
     "fold",
     "force_split",
+    "forest_weights",
     "from_dict",
     "gain",
     "gain_importance",
@@ -208,6 +216,7 @@ __all__ = [
     "honest",
     "hooks",
     "id3",
+    "in_bag",
     "join_forests",
     "k_fold",
     "leaf_addresses",
@@ -217,6 +226,7 @@ __all__ = [
     "load_sample",
     "losses",
     "metrics",
+    "model_tree",
     "out_of_bag",
     "partial_dependence",
     "permutation_importance",
@@ -224,6 +234,7 @@ __all__ = [
     "predict_by_round",
     "predict_one",
     "predict_proba",
+    "predict_quantiles",
     "predict_scores",
     "prune",
     "pruning",

@@ -10,6 +10,7 @@ from treefold.model.ensembles import LittleBag
 from treefold.model.summary import Estimated
 from treefold.prediction.leafwise import leaf_means
 from treefold.prediction.predict import predict_estimates
+from treefold.recipes import Settings
 
 __all__ = [
     "Array",
@@ -22,6 +23,7 @@ __all__ = [
     "LittleBag",
     "Numbers",
     "Refitting",
+    "Settings",
     "averaged",
     "estimating",
     "leaf_means",

@@ -29,7 +29,14 @@ ClassWeights = (
 
 
 class Settings(TypedDict, total=False):
-    """The fields of `TreeLearner`, and short ways to write `costs` and `constraints`."""
+    """The fields of `TreeLearner`, and short ways to write `costs` and `constraints`.
+
+    A recipe of your own takes them as `**settings: Unpack[Settings]`.
+
+    >>> shallow: Settings = {"max_leaves": 4}
+    >>> cart(**shallow)
+    TreeLearner(max_leaves=4)
+    """
 
     criterion: Criterion | None
     stop: StoppingRule | None

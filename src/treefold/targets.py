@@ -4,6 +4,7 @@ from treefold.methods.causal import CausalForest, causal_forest, centred
 from treefold.methods.effect import Effect
 from treefold.methods.effect_intervals import effect_intervals
 from treefold.methods.honest import honest
+from treefold.methods.linear import LeastSquares, Linear
 from treefold.methods.log_rank import LogRank
 from treefold.methods.several import Several
 from treefold.methods.survival import Curve, Survival, predict_survival
@@ -15,6 +16,8 @@ __all__ = [
     "CausalForest",
     "Curve",
     "Effect",
+    "LeastSquares",
+    "Linear",
     "LogRank",
     "QiniCurve",
     "Several",

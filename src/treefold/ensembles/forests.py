@@ -86,7 +86,7 @@ def out_of_bag(
     >>> 0.9 < out_of_bag(fit(random_forest(trees=30), data), data).score < 1
     True
     """
-    positions, training = _training_rows(forest, data)
+    positions, training = training_rows(forest, data)
     voters = sum(_unseen(forest, training), np.zeros(len(training)))
     if not (kept := voters > 0).any():
         raise DataError("Every tree saw every row, so none is out of bag. Grow more trees.")
@@ -129,7 +129,7 @@ def _unseen_mean(
     return np.asarray(sums[voters > 0].T / voters[voters > 0]).T
 
 
-def _training_rows(forest: Forest[L], data: Dataset[Label]) -> tuple[Ints, Dataset[L]]:
+def training_rows(forest: Forest[L], data: Dataset[Label]) -> tuple[Ints, Dataset[L]]:
     _require_forest(forest)
     if not forest.bags:
         raise DataError(

@@ -31,7 +31,7 @@ from treefold.metrics.ranking import (
     roc_auc,
     roc_curve,
 )
-from treefold.metrics.regression import mae, r2, rmse
+from treefold.metrics.regression import mae, pinball_loss, r2, rmse
 from treefold.metrics.risk import mean_risk
 from treefold.metrics.uplift import QiniCurve, qini, qini_curve
 
@@ -56,6 +56,7 @@ __all__ = [
     "mae",
     "mean_risk",
     "more_is_better",
+    "pinball_loss",
     "precision",
     "qini",
     "qini_curve",

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from treefold._basics.arrays import Floats
+from treefold._checks.settings import is_number
 from treefold.errors import DataError
 from treefold.metrics.inputs import numbers, require_rows, row_weights
 from treefold.metrics.undefined import undefined
@@ -39,6 +40,40 @@ def r2(actual: ArrayLike, predicted: ArrayLike, *, weights: ArrayLike | None = N
     0.75
     """
     return _mean_of(_explained, actual, predicted, weights)
+
+
+def pinball_loss(
+    actual: ArrayLike,
+    predicted: ArrayLike,
+    *,
+    levels: ArrayLike = 0.5,
+    weights: ArrayLike | None = None,
+) -> float:
+    """The mean error of quantiles: `level` times any shortfall, and 1 − `level` times any excess.
+
+    `predicted` is (row, level), as from `predict_quantiles`, or (row,) for one level.
+
+    >>> pinball_loss([0, 8], [4, 4], levels=0.75)
+    2.0
+    """
+    truth, wanted = numbers("actual", actual), quantile_levels(levels)
+    require_rows(actual=truth, predicted=(guess := numbers("predicted", predicted, ndim=(1, 2))))
+    gaps = truth[:, None] - guess.reshape(len(truth), -1)
+    if gaps.shape[1] != len(wanted):
+        raise DataError(
+            f"predicted has {gaps.shape[1]} columns, but levels is {wanted.tolist()}. Give the "
+            "level of each column."
+        )
+    losses = (gaps * (wanted - (gaps < 0))).mean(axis=1)
+    return float(np.average(losses, weights=row_weights(weights, truth)))
+
+
+def quantile_levels(levels: ArrayLike) -> Floats:
+    """One level or several, as an array."""
+    given = np.atleast_1d(np.asarray(levels, object))
+    if not given.size or not all(is_number(level, 0, 1) for level in given):
+        raise DataError(f"levels must be from 0 to 1, such as [0.05, 0.95], not {levels!r:.60}.")
+    return given.astype(np.float64)
 
 
 def _explained(truth: Floats, errors: Floats, weight: Floats) -> float:

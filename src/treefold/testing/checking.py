@@ -74,6 +74,8 @@ def drawn_from(data: Datasets | Dataset[Label], max_rows: int) -> Datasets:
 
 
 def _target_text(data: Dataset[Label]) -> str:
+    if data.schema.estimator is not None:
+        return "of those given"
     return f"with classes {data.classes!r}" if data.classes else "for regression"
 
 
