@@ -9,6 +9,7 @@ from treefold.data.outcomes import suited
 from treefold.data.schema import Label
 from treefold.data.weighting import warn_of_scale
 from treefold.errors import StrategyError
+from treefold.growth.room import warn_of_wide_nodes
 from treefold.growth.settings import Growth
 from treefold.hooks import c45_sizes
 from treefold.model.costs import costs_for
@@ -18,10 +19,11 @@ from treefold.pruning.training import Pruners, in_sequence
 G = TypeVar("G", bound=Growth)
 
 
-def prepared(settings: G, pruners: Pruners, data: Dataset[Label]) -> G:
+def prepared(settings: G, pruners: Pruners, data: Dataset[Label], trees: int = 1) -> G:
     """The settings with "balanced" turned into costs, once they are found to suit the data."""
     require_no_offset(data)
     suited(data)
+    warn_of_wide_nodes(settings, data, trees)
     limits: dict[str, float] = {}
     if settings.allow is c45_sizes:
         limits[f"min_leaf={settings.min_leaf} (a weight, in C4.5)"] = settings.min_leaf

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import warnings
 from functools import partial
 
 import attrs
@@ -13,6 +14,7 @@ from scipy import stats
 from treefold import (
     Boosted,
     DataError,
+    DataWarning,
     FormatError,
     StrategyError,
     dataset,
@@ -54,6 +56,8 @@ def uneven(rows, seed=0, unit=1.0, **roles):
     table = {"a": a, "b": b, "known": a - b, "y": unit * random.normal(mean, spread)}
     return dataset(table, "y", **roles or {"extra": ["known"]}), mean, spread
 
+
+pytestmark = pytest.mark.filterwarnings("ignore:normal needs early stopping")
 
 SMALL = uneven(60)[0]
 BRIEF = {"rounds": 4, "depth": 2}
@@ -135,6 +139,15 @@ def test_the_history_is_the_likelihood_of_each_rounds_predictions(model):
 def test_the_targets_units_change_nothing(model, unit):
     scaled = fit(gradient_boosting(loss=normal, **BRIEF), uneven(60, unit=unit)[0])
     assert predict(scaled, SMALL) / unit == approx(predict(model, SMALL))
+
+
+def test_a_loss_may_insist_on_early_stopping():
+    own = loss(squared.derivatives, needs_early_stopping=True)
+    for insistent in (normal, own):
+        with pytest.warns(DataWarning, match="needs early stopping.*patience=10"):
+            fit(gradient_boosting(loss=insistent, validation=0.2, rounds=1), SMALL)
+        with warnings.catch_warnings(action="error"):
+            fit(gradient_boosting(loss=insistent, validation=0.2, patience=10, rounds=1), SMALL)
 
 
 def test_a_constant_target_has_no_spread():

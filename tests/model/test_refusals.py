@@ -20,7 +20,7 @@ from treefold import (
     ThresholdSplit,
     Tree,
 )
-from treefold.model import flattening
+from treefold._checks import limits
 
 CLASSES = Schema([Numeric("x"), Categorical("c", "pq")], "y", "ab")
 NUMBERS = Schema(CLASSES.features, "y")
@@ -86,7 +86,7 @@ def test_a_regression_leaf_must_be_a_finite_number(value):
 
 
 def test_a_tree_past_the_depth_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(flattening, "MAX_DEPTH", 1)
+    monkeypatch.setattr(limits, "MAX_DEPTH", 1)
     stump = Tree(ThresholdSplit("x", 0, A, A), CLASSES)
     with pytest.raises(DataError, match="more than 1 levels deep"):
         attrs.evolve(stump, root=ThresholdSplit("x", 0, stump.root, A))

@@ -93,7 +93,7 @@ def test_no_public_value_can_be_edited_even_after_pickling():
     seen, found = {}, []
     for value in [*made, *pickle.loads(pickle.dumps(made))]:
         found += editable(value, value, type(value).__name__, seen)
-    assert found == []
+    assert not found, "\n".join(found)
     public = [getattr(tf, name) for name in tf.__all__]
     classes = {own for own in public if inspect.isclass(own) and attrs.has(own)}
     assert classes - set(map(type, seen.values())) == NOT_VALUES

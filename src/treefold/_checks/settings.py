@@ -36,8 +36,9 @@ def is_number(value: Any, low: float = -math.inf, high: float = math.inf) -> boo
         return False
 
 
-def whole(low: int) -> Validator:
-    return must_be(f"a whole number of at least {low}", lambda value: is_whole(value, low))
+def whole(low: int, high: float = math.inf) -> Validator:
+    bounds = f"of at least {low}" if high == math.inf else f"from {low} to {high:,}"
+    return must_be(f"a whole number {bounds}", lambda value: is_whole(value, low, high))
 
 
 def number(low: float = -math.inf) -> Validator:

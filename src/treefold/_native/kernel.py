@@ -25,6 +25,7 @@ R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
 LARGE = 60_000  # elements in a call's largest array
+MANY_STEPS = 1_000_000
 LONG = 1.0  # seconds that a fit would take interpreted
 
 # What compiled code costs, in seconds.
@@ -65,6 +66,11 @@ class Kernel(Generic[P, R]):
     def use(self, dispatcher: Any) -> None:
         """Run compiled from now on."""
         self.run = dispatcher
+
+    def expect(self, steps: int) -> None:
+        """Run compiled if the next call takes many steps, which small arguments would not show."""
+        if steps >= MANY_STEPS and self.compiled is None and Kernel.forced is None:
+            self.use(_compiled(self))
 
     def interpreted(self, *args: P.args, **kwargs: P.kwargs) -> R:
         """Run as Python, whatever has been decided."""

@@ -7,6 +7,7 @@ import numpy as np
 from toolz import groupby
 
 from treefold._basics.arrays import Array
+from treefold._checks.limits import MAX_CATEGORIES
 from treefold.data.advice import Origin, option, shown, warn
 from treefold.data.cells import (
     Cells,
@@ -39,8 +40,9 @@ def inferred_column(cells: Cells, origin: Origin) -> Column:
         case "times":
             return Time(origin.name)
     assert isinstance(cells, Coded)
+    column = Categorical(origin.name, categories(cells))  # first, to refuse too many at once
     check_text(cells, origin)
-    return Categorical(origin.name, categories(cells))
+    return column
 
 
 def declared_column(cells: Cells, origin: Origin, order: Sequence[Label] | None) -> Categorical:
@@ -50,6 +52,7 @@ def declared_column(cells: Cells, origin: Origin, order: Sequence[Label] | None)
         return Categorical(origin.name, order, ordered=ordered)
     # A missing value makes a column of integers float, which must not change its categories.
     values = categories(as_coded(cells))
+    column = Categorical(origin.name, values, ordered=ordered)
     _warn_of_twins((value for value in values if isinstance(value, str)), origin.name, _as_code)
     if isinstance(cells, Numbers) and may_be_rounded(cells.values[np.isfinite(cells.values)]):
         warn(
@@ -58,7 +61,7 @@ def declared_column(cells: Cells, origin: Origin, order: Sequence[Label] | None)
         )
     if all(isinstance(value, float) and value.is_integer() for value in values):
         return Categorical(origin.name, map(int, values), ordered=ordered)
-    return Categorical(origin.name, values, ordered=ordered)
+    return column
 
 
 def encode_training(cells: Cells, column: Column, origin: Origin) -> Array:
@@ -93,15 +96,17 @@ def stray(cells: Coded, code: int, usual: str, origin: Origin) -> DataError:
     )
 
 
-def categories(cells: Coded) -> list[Label]:
-    """The distinct values: as declared, or else those in use, sorted."""
+def categories(cells: Coded, most: int = MAX_CATEGORIES) -> list[Label]:
+    """The distinct values: as declared, or else those in use, sorted unless they are too many."""
     if cells.declared:
         return list(dict.fromkeys(map(as_label, cells.values)))
     used = dict.fromkeys(map(as_label, compress(cells.values, cells.counts().tolist())))
+    if len(used) > most:
+        return list(used)
     return sorted(used, key=lambda value: (isinstance(value, str), value))
 
 
-def check_text(cells: Coded, origin: Origin) -> None:
+def check_text(cells: Coded, origin: Origin, most: int = MAX_CATEGORIES) -> None:
     """Speak up about text that was probably meant as numbers, or as one category."""
     texts = [value for value in cells.values if isinstance(value, str)]
     if not texts:
@@ -114,6 +119,8 @@ def check_text(cells: Coded, origin: Origin) -> None:
         )
     elif is_numeral.mean() > 0.5 and np.average(is_numeral, weights=cells.counts()) > 0.5:
         raise stray(cells, int(np.argmin(is_numeral)), "numbers written as text", origin)
+    elif len(texts) > most:
+        return  # they are about to be refused
     else:
         warn_if_measured(cells, origin)
     _warn_of_twins(texts, origin.name, _likeness)

@@ -109,7 +109,7 @@ class Dense(Matrix):
     def nbytes(self) -> int:
         return sum(block.nbytes for block in self.blocks)
 
-    @cached_property
+    @property
     def stored(self) -> Stored:
         places = np.zeros(len(self), PLACE)
         places["kind"], places["absent"] = self.kinds, self.absent
@@ -196,7 +196,7 @@ class Sparse(Matrix):
     def nbytes(self) -> int:
         return sum(getattr(self.array, name).nbytes for name in ("data", "indices", "indptr"))
 
-    @cached_property
+    @property
     def stored(self) -> Stored:
         places, starts = np.zeros(len(self), PLACE), self.array.indptr
         places["kind"], places["start"], places["end"] = SPARSE, starts[:-1], starts[1:]

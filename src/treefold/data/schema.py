@@ -86,6 +86,10 @@ class Categorical:
         return MappingProxyType({value: code for code, value in enumerate(self.values)})
 
     @cached_property
+    def _known(self) -> frozenset[Label]:
+        return frozenset(self.values)
+
+    @cached_property
     def _matcher(self) -> Matcher:
         return Matcher(self.values)
 

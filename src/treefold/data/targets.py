@@ -40,7 +40,7 @@ def inferred_task(cells: Cells, origin: Origin) -> Task:
         return "regression"
     distinct = as_coded(cells)
     if kind != "numbers":
-        check_text(distinct, origin)
+        check_text(distinct, origin, MAX_CLASSES)
         return "classification"
     is_few = len(set(distinct.values)) <= MOST_INTEGER_CLASSES
     return "classification" if is_few and float not in map(type, distinct.values) else "regression"
@@ -51,7 +51,7 @@ def class_target(
 ) -> tuple[Array, list[Label]]:
     """Each row's class as a position, and the classes."""
     distinct = as_coded(cells)
-    classes = categories(distinct) if order is None else list(order)
+    classes = categories(distinct, MAX_CLASSES) if order is None else list(order)
     if len(classes) > MAX_CLASSES:
         raise DataError(
             f"The target {origin.name!r} has {len(classes):,} classes; the limit is "

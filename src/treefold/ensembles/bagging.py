@@ -111,7 +111,7 @@ class Bagging:
     def __call__(self, data: Dataset[L], run: Run, /) -> Forest[L]:
         data, (learner, refitting) = weighted_rows(data), _unwrapped(self.learner)
         if isinstance(learner, TreeLearner):
-            learner = prepared(learner, learner.prune, data)
+            learner = prepared(learner, learner.prune, data, self.trees)
         nursery = _Nursery(attrs.evolve(self, learner=learner), data, refitting, run.threads)
         if run.executor is None and isinstance(learner, TreeLearner):
             _ = nursery.plan  # sorted once, by all the threads

@@ -28,6 +28,7 @@ from treefold.errors import StrategyError
 from treefold.fitting import Run
 from treefold.growth.gradients import require_of_gradients
 from treefold.growth.planning import plan_for
+from treefold.growth.room import warn_of_class_trees
 from treefold.growth.settings import (
     FeatureCount,
     Growth,
@@ -144,6 +145,7 @@ class Boosting:
 
     def __call__(self, data: Dataset[L], run: Run, /) -> Boosted[L]:
         require_plain_target(data)
+        warn_of_class_trees(data, self.rounds)
         loss = self.loss or {0: squared, 2: logistic}.get(len(data.classes), softmax)
         start = cast(Boosted[L] | None, self.start)
         if start is not None:

@@ -91,7 +91,7 @@ def narrowed(
         case Split():
             if not isinstance(earlier, Categories):
                 column = cast(Categorical, schema[node.feature])
-                earlier = Categories(column.name, column.values, missing=1.0, known=column.codes)
+                earlier = Categories(column.name, column.values, missing=1.0, known=column._known)
             return _sifted(earlier, node, missing)
         case _:
             assert_never(node)

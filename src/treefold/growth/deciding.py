@@ -9,6 +9,7 @@ from treefold.criteria.criterion import TOLERANCE
 from treefold.growth.best_first import best_first
 from treefold.growth.choosing import best_splits
 from treefold.growth.level import Level, facts_of, known_with
+from treefold.growth.room import require_room
 from treefold.growth.routing import branch_tallies
 from treefold.growth.splits import Found
 from treefold.stopping import SplitFacts, Splits, StoppingRule, verdicts
@@ -29,6 +30,7 @@ def decide(level: Level) -> Found:
         if last >= 0 and known.branches[last] > 2:  # it stays for now, to bar any narrower split
             made[last] = True
         best = best.where(made[len(level.known.worth) + best.splits["node"]])
+    require_room(level, best)
     return best
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from treefold._basics.arrays import Ints
 from treefold._basics.pickling import remade
+from treefold._checks.limits import MAX_ROWS
 from treefold._checks.settings import is_number, whole
 from treefold.data.schema import L_co, Schema
 from treefold.errors import DataError
@@ -56,7 +57,7 @@ class Bag:
     """
 
     seed: int = attrs.field(validator=whole(0))
-    draws: int = attrs.field(validator=whole(1))
+    draws: int = attrs.field(validator=whole(1, MAX_ROWS))
     checksum: int = attrs.field(validator=whole(0))
 
 

@@ -7,7 +7,7 @@ from typing import Any, assert_never, cast
 
 import numpy as np
 
-from treefold._checks.limits import MAX_DEPTH
+from treefold._checks.limits import require_depth
 from treefold._checks.settings import is_number, is_whole
 from treefold.data.schema import Categorical, L, Label, Schema
 from treefold.errors import DataError
@@ -30,13 +30,12 @@ def packed(nodes: Sequence[Node[Label]], schema: Schema[Label]) -> Flat:
 def breadth_first(root: Node[L]) -> list[Node[L]]:
     """The nodes in the order of the flat form."""
     nodes: list[Node[L]] = []
-    level = [root]
-    for _ in range(MAX_DEPTH + 1):
+    level, depth = [root], 0
+    while level:
+        require_depth(depth)
         nodes += level
-        level = [child for node in level for child in children(node)]
-        if not level:
-            return nodes
-    raise DataError(f"The tree is more than {MAX_DEPTH:,} levels deep, the limit. Prune it.")
+        level, depth = [child for node in level for child in children(node)], depth + 1
+    return nodes
 
 
 def _rules(nodes: Sequence[Node[Label]], schema: Schema[Label]) -> Rules:

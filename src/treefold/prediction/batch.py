@@ -41,8 +41,10 @@ def _stepped(walker: Walker, cells: Floats) -> Block:
     ends = np.empty((len(walker.roots), len(cells)), np.uint32)
     lanes = np.empty(kernels.LANES, np.uint32)
     steps = walker.steps, walker.sets, walker.bits
+    kernels.step_down.expect(len(cells) * walker.levels)
     kernels.step_down(*steps, walker.roots, walker.passes, cells, lanes, ends)
     if len(walker.forks):
+        kernels.pass_forks.expect(len(cells) * walker.levels)
         kernels.pass_forks(*steps, walker.forks, walker.listed, cells, ends)
     return Block(cells, ends)
 
@@ -71,6 +73,7 @@ def add_block(walker: Walker, block: Block, outputs: Floats, totals: Floats) -> 
     if walker.blend_room:
         waiting, blend = np.empty((walker.blend_room, 2)), np.empty(outputs.shape[1])
         splits = walker.steps, walker.sets, walker.bits, walker.forks, walker.listed
+        kernels.add_blends.expect(len(totals) * walker.levels)
         kernels.add_blends(*splits, block.cells, outputs, block.ends, waiting, blend, totals)
     else:
         kernels.add_leaves(outputs, block.ends, block.cells, totals)
@@ -78,14 +81,17 @@ def add_block(walker: Walker, block: Block, outputs: Floats, totals: Floats) -> 
 
 
 def each_block(
-    walker: Walker, x: Held, threads: Threads, use: Callable[[slice, Block], None]
+    walker: Walker, x: Held, threads: Threads, use: Callable[[slice, Block], None], width: int = 1
 ) -> None:
-    """Walk all rows, and hand each block to `use` in the thread that walked it."""
+    """Walk all rows, and hand each block to `use` in the thread that walked it.
+
+    Blocks are small enough for `use` to hold `width` numbers for each row.
+    """
     if isinstance(x, Sparse) and len(walker.features):
         _each_sparse_block(walker, x, threads, use)
         return
     count = x.shape[1]
-    size = BLOCK_CELLS // max(len(walker.features), len(walker.roots) // 4, 1)
+    size = BLOCK_CELLS // max(len(walker.features), len(walker.roots) // 4, width // 16, 1)
     size = max(size // kernels.LANES, 1) * kernels.LANES
     size = min(size, max(-(-count // threads.count), 1))
     blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]

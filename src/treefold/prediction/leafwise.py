@@ -17,7 +17,7 @@ from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.tree import Tree, derived, flat_form
 from treefold.prediction.batch import Block, each_block, threads_for, tree_outputs
 from treefold.prediction.predict import encoded
-from treefold.prediction.predictor import predictor_of
+from treefold.prediction.predictor import model_walker
 from treefold.prediction.routing import trees_of
 
 
@@ -43,7 +43,7 @@ def leaf_numbers(
     if count:
         numbers = derived(model, _numbers_of)
         with threads_for(found.size, threads) as team:
-            each_block(derived(model, predictor_of).walker, x, team, note)
+            each_block(derived(model, model_walker), x, team, note)
     return found[0] if isinstance(model, Tree) else found.T
 
 

@@ -12,7 +12,13 @@ from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit, children
 from treefold.model.tree import Tree, derived, flat_form
 from treefold.prediction.batch import walk_block
-from treefold.prediction.predictor import block_outputs, costs_of, finished, is_voted, predictor_of
+from treefold.prediction.predictor import (
+    block_outputs,
+    costs_of,
+    finished,
+    is_voted,
+    model_walker,
+)
 from treefold.prediction.routing import blend_shares, branch_taken, trees_of
 
 MANY_NODES = 60_000  # a larger ensemble is walked in its flat form, so its nodes are never built
@@ -98,7 +104,7 @@ def row_sums(model: Model[Label], row: Values) -> list[float]:
 def row_outputs(model: Model[Label], row: Values) -> Floats:
     """(1, class) probabilities, or a (1, 1) number."""
     if not isinstance(model, Tree) and derived(model, _node_count) > MANY_NODES:
-        walker = derived(model, predictor_of).walker
+        walker = derived(model, model_walker)
         return block_outputs(model, walk_block(walker, row_matrix(model.schema, row), slice(0, 1)))
     return finished(model, np.array([row_sums(model, row)], np.float64))
 

@@ -36,7 +36,8 @@ from treefold.prediction.predictor import (
     block_sums,
     costs_of,
     labels_of,
-    predictor_of,
+    model_outputs,
+    model_walker,
 )
 from treefold.prediction.routing import require_model, used_features
 
@@ -130,7 +131,7 @@ def predict_estimates(
 
 
 def _estimates(model: Model[Label], x: Held, threads: int | None) -> Floats:
-    width = derived(model, predictor_of).outputs.shape[1]
+    width = derived(model, model_outputs).shape[1]
     return _filled(np.empty((x.shape[1], width)), block_outputs, model, x, threads)
 
 
@@ -217,9 +218,9 @@ def _filled(
     def fill(rows: slice, block: Block) -> None:
         result[rows] = answer(model, block)
 
-    walker = derived(model, predictor_of).walker
+    walker = derived(model, model_walker)
     with threads_for(len(result) * len(walker.roots), threads) as team:
-        each_block(walker, x, team, fill)
+        each_block(walker, x, team, fill, width=len(model.classes))
     return result
 
 

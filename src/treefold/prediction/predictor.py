@@ -1,5 +1,6 @@
 """What a model makes of a block of walked rows: sums, then probabilities, then decisions."""
 
+from collections.abc import Sequence
 from typing import assert_never
 
 import attrs
@@ -19,22 +20,21 @@ from treefold.prediction.routing import trees_of
 from treefold.prediction.walker import Walker, walker_of
 
 
-@attrs.frozen(eq=False)
-class Predictor:
-    """A model's walking form, and the (node, width) outputs that its trees add up."""
-
-    walker: Walker
-    outputs: Floats
+def model_walker(model: Model[Label]) -> Walker:
+    """A model's walking form. Get it through `derived`."""
+    return derived(model, tree_walker) if isinstance(model, Tree) else walker_of(_walked(model))
 
 
-def predictor_of(model: Model[Label]) -> Predictor:
-    """Get it through `derived`."""
-    if isinstance(model, Tree):
-        return Predictor(derived(model, tree_walker), outputs_of([model]))
-    trees = trees_of(model) or [Tree(Leaf(0.0), attrs.evolve(model.schema, classes=()))]
+def model_outputs(model: Model[Label]) -> Floats:
+    """The (node, width) outputs that a model's trees add up. Get them through `derived`."""
+    trees = _walked(model)
     if is_voted(model) and not any(map(can_blend, trees)):
-        return Predictor(walker_of(trees), np.concatenate(list(map(node_votes, trees))))
-    return Predictor(walker_of(trees), outputs_of(trees))
+        return np.concatenate(list(map(node_votes, trees)))
+    return outputs_of(trees)
+
+
+def _walked(model: Model[Label]) -> Sequence[Tree[Label]]:
+    return trees_of(model) or [Tree(Leaf(0.0), attrs.evolve(model.schema, classes=()))]
 
 
 def is_voted(model: Model[Label]) -> bool:
@@ -65,10 +65,9 @@ def costs_of(model: Model[Label]) -> Floats | None:
 
 def block_sums(model: Model[Label], block: Block) -> Floats:
     """The trees' outputs added up in order, from a boosted model's intercept or from zero."""
-    predictor = derived(model, predictor_of)
-    walker, outputs = predictor.walker, predictor.outputs
+    walker, outputs = derived(model, model_walker), derived(model, model_outputs)
     if is_voted(model) and walker.blend_room:
-        return _blended_votes(model, predictor, block)
+        return _blended_votes(model, block)
     start = model.intercept if isinstance(model, Boosted) else (0.0,) * outputs.shape[1]
     totals = np.empty((len(block.cells), len(start)))
     totals[:] = start
@@ -96,26 +95,26 @@ def finished(model: Model[Label], sums: Floats) -> Floats:
 def block_classes(model: Model[Label], block: Block) -> Ints:
     """The position of each row's predicted class."""
     if isinstance(model, Tree):
-        return _tree_classes(model, derived(model, predictor_of), block, 0)
+        return _tree_classes(model, model, block, 0)
     return cheapest(block_outputs(model, block), derived(model, costs_of))
 
 
-def _tree_classes(tree: Tree[Label], predictor: Predictor, block: Block, index: int) -> Ints:
+def _tree_classes(model: Model[Label], tree: Tree[Label], block: Block, index: int) -> Ints:
     """What the tree at `index` predicts: its leaf's class, or for a blend the cheapest."""
-    walker, flat = predictor.walker, flat_form(tree)
+    walker, flat = derived(model, model_walker), flat_form(tree)
     nodes = block.ends[index] - walker.roots[index]
     codes: Ints = flat.summaries.value.take(nodes).astype(np.intp)
     if walker.blend_room and len(blended := np.flatnonzero(flat.rules.branches[nodes])):
         part = Block(block.cells[blended], block.ends[index, blended].reshape(1, -1))
         shares = np.zeros((len(blended), len(tree.classes)))
-        add_block(walker, part, predictor.outputs, shares)
+        add_block(walker, part, derived(model, model_outputs), shares)
         codes[blended] = cheapest(shares, derived(tree, costs_of))
     return codes
 
 
-def _blended_votes(model: Model[Label], predictor: Predictor, block: Block) -> Floats:
+def _blended_votes(model: Model[Label], block: Block) -> Floats:
     rows = np.arange(len(block.cells))
     votes = np.zeros((len(rows), len(model.classes)))
     for index, tree in enumerate(trees_of(model)):
-        votes[rows, _tree_classes(tree, predictor, block, index)] += 1
+        votes[rows, _tree_classes(model, tree, block, index)] += 1
     return votes

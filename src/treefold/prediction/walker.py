@@ -16,6 +16,7 @@ those.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import attrs
 import numpy as np
@@ -72,6 +73,11 @@ class Walker:
     listed: Ints
     blend_room: int
     sweep: Sweep | None
+
+    @cached_property
+    def levels(self) -> int:
+        """The most steps that a row takes, over all the trees."""
+        return int(self.passes.sum())
 
 
 def walker_of(trees: Sequence[Tree[Label]]) -> Walker:

@@ -17,6 +17,7 @@ from sklearn.ensemble import (
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from treefold._basics.arrays import Ints
+from treefold._checks.limits import require_depth
 from treefold.data.schema import Label, Numeric, Schema
 from treefold.errors import DataError
 from treefold.importing.boosters import boosted
@@ -82,6 +83,7 @@ def _checked(estimator: Any) -> Any:
 def _tree(estimator: Any, schema: Schema[Label]) -> Tree[Label]:
     nodes = estimator.tree_
     flat = Flat(_rules(nodes), _summaries(nodes, schema, estimator.criterion))
+    require_depth(nodes.max_depth)
     return packed_tree(flat.take(_breadth_first(nodes)), schema)
 
 

@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 
 from treefold._basics.arrays import Bools, Floats
+from treefold._checks.limits import MAX_CATEGORIES
 from treefold.data.advice import Origin, option, shown, warn
 from treefold.data.cells import Cells, Coded, Numbers, Times, coded
 from treefold.data.dates import (
@@ -103,6 +104,11 @@ def _numbers_or_times(texts: _Texts, notation: Notation) -> Cells | None:
         return _times(texts, notation)
     if (numbers := plain_numbers(texts.values, notation.decimal)) is not None:
         return _number_cells(texts, texts.values, numbers, notation)
+    first = texts.values[:1000]
+    if len(texts.values) > MAX_CATEGORIES and not any(
+        looks_like_date(text) or looks_numeric(text) for text in first
+    ):
+        return None  # an error either way, and the limit's comes sooner
     if texts.mostly(looks_like_date):
         return _times(texts, notation)
     return _numbers(texts, notation) if texts.mostly(looks_numeric) else None

@@ -13,6 +13,7 @@ from treefold.export.saved.estimators import Known, estimator_record, read_estim
 from treefold.export.saved.node_list import node_records, read_root
 from treefold.model.costs import Costs, cost_matrix
 from treefold.model.ensembles import Bag, Boosted, Forest, History, ListedBag, LittleBag, Model
+from treefold.model.flat import Flat
 from treefold.model.tree import Tree, flat_form, packed_tree
 
 VERSION = 2  # the latest that is read
@@ -47,7 +48,7 @@ def document_of(model: Model[Label]) -> dict[str, object]:
         shared["estimator"] = estimator_record(estimator)
     match model:
         case Tree():
-            if len(flat_form(model)) > READABLE_NODES and fits_columns(model):
+            if _is_large(flat_form(model)) and fits_columns(model):
                 return shared | {"columns": column_records(flat_form(model))}
             return shared | {"nodes": node_records(model)}
         case Forest():
@@ -61,6 +62,10 @@ def document_of(model: Model[Label]) -> dict[str, object]:
         case _:
             assert_never(model)
     return shared | own | {"trees": _member_records(model)}
+
+
+def _is_large(flat: Flat) -> bool:
+    return len(flat) > READABLE_NODES or flat.summaries.target.size > 100 * READABLE_NODES
 
 
 def _column_record(column: Column) -> dict[str, object]:

@@ -87,6 +87,8 @@ def _plain(value: object, place: str, depth: int = 0) -> object:
         return tuple(_plain(item, place, depth + 1) for item in value)
     if value is not None and (not isinstance(value, Label) or value != value):
         raise fields.unexpected(value, place, "text, a number, None or a tuple of those")
+    if type(value) is int:
+        fields.number(value, place)
     return value
 
 

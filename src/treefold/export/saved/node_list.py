@@ -14,12 +14,13 @@ from treefold.export.saved import fields
 from treefold.model.assembly import estimated
 from treefold.model.nodes import Branch, Leaf, Missing, Node, Split, ThresholdSplit
 from treefold.model.summary import Summary
-from treefold.model.tree import Tree
+from treefold.model.tree import Tree, flat_form
 from treefold.model.wording import in_order
 
 
 def node_records(tree: Tree[Label]) -> Iterator[dict[str, object]]:
     """One object for each node, breadth first."""
+    _require_room(len(flat_form(tree)), "The tree", tree.schema)
     for node, children in numbered(tree.root):
         record: dict[str, object]
         match node:
@@ -86,8 +87,7 @@ def _nodes(schema: Schema[Label]) -> fields.Reader[tuple[dict[str, Any], ...]]:
 def read_root(value: object, place: str, schema: Schema[Label]) -> Node[Label]:
     """Undo `node_records`. `Tree` then checks the nodes against the schema."""
     records = _nodes(schema)(value, place)
-    if len(records) * len(schema.classes) * 8 > MAX_MODEL_BYTES:
-        raise FormatError(f"{place} has too many nodes for {len(schema.classes):,} classes.")
+    _require_room(len(records), place, schema)
     unclaimed: dict[int, Node[Label]] = {}
     for position in reversed(range(len(records))):
         record, here = records[position], f"{place}[{position}]"
@@ -105,11 +105,19 @@ def read_root(value: object, place: str, schema: Schema[Label]) -> Node[Label]:
     return unclaimed[0]
 
 
+def _require_room(nodes: int, place: str, schema: Schema[Label]) -> None:
+    """A short file must not unfold into more class weights than the longest could hold."""
+    if nodes * len(schema.classes) * 8 > MAX_MODEL_BYTES:
+        raise FormatError(f"{place} has too many nodes for {len(schema.classes):,} classes.")
+
+
 def _summary_of(record: dict[str, Any], place: str, schema: Schema[Label]) -> Summary[Label]:
     if schema.estimator is not None:
         return estimated(
             schema.estimator, record.pop("estimates"), record.pop("details", ()), **record
         )
+    if not schema.classes and type(record["value"]) is int:
+        fields.number(record["value"], f"{place}.summary.value")
     classes = record.setdefault("classes", schema.classes if "class_weights" in record else ())
     for name in ("class_weights", "inherited"):
         if name in record and len(record[name]) != len(classes):

@@ -3,13 +3,13 @@
 import json
 import math
 from collections.abc import Iterator, Mapping
-from typing import NoReturn
 
 import numpy as np
 
 from treefold.errors import FormatError
 
 _NOT_FINITE = ("inf", "-inf", "nan")
+_MOST_BITS = 14_000  # Python reads no integer of more than 4,300 digits
 
 
 def json_pieces(document: Mapping[str, object], *, escaped: bool) -> Iterator[bytes]:
@@ -37,6 +37,8 @@ def _spelled(value: object) -> object:
     match value:
         case float() if not math.isfinite(value):
             return {"float": repr(float(value))}
+        case int() if value.bit_length() > _MOST_BITS:
+            raise FormatError("The model holds an integer too long for a file. Give it as text.")
         case str() | int() | float() | None:
             return value
         case dict():
@@ -55,7 +57,9 @@ def _spelled(value: object) -> object:
 def parsed(data: bytes) -> object:
     """Undo `json_pieces`."""
     try:
-        return json.loads(data, object_pairs_hook=_object, parse_constant=_refuse_constant)
+        return json.loads(
+            data, object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite
+        )
     except RecursionError:
         raise FormatError("Its JSON is nested far deeper than a model's.") from None
     except ValueError as error:
@@ -72,5 +76,7 @@ def _object(pairs: list[tuple[str, object]]) -> object:
     return members
 
 
-def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not a JSON value")
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text:.30} is not a JSON value that a double can hold")
+    return number
