@@ -24,7 +24,7 @@ from treefold.model.tree import Tree, derived, flat_form
 from treefold.prediction.batch import Block, each_block, threads_for
 from treefold.prediction.leafwise import node_numbers
 from treefold.prediction.predict import encoded
-from treefold.prediction.predictor import predictor_of
+from treefold.prediction.predictor import model_walker
 from treefold.pruning.flow import Descent, upwards
 
 
@@ -82,7 +82,7 @@ def each_neighbourhood(
     use: Callable[[slice, Neighbours], None], *, bagged: bool, threads: int | None,
 ) -> None:  # fmt: skip
     """Hand the rows of `x` to `use` in blocks, with their neighbours, on several threads."""
-    trees, walker = forest.trees, derived(forest, predictor_of).walker
+    trees, walker = forest.trees, derived(forest, model_walker)
     times = each_count(forest, training) if bagged else [np.ones(1, np.int64)] * len(trees)
     cells, roots = as_matrix(encoded(forest, training, "missing")), walker.roots.astype(np.int64)
     ends = np.empty((len(trees), len(training)), np.uint32)
