@@ -59,7 +59,6 @@ class _Ranked(NamedTuple):
     """Some numeric features, each coded or listed."""
 
     widths: Ints  # -1 for one that is listed
-    codes: list[Array]
     low: list[Floats]
     high: list[Floats]
 
@@ -82,27 +81,37 @@ def columns_of(
     numeric = (info["categorical"] == 0).nonzero()[0] if ranked else categorical[:0]
     step = max(_PIECE // len(data), 1)
     lists = np.empty((len(numeric) if listed else 0, len(data) + 1), np.uint32)
-    room = np.empty((len(numeric), len(data)), np.min_scalar_type(bins or len(data)))
+    info["width"][categorical] = [len(c.values) for c in features if type(c) is Categorical]
+    widest = np.append(np.full(len(numeric), bins or len(data)), info["width"][categorical])
+    starts = offsets(len(data) << _shifts(widest))
+    packed = np.empty(starts[-1] + 3, np.uint8)  # pages that are never written cost nothing
+    room = np.split(packed, starts[1:])
     pieces = [slice(first, first + step) for first in range(0, len(numeric), step)]
     parts = threads.map(
         lambda own: _ranked(data, numeric[own], bins, lists[own], room[own]), pieces
     )
-    info["width"][categorical] = [len(c.values) for c in features if type(c) is Categorical]
     info["width"][numeric] = np.concatenate([numeric[:0], *(part.widths for part in parts)])
     in_lists, in_codes = numeric[info["width"][numeric] < 0], numeric[info["width"][numeric] >= 0]
     info["list"][in_lists], info["width"][in_lists] = np.arange(len(in_lists)), 0
     info["first"][in_codes] = offsets(info["width"][in_codes])[:-1]
 
-    codes = [own for part in parts for own in part.codes]
-    for feature, width in zip(categorical, info["width"][categorical].tolist(), strict=True):
-        codes.append(np.fmin(x[feature], width).astype(np.min_scalar_type(width)))
-    coded = np.concatenate([in_codes, categorical])
-    packed, info["start"][coded], info["shift"][coded] = packed_codes(codes)
+    for feature, own in zip(categorical, room[len(numeric) :], strict=False):
+        width = int(info["width"][feature])
+        own.view(np.min_scalar_type(width))[:] = np.fmin(x[feature], width)
+    info["start"][np.append(numeric, categorical)], info["shift"] = (
+        starts[:-1],
+        _shifts(info["width"]),
+    )
+    info["start"][in_lists] = -1
     low = np.concatenate([[], *(own for part in parts for own in part.low)])
     high = np.concatenate([[], *(own for part in parts for own in part.high)]) if bins else low
     if len(in_lists) < len(lists):
         lists = lists[info["list"][numeric] >= 0]
     return Columns(x.stored, info, packed, low, high), lists if lists.size else NO_LISTS
+
+
+def _shifts(widths: Ints) -> Ints:
+    return (widths >= 2**8).astype(np.int64) + (widths >= 2**16)
 
 
 def packed_codes(codes: Sequence[Array]) -> tuple[Ints, Ints, Ints]:
@@ -119,7 +128,7 @@ def codes_of(columns: Columns, feature: int) -> Array:
 
 
 def _ranked(
-    data: Dataset[Label], features: Ints, bins: int | None, kept: Ints, room: Array
+    data: Dataset[Label], features: Ints, bins: int | None, kept: Ints, room: Sequence[Array]
 ) -> _Ranked:
     """`room` is for their codes, and `kept` for their sorted lists; it is empty if none may be."""
     values = read_only(np.ascontiguousarray(data.matrix.floats(features)))
@@ -129,14 +138,13 @@ def _ranked(
     flag_values(values, _ascending(values), weights, bins or len(data), lists, widths)
     if kept.size:
         widths[widths > _MOST_CODED] = -1
-    found = _Ranked(widths, [], [], [])
+    found = _Ranked(widths, [], [])
     for index in (widths >= 0).nonzero()[0].tolist():
         width = int(widths[index])
         codes, low = np.empty(len(data), np.uint32), np.empty(width + 1)
         high = np.empty(width + 1) if bins else low
         encode_values(values[index], lists[index], codes, low, high)
-        found.codes.append(room[index].view(np.min_scalar_type(width))[: len(data)])
-        found.codes[-1][:] = codes
+        room[index].view(np.min_scalar_type(width))[: len(data)] = codes
         found.low.append(low[:-1])
         found.high.append(high[:-1])
     return found

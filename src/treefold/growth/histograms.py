@@ -41,7 +41,7 @@ def histograms_for(
 
 @kernel
 def fill(
-    places: Array, bins: Ints, features: Ints, terms: Floats, entries: Entries, splits: Array,
+    codes: Array, bins: Ints, features: Ints, terms: Floats, entries: Entries, splits: Array,
     above: Floats, below: Floats, parts: int, part: int,
 ) -> None:  # fmt: skip
     """Fill the bins of the children of `splits`; or with none, of the root.
@@ -62,7 +62,7 @@ def fill(
                 store(own, code, 0, zeros())
         rows = entries.rows[starts[node] : starts[node + 1]]
         for first in range(0, len(features), _TOGETHER):
-            _add_rows(places, features[first : first + _TOGETHER], terms, rows, own)
+            _add_rows(codes, bins, features[first : first + _TOGETHER], terms, rows, own)
         if len(splits):
             parent, sibling = above[splits[index]["node"] * each :], below[(node ^ 1) * each :]
             for feature in features:
@@ -71,19 +71,21 @@ def fill(
 
 
 @inline
-def _add_rows(places: Array, features: Ints, terms: Floats, rows: Ints, histogram: Floats) -> None:
+def _add_rows(
+    codes: Array, bins: Ints, features: Ints, terms: Floats, rows: Ints, histogram: Floats
+) -> None:
     """Neighbouring features are taken four at a time."""
     first, count = features[0], len(features)
     fours = count // 4 * 4 if features[-1] - first == count - 1 else 0
     for step in range(len(rows)):
         ahead = rows[min(step + _AHEAD, len(rows) - 1)]
         prefetch(terms, ahead, 0)
-        prefetch(places, ahead, first + count // 2)
-        cells, term = places[rows[step]], load(terms, rows[step], 0)
+        prefetch(codes, ahead, first + count // 2)
+        cells, term = codes[rows[step]], load(terms, rows[step], 0)
         for feature in range(first, first + fours, 4):
-            add_to(histogram, cells[feature], 0, term)
-            add_to(histogram, cells[feature + 1], 0, term)
-            add_to(histogram, cells[feature + 2], 0, term)
-            add_to(histogram, cells[feature + 3], 0, term)
+            add_to(histogram, bins[feature] + cells[feature], 0, term)
+            add_to(histogram, bins[feature + 1] + cells[feature + 1], 0, term)
+            add_to(histogram, bins[feature + 2] + cells[feature + 2], 0, term)
+            add_to(histogram, bins[feature + 3] + cells[feature + 3], 0, term)
         for index in range(fours, count):
-            add_to(histogram, cells[features[index]], 0, term)
+            add_to(histogram, bins[features[index]] + cells[features[index]], 0, term)

@@ -37,7 +37,7 @@ class Plan(NamedTuple):
     most_categories: int
     halves: bool  # whether every split has two branches, and sends each row down one
     binned: bool  # whether histograms may be kept
-    by_row: Array  # if so, each (row, feature)'s place in one
+    by_row: Array  # if so, the codes as (row, feature)
     bins: Ints  # and where each feature's bins are in a histogram, then their number
 
     scan: Callable[..., int]

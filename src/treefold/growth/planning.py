@@ -137,7 +137,7 @@ def _planned(
         binned=binned,
         scan=own_scan,
         is_compiled=is_compiled,
-        by_row=_by_row(columns, bins) if binned else columns.codes,
+        by_row=_by_row(columns) if binned else columns.codes,
         bins=bins,
         scorer=scorer,
         traced=traced,
@@ -195,15 +195,13 @@ def _skip(settings: Growth, objective: Objective) -> int:
     return sums.get(criterion.running_sum or "", arrays.CLASS_RUNS)
 
 
-def _by_row(columns: Columns, bins: Ints) -> Array:
-    """Each (row, feature)'s place in a histogram."""
-    places: Array = np.empty(
-        (columns.x.size, len(columns.info)), np.uint16 if bins[-1] < 2**16 else np.uint32
-    )
+def _by_row(columns: Columns) -> Array:
+    """The codes as (row, feature), from which histograms are filled."""
+    kind = np.min_scalar_type(columns.info["width"].max())
+    places: Array = np.empty((columns.x.size, len(columns.info)), kind)
     each = [codes_of(columns, feature) for feature in range(places.shape[1])]
     step = max(2**18 // max(len(each), 1), 1024)  # rows that stay in the cache
     for rows in (slice(first, first + step) for first in range(0, len(places), step)):
         for feature, codes in enumerate(each):
             places[rows, feature] = codes[rows]
-        places[rows] += bins[:-1].astype(places.dtype)
     return places

@@ -22,6 +22,7 @@ from treefold.growth.splits import NO_CATEGORIES, NO_SPLITS, SPLIT, Found
 _SHARE = 15_000  # entries × features that are worth another thread's while
 _LONGEST = 4_000_000  # and that one call may take, so that Ctrl-C is heard
 _MOST_LANES = 16
+_LARGE_NODE = 2**18  # entries
 
 
 def searched(
@@ -50,6 +51,8 @@ def searched(
     if True in plan.threads.map(partial(_scanned, level, job, found), tasks) and job.skip:
         # The best candidate that is allowed may have been skipped for one that is vetoed.
         plan.threads.map(partial(_scanned, level, job._replace(skip=NO_SKIP), found), tasks)
+    if starts[-1] > _LARGE_NODE and level.lists.size and level.entries.sizes.max() > _LARGE_NODE:
+        plan.blocks.spare.clear()  # its long lists filled them, and the next level needs the room
     return job, found
 
 
