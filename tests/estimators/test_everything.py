@@ -13,53 +13,17 @@ import numpy as np
 import pytest
 
 import treefold as tf
-from tests.estimators.own import Remembering
+from tests.estimators.kinds import FEATURES, ROWS, TARGETS, data_of, table_of
 from treefold import pruning, stopping, testing
 from treefold.cli import main
-from treefold.estimators import Classes, predict_estimates
-from treefold.targets import Effect, Survival
+from treefold.estimators import predict_estimates
 
-ROWS = 64
-TARGETS = {
-    "numbers": ["y", "days"],
-    "classes": ["size", "died"],
-    "one_class": Classes("size"),
-    "survival": Survival("days", "died"),
-    "effect": Effect("y", "treated"),
-    # "linear": LeastSquares("y", ["a"]),
-    "own": Remembering("y"),
-}
 TREE = tf.cart(min_leaf=5, stop=stopping.MaxDepth(3))
 LEARNERS = {
     "tree": TREE,
     "blending": attrs.evolve(TREE, missing="blend", categories="multiway"),
     "forest": tf.random_forest(TREE, trees=3),
 }
-FEATURES = ["a", "b", "kind"]
-
-
-def table_of(seed):
-    random = np.random.default_rng(seed)
-    a, b, noise = random.normal(size=(3, ROWS))
-    kind, treated = random.choice(list("pqr"), ROWS), np.arange(ROWS) % 2
-    y = 2 * abs(a) + 3 * (kind == "p") + 4 * treated * (b > 0) + noise / 2
-    return {
-        "a": a,
-        "b": np.where(np.arange(ROWS) % 9, b, np.nan),
-        "kind": kind,
-        "y": y,
-        "size": np.array(["=low", "<mid>", "high, very"])[np.digitize(y, [2, 5])],
-        "days": np.exp(y / 3).round(1),
-        "died": random.random(ROWS) < 0.7,
-        "treated": treated,
-    }
-
-
-@cache
-def data_of(kind, seed=0):
-    target = TARGETS[kind]
-    names = [*FEATURES, *getattr(target, "columns", target)]
-    return tf.dataset({name: table_of(seed)[name] for name in names}, target)
 
 
 class Case:
@@ -138,7 +102,10 @@ def rules_and_dicts(case):
     assert [rule.value for rule in rules] == values
     assert all(f"then estimate {words(case, value)}" in str(rules) for value in values)
     assert len(rules.to_frame("pyarrow")) == len(values)
-    assert all(repr(value) in repr(tf.to_dict(case.model)) for value in values)
+    nested = tf.to_dict(case.model)
+    assert all(repr(value) in repr(nested) for value in values)
+    with case.refused(case.kind != "numbers", "fitted tree"):
+        assert [leaf.value for leaf in tf.leaves(tf.from_dict(nested, case.data.schema))] == values
     with case.refused(way_out="to_rules"):
         tf.rule_report(case.model)
 
@@ -154,6 +121,8 @@ def exports(case):
         db.executemany("INSERT INTO t VALUES (:a, :b, :kind)", case.rows)
         found = db.execute(tf.to_sql(case.model, table="t", dialect="sqlite")).fetchall()
         assert [own for (own,) in found] == approx(case.predictions)
+    with case.refused():
+        tf.to_sql(case.model, table="t", dialect="sqlite", probabilities=True)
     with case.refused(case.is_unexportable, "save"):
         graph = tf.to_onnx(case.model).SerializeToString()
         session = pytest.importorskip("onnxruntime").InferenceSession(graph)
@@ -280,8 +249,9 @@ def forests(case):
     assert np.isfinite(tf.out_of_bag(joined, case.data).score)
     majority = attrs.evolve(case.model, voting="majority")
     assert predict_estimates(majority, case.held) == pytest.approx(halves[0])
-    with pytest.raises(tf.DataError, match="gradient_boosting"):
-        tf.predict_scores(case.model, case.held)
+    for learner in tf.adaboost(), tf.gradient_boosting():
+        with case.refused(way_out="random_forest"):
+            tf.fit(learner, case.data)
 
 
 @on("tree", "forest")

@@ -9,10 +9,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 import treefold as tf
+from tests.estimators.kinds import FEATURES, TARGETS, data_of
 from tests.export.models import rows_of
 from treefold.export.saved import document
 from treefold.losses import poisson
 from treefold.stopping import MaxDepth
+from treefold.targets import Survival, predict_survival
 
 SAVED = Path(__file__).parent / "saved"
 PENGUINS = tf.load_sample("penguins")
@@ -67,8 +69,20 @@ def cases():
     for name, (learner, data) in learners.items():
         rows = [*rows_of(data[:: len(data) // 12 + 1]), dict.fromkeys(data.schema.names)]
         yield name, tf.fit(learner, data), rows
+    yield from estimated()
     yield "forest-nodes", *by_hand()
     yield "boosted-offset", *with_offset(tf.gradient_boosting(**rounds, loss=poisson))
+
+
+def estimated():
+    """A tree and a forest of each built-in estimator."""
+    small = tf.cart(min_leaf=10, stop=MaxDepth(2), missing="blend")
+    forests = {"effect": tf.causal_forest(small, trees=4)}
+    for kind in sorted(TARGETS.keys() - {"own"}):
+        rows = [*rows_of(data_of(kind)[::8]), dict.fromkeys(FEATURES)]
+        yield f"tree-{kind}", tf.fit(small, data_of(kind)), rows
+        forest = forests.get(kind, tf.random_forest(small, trees=2))
+        yield f"forest-{kind}", tf.fit(forest, data_of(kind)), rows
 
 
 def with_offset(learner):
@@ -79,7 +93,9 @@ def with_offset(learner):
 
 def answers(model, rows):
     """What a later release must also find, with `rows` as its input."""
-    found = {"predictions": tf.predict(model, rows).tolist()}
+    found = {"predictions": tf.predict(model, rows).ravel().tolist()}
+    if isinstance(model.schema.estimator, Survival):
+        found["survival"] = predict_survival(model, rows, [2, 5]).ravel().tolist()
     if model.classes:
         found["probabilities"] = tf.predict_proba(model, rows).ravel().tolist()
     if getattr(model, "bags", ()) and model.classes == PENGUINS.classes:

@@ -36,13 +36,13 @@ def exportable(model: Model[Label], export: str) -> Model[Label]:
     numbers = [own for own in map(node_predictions, trees) if own is not None]
     if not numbers or not all(np.isfinite(own).all() for own in numbers):
         raise FormatError(
-            f"{export} needs one finite number in each leaf, which {estimator!r:.80} does not "
+            f"{export} needs one finite number in each leaf, which {estimator!r} does not "
             "give. Deploy the model with save and load."
         )
     is_averaged = len(trees) > 1 or can_blend(trees[0])
     if is_averaged and type(estimator).predictions is not Estimator.predictions:
         raise FormatError(
-            f"{export} would average the leaves' predictions, but {estimator!r:.80} makes its own "
+            f"{export} would average the leaves' predictions, but {estimator!r} makes its own "
             "from their mean estimates. Export one tree that does not blend missing values, or "
             "deploy the model with save and load."
         )

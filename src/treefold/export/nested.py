@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from fractions import Fraction
-from typing import TypeAlias, assert_never, overload
+from typing import TypeAlias, assert_never, cast, overload
 
 import numpy as np
 
@@ -88,7 +88,7 @@ def from_dict(
 
     def read(item: object) -> Recursion[Node[Label]]:
         if not isinstance(item, Mapping):
-            return Leaf(_label(item))
+            return Leaf(cast(Label, item) if schema and schema.outcomes else _label(item))
         feature, branches = _only_entry(item)
         if id(item) in enclosing:
             raise DataError(f"The dict for {feature!r} holds itself. End each branch in a leaf.")

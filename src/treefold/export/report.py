@@ -187,8 +187,7 @@ def rule_report(
     tree = one_tree("rule_report", tree)
     if (estimator := tree.schema.estimator) is not None:
         raise DataError(
-            f"rule_report ranks by one column's shares or mean, not by {estimator!r:.80}. "
-            "Use to_rules."
+            f"rule_report ranks by one column's shares or mean, not by {estimator!r}. Use to_rules."
         )
     if about is not None and about not in tree.classes:
         known = f"Use one of {listed(tree.classes, 6)}." if tree.classes else "Leave it out."

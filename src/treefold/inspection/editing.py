@@ -10,11 +10,12 @@ import numpy as np
 
 from treefold.data.schema import L
 from treefold.errors import DataError
+from treefold.model.assembly import root_of
 from treefold.model.costs import cheapest, cost_matrix
 from treefold.model.nodes import Leaf, Node, as_leaf, children, with_children
 from treefold.model.summary import Estimated, Summary, pooled
 from treefold.model.traversal import fold, subtree
-from treefold.model.tree import Tree
+from treefold.model.tree import Tree, flat_form
 from treefold.pruning.cutting import require_tree, with_root
 
 
@@ -43,11 +44,14 @@ def replace(tree: Tree[L], at: Sequence[int], node: Node[L]) -> Tree[L]:
     """
     old = node_at(tree, at)
     alone = Tree(node, tree.schema)  # refuses a node that does not fit, before its summary is used
-    node = alone.root if (is_estimated := tree.schema.estimator is not None) else node
+    if (estimator := tree.schema.estimator) is not None:
+        node = alone.root
+        if root_of(flat_form(alone), tree.schema).summary.value != node.summary.value:
+            raise DataError(f"This subtree does not estimate {estimator!r}. Take one that does.")
     if not len(at):
         return with_root(tree, node)
     new = _weighing_as(old.summary, node, tree.classes)
-    alike = is_estimated or _same_rows(old, new, tree.classes)
+    alike = estimator is not None or _same_rows(old, new, tree.classes)
     ancestors = accumulate(at[:-1], lambda above, i: children(above)[i], initial=tree.root)
     for parent, branch in reversed(list(zip(ancestors, at, strict=True))):
         below = [new if i == branch else child for i, child in enumerate(children(parent))]

@@ -117,7 +117,7 @@ def _attribution(
     amounts, bases = shap_of_model(model, x, Threads())
     if (estimator := model.schema.estimator) and node_predictions(model.trees[0]) is None:
         raise DataError(
-            f"explain takes a forest that predicts one number, and that of {estimator!r:.80} does "
+            f"explain takes a forest that predicts one number, and that of {estimator!r} does "
             "not. Use shap_values, or explain one of its trees."
         )
     output = model.classes.index(prediction) if model.classes else 0

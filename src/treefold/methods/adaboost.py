@@ -67,6 +67,8 @@ class AdaBoost:
     def votes(self, data: Dataset[L], run: Run) -> Iterator[tuple[Tree[L], float, float]]:
         """Each round's tree, the weight of its vote, and the share of the weight that it missed."""
         target, count, weights = data.schema.target, len(data.classes), data.weights
+        if (estimator := data.schema.estimator) is not None:
+            raise DataError(f"adaboost needs plain classes, not {estimator!r}. Use random_forest.")
         if not count:
             raise DataError(f"Target {target!r} is a number. Use gradient_boosting, not adaboost.")
         seeds = np.random.default_rng([self.seed, run.seed or 0]).integers(2**32, size=self.rounds)

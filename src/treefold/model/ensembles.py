@@ -122,7 +122,7 @@ class Forest(Derived, Generic[L_co]):
             tree.schema is not self.schema and tree.schema != self.schema for tree in self.trees
         ):
             raise DataError(
-                "The trees have different columns, categories or classes. "
+                "The trees have different columns, categories, classes or estimators. "
                 "Grow them on rows of one Dataset."
             )
         if len({flat_form(tree).summaries.target.shape[1] for tree in self.trees}) > 1:

@@ -68,7 +68,7 @@ class ErrorBased:
     def __call__(self, tree: Tree[L], training: Training[L]) -> Tree[L]:
         if not tree.classes:
             target, estimator = tree.schema.target, tree.schema.estimator
-            what = f"the target is {estimator!r:.80}" if estimator else f"{target!r} is a number"
+            what = f"the target is {estimator!r}" if estimator else f"{target!r} is a number"
             raise StrategyError(
                 f"ErrorBased counts misclassified rows, but {what}. "
                 "Use CostComplexity or ReducedError."

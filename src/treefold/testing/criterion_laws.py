@@ -62,7 +62,7 @@ def check_criterion(
         raise StrategyError(fault)
     if isinstance(data, Dataset) and (estimator := data.schema.estimator):
         raise StrategyError(
-            f"check_criterion takes one column of classes or numbers, not {estimator!r:.80}. Use "
+            f"check_criterion takes one column of classes or numbers, not {estimator!r}. Use "
             "check_estimator."
         )
     task = criterion.task or ("regression" if criterion.by_mean else "classification")

@@ -60,7 +60,7 @@ def trees(
     """
     require_counts(max_depth=max_depth)
     if estimator := getattr(schema, "estimator", None):
-        raise StrategyError(f"trees cannot make up leaves for {estimator!r:.80}. Use fit.")
+        raise StrategyError(f"trees cannot make up leaves for {estimator!r}. Use fit.")
     columns = st.lists(st.sampled_from(_COLUMNS), min_size=1, max_size=4, unique=True)
     schemas = st.builds(Schema, columns, st.just("y"), class_lists(task, None))
 

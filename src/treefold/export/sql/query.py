@@ -48,7 +48,9 @@ def to_sql(
     [('Ann', 'adult')]
     >>> database.close()
     """
-    model = exportable(model, "to_sql")
+    given, model = model, exportable(model, "to_sql")
+    if probabilities and (estimator := given.schema.estimator) is not None:
+        raise DataError(f"to_sql gives no probabilities for {estimator!r}. Leave them out.")
     columns, spelling = used_columns(model), _dialect(dialect)
     path, keep = _names("table", table), _names("keep", keep)
     if not path:
