@@ -71,7 +71,7 @@ def words(case, value):
     if isinstance(value, tuple):
         items = (f"{v:.3g}" if isinstance(v, float) else v for v in value)
         return ", ".join(map("{} {}".format, TARGETS[case.kind], items))
-    return str(value)[:20] if case.kind in ("own", "one_class") else f"{value:.3g}"
+    return str(value)[:18] if case.kind in ("own", "one_class") else f"{value:.3g}"
 
 
 @on(*LEARNERS)

@@ -17,6 +17,7 @@ from treefold.estimators import Numbers
 from treefold.losses import normal
 from treefold.model.wording import estimate_text
 from treefold.pruning import MergeAlike
+from treefold.render.figures import opening
 from treefold.targets import Curve, Survival
 
 HOSTILE = '<b>&"\\</script>\n'
@@ -56,6 +57,11 @@ def test_a_values_text_stays_text_and_is_shortened():
     views = tf.to_text(tree), tf.to_dot(tree), tf.to_rules(tree), tf.explain(tree, [0, 0, "p"])
     assert all("w" * 300 not in str(view) for view in views)
     assert "w" * 9999 in tf.to_text(tree, full=True)
+
+
+def test_a_long_sum_is_cut_between_its_terms():
+    assert opening("1.5 + 0.25 × age − 0.67 × debt", 24) == "1.5 + 0.25 × age …"
+    assert opening("1.5 + 0.25 × age", 24) == "1.5 + 0.25 × age"
 
 
 def test_curves_share_their_axes():

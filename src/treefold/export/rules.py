@@ -95,7 +95,7 @@ class RuleSet(Tabular, Generic[L_co]):
     def _plain(self, value: Label, short: Abridger) -> Label:
         """A cell that any data frame can hold."""
         if self.schema.estimator is not None and not isinstance(value, float):
-            value = estimate_text(value, self.schema, 6)
+            return short.passage(estimate_text(value, self.schema, 6))
         return short.name(value) if isinstance(value, str) else value
 
     def __str__(self) -> str:
@@ -117,7 +117,7 @@ class RuleSet(Tabular, Generic[L_co]):
         figures = [f"support {rule.support:.1%}"]
         target = short.name(label_text(self.schema.target))
         if self.schema.estimator is not None:
-            outcome = f"estimate {short.name(estimate_text(rule.value, self.schema))}"
+            outcome = f"estimate {short.passage(estimate_text(rule.value, self.schema))}"
         elif rule.confidence is None:
             outcome = f"{target} = {short_number(float(rule.value))}"
         else:

@@ -1,7 +1,5 @@
 """The box of a split, a leaf or a folded stack."""
 
-import re
-
 from treefold._display.text import short_number
 from treefold.data.schema import Label
 from treefold.model.nodes import Leaf
@@ -29,7 +27,9 @@ from treefold.render.figures import (
     is_weighted,
     mean_text,
     mix_text,
+    opening,
     percent,
+    phrases,
     size_text,
     target_text,
 )
@@ -43,7 +43,7 @@ _NARROWEST = 48
 _SHEET = 3  # how far each sheet of a stack shows behind the one above
 _LIT = 2.2
 _MOST_LINES = 6  # of an estimate
-_BREAK = re.compile(r"(?<=,) | (?=[-+−] )")  # after a comma, or before a term of a sum
+_LONGEST_GIST = 32  # characters of a split's estimate
 
 
 def card(scene: Scene, item: Shown, histogram: Drawing = NOTHING) -> Drawing:
@@ -110,7 +110,7 @@ def _leaf(scene: Scene, node: Leaf[Label], share: float, footer: Drawing) -> Dra
 def _wrapped(words: str) -> Drawing:
     """An estimate, on a few lines if it is a list or a sum."""
     lines: list[str] = []
-    for part in _BREAK.split(words, 100):
+    for part in phrases(words)[:100]:
         if lines and width_of(f"{lines[-1]} {part}", LARGE, True) <= 0.7 * _ROOM:
             lines[-1] += f" {part}"
         else:
@@ -149,7 +149,7 @@ def _stack(scene: Scene, summary: Summary[Label], leaves: int, footer: Drawing) 
 
 def _mean(scene: Scene, summary: Summary[Label]) -> str:
     if scene.is_estimated:
-        return mix_text(summary, scene.tree, is_leaf=False)
+        return opening(mix_text(summary, scene.tree, is_leaf=False), _LONGEST_GIST)
     if not summary.rows or summary.mean is None or summary.spread is None:
         return ""
     return f"mean {target_text(summary.mean, scene.tree)}"

@@ -1,7 +1,9 @@
 """What a node remembers, in words and figures that every view shares."""
 
 import math
+import re
 from collections.abc import Iterable
+from itertools import accumulate, takewhile
 
 from treefold._display.text import exact_number, short_number
 from treefold.data.schema import Label, Schema
@@ -87,6 +89,19 @@ def exact_text(value: Label, schema: Schema[Label]) -> str:
     if isinstance(value, float):
         return exact_number(value)
     return label_text(value) if schema.estimator is None else estimate_text(value, schema, 6)
+
+
+def phrases(estimate: str) -> list[str]:
+    """The items of a list, or the terms of a sum."""
+    return re.split(r"(?<=,) | (?=[-+−] )", estimate)
+
+
+def opening(estimate: str, most: int) -> str:
+    """The first phrases that fit in so many characters. A cut elsewhere could split a number."""
+    parts = phrases(estimate)
+    starts = accumulate(parts, "{} {}".format)
+    kept = [parts[0], *takewhile(lambda start: len(start) <= most, starts)][-1]
+    return kept if kept == estimate else f"{kept} …"
 
 
 def steps_of(value: object) -> list[tuple[float, float]]:

@@ -17,13 +17,14 @@ from treefold.model.tree import Tree, flat_form
 from treefold.model.wording import branch_conditions, label_text
 from treefold.prediction.routing import AnySplit
 from treefold.render.arguments import check_count, chosen_tree
-from treefold.render.figures import counted, mix_text, size_text, target_text
+from treefold.render.figures import counted, mix_text, opening, size_text, target_text
 from treefold.render.missing import MissingKey, missing_key
 from treefold.render.overview import overview
 
 _MOST_RAILS = 32  # deeper lines give their depth as a number, so the text grows only linearly
 _WIDEST_ALIGNED = 64
 _BOOSTED_NODES = 400
+_LONGEST_ESTIMATE, _LONGEST_GIST = 250, 60  # characters, of a leaf's and of a split's
 _MOST_BRANCHES = 200  # of a wider split, the heaviest fifth as many are shown
 
 
@@ -82,9 +83,11 @@ class _Style:
     def shortened(self, text: str) -> str:
         return self.short.names_in(text, self.long_names)
 
-    def figures(self, text: str, tree: Tree[Label]) -> str:
+    def figures(self, text: str, tree: Tree[Label], most: int) -> str:
         """What a node predicts or holds. An estimator's value may be of any length."""
-        return self.short.name(text) if tree.schema.outcomes else self.shortened(text)
+        if tree.schema.outcomes and self.short.cuts(len(text), most):
+            return self.short.passage(opening(text, most))
+        return self.shortened(text)
 
 
 @attrs.frozen
@@ -165,7 +168,7 @@ def _outline(tree: Tree[Label], top: _Place, key: MissingKey, style: _Style) -> 
 def _mix(node: Node[Label] | None, tree: Tree[Label], style: _Style) -> str:
     if node is None or style.scores:
         return ""
-    return style.figures(mix_text(node.summary, tree, isinstance(node, Leaf)), tree)
+    return style.figures(mix_text(node.summary, tree, isinstance(node, Leaf)), tree, _LONGEST_GIST)
 
 
 def _places(tree: Tree[Label], top: _Place, key: MissingKey, style: _Style) -> Iterator[_Place]:
@@ -204,7 +207,7 @@ def _outcome(place: _Place, tree: Tree[Label], style: _Style) -> str:
         case Leaf(float(value)) if style.scores:
             return f" → {'+' if value > 0 else ''}{exact_number(value)}"
         case Leaf(value):
-            return f" → {style.figures(target_text(value, tree), tree)}"
+            return f" → {style.figures(target_text(value, tree), tree, _LONGEST_ESTIMATE)}"
         case node if node and place.depth == style.max_depth:
             return f" … {counted(len(leaves(node)), 'leaf', 'leaves')}"
         case _:
