@@ -63,13 +63,13 @@ def _ascending(x: Sparse) -> tuple[Ints, Floats, Ints]:
     """Each feature's cells in order, the missing last. One in a row past the end is its zeros."""
     (count, size), array = x.shape, x.array
     sizes = np.diff(array.indptr)
-    with_zeros = np.flatnonzero(sizes < size).astype(np.int32)
-    features = np.append(np.arange(count, dtype=np.int32).repeat(sizes), with_zeros)
-    rows = np.append(array.indices, np.full(len(with_zeros), size, array.indices.dtype))
-    values = np.append(array.data, np.zeros(len(with_zeros)))
-    ranks = np.unique(values, return_inverse=True)[1]
-    order = (features * np.int64(len(values)) + ranks).argsort(kind="stable")
-    return rows[order], values[order], features[order]
+    ends = array.indptr[1:][sizes < size]
+    rows, values = np.insert(array.indices, ends, size), np.insert(array.data, ends, 0.0)
+    features = np.arange(count, dtype=np.int32).repeat(sizes + (sizes < size))
+    keys, absent = np.empty(len(values), complex), np.isnan(values)  # sorted by one part, then both
+    keys.real, keys.imag = features + 0.5 * absent, np.where(absent, 0.0, values)
+    order = keys.argsort(kind="stable")
+    return rows[order], values[order], features
 
 
 def _binned(values: Floats, rows: Ints, weights: Floats, whole: float, bins: int) -> Bools:

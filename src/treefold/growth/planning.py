@@ -40,6 +40,7 @@ _STEP = 5e-6  # seconds that an entry takes for one feature at one level, interp
 _SAVED, _COMPILING = 2e-9, 3e-4  # seconds: for a number scored natively; for an instruction
 _ALWAYS = 600  # instructions, in a formula that is compiled however small the fit
 _NATIVE_BLOCK, _NUMPY_BLOCK = 1024, 128_000  # numbers in one branch of a block
+_SPARSE_BLOCK = 2**14  # which returns to Python each time
 
 _LESSER_KERNELS: tuple[Kernel[..., Any], ...] = (
     coding.encode_values, objectives.count_classes, objectives.centre, add_terms, shuffle,
@@ -122,7 +123,8 @@ def _planned(
     uses_numpy = not formulas.all() or (has_sets and options.order.top < 0)
     width, traced = objective.layout.width, np.array([r is not None for r in records], bool)
     widest, bins = int(widths.max(initial=0)), offsets(widths + 1)
-    target = _target(width, uses_numpy or nonzeros is not None)
+    target = _target(width, uses_numpy)
+    target = target if nonzeros is None else max(target, _SPARSE_BLOCK // width)
     plan = Plan(
         settings, data, data, objective, threads,
         features=np.arange(count),

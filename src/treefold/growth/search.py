@@ -135,6 +135,8 @@ def _fed(
         room = plan.blocks.rooms.pop()
     except IndexError:
         room = Room.of(cells)
+    if room.place["stamp"] + job.rows.size >= 2**31:
+        room = Room.of(cells)
     room.place[["index", "next", "marked"]] = task[0], -1, -1
     while feed_nonzeros(plan.columns, cells, plan.options, job, task, block, room, found):
         yield ORDER

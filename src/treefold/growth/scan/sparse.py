@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treefold._basics.arrays import Array, Ints
+from treefold._basics.arrays import Array, Floats, Ints
 from treefold._native.kernel import inline, kernel_of_fixed_types, signed
-from treefold._native.vectors import add_to, load, plus, store, zeros
+from treefold._native.vectors import load, plus, prefetch, store, unless, zeros
 from treefold.criteria.layout import WEIGHT
+from treefold.data.stored import first_from
 from treefold.growth.columns import Columns
 from treefold.growth.nonzeros import Nonzeros
 from treefold.growth.scan.arrays import Block, Job, Options, Task
@@ -58,7 +59,7 @@ class Room(NamedTuple):
         rows, size = len(cells.row_starts) - 1, len(cells.by_row)
         return cls(
             np.ones(1, PLACE),
-            np.zeros(rows, np.int64),
+            np.zeros(rows, np.int32),
             np.zeros((len(cells.zero), 3), np.int64),
             np.empty((2, size), np.int64),
             np.empty((size, 2), np.int64),
@@ -84,7 +85,10 @@ def feed_nonzeros(
             place["stamp"] += job.starts[node + 1] - job.starts[node]
             continue
         if place["cells"] < 0:
-            rank, count = place["next"], _by_feature(cells, drawn, job.starts[node], room)
+            rank, count = (
+                place["next"],
+                _by_feature(cells, drawn, job.terms, job.starts[node], room),
+            )
         else:
             rank, count = _by_row(room)
         slot, result = block.slots[slots], index * lanes + job.lanes[rank]
@@ -142,18 +146,18 @@ def _begin(
 
 
 @inline
-def _by_feature(cells: Nonzeros, drawn: Ints, start: int, room: Room) -> int:
+def _by_feature(cells: Nonzeros, drawn: Ints, terms: Floats, start: int, room: Room) -> int:
     """Write the run of the next feature, and count it."""
-    place, count = room.place[0], signed(0)
+    place, count, run, entries = room.place[0], signed(0), room.run, room.entries
     feature, stamp = drawn[place["next"]], place["stamp"]
     place["next"] += 1
     if feature >= 0:
-        for cell in cells.by_feature[
-            cells.feature_starts[feature] : cells.feature_starts[feature + 1]
-        ]:
-            step = room.entries[cell & _LOW] - stamp
-            room.run[count] = cell & ~_LOW | (start + step) & _LOW
+        first, end = cells.feature_starts[feature], cells.feature_starts[feature + 1]
+        for cell in cells.by_feature[first:end]:
+            step = entries[cell & _LOW] - stamp
+            run[count] = cell & ~_LOW | (start + step) & _LOW
             count += step >= 0
+            prefetch(terms, start + max(step, 0), 0)
     return count
 
 
@@ -175,37 +179,41 @@ def _tally(
     columns: Columns, zero: int, job: Job, block: Block, slot: Any, run: Ints, count: int
 ) -> None:
     """Write a slot's groups from its run of cells, with that of its zeros in its place."""
-    node, column, groups, keys = (
-        slot["node"],
-        columns.info[slot["feature"]],
-        block.groups,
-        block.keys,
-    )
+    node, column, first = slot["node"], columns.info[slot["feature"]], slot["group"]
     has_zeros, width = count < job.starts[node + 1] - job.starts[node], column["width"]
     if column["start"] < 0:
         zero, width = _recode(columns, job, block, slot, run, count, has_zeros), signed(2)
-    first = end = slot["group"]
-    zeros_at, previous = signed(-1), signed(-1)
-    for step in range(count):
-        code, entry = run[step] >> 32, run[step] & _LOW
-        if has_zeros and code == zero:
-            continue
-        if code != previous:
-            if has_zeros and previous < zero < code:
-                zeros_at, end = end, end + 1
-            keys[end], end, previous = code, end + 1, code
-            for part in range(0, groups.shape[1], 4):
-                store(groups, end - 1, part, zeros())
-        for part in range(0, job.terms.shape[1], 4):
-            add_to(groups, end - 1, part, load(job.terms, entry, part))
-        if job.terms.shape[1] < groups.shape[1]:
-            groups[end - 1, 2 + job.labels[entry]] += job.terms[entry, WEIGHT]
+    below = first_from(run, signed(0), count, zero << 32) if has_zeros else count
+    end = zeros_at = _grouped(run[:below], job, block, first)
     if has_zeros:
-        zeros_at, end = (zeros_at, end) if zeros_at >= 0 else (end, end + 1)
-        keys[zeros_at] = zero
-        _rest(job.tallies[node], groups, first, end, zeros_at)
-    slot["missing"] = keys[end - 1] == width
+        above = first_from(run, below, count, (zero + 1) << 32)
+        end, block.keys[zeros_at] = _grouped(run[above:count], job, block, end + 1), zero
+        _rest(job.tallies[node], block.groups, first, end, zeros_at)
+    slot["missing"] = block.keys[end - 1] == width
     slot["groups"] = end - first - slot["missing"]
+
+
+@inline
+def _grouped(run: Ints, job: Job, block: Block, first: int) -> int:
+    """As from a sorted list, every step writes its group's sum so far. Returns where they end."""
+    terms, groups, keys, end = job.terms, block.groups, block.keys, first
+    for part in range(0, terms.shape[1], 4):
+        end, running, previous = first - 1, zeros(), signed(-1)
+        for cell in run:
+            fresh, previous = signed(cell >> 32 != previous), cell >> 32
+            end, running = end + fresh, plus(unless(fresh, running), load(terms, cell & _LOW, part))
+            store(groups, end, part, running)
+            keys[end] = previous
+        end += 1
+    if terms.shape[1] < groups.shape[1]:
+        for group in range(first, end):
+            for part in range(4, groups.shape[1], 4):
+                store(groups, group, part, zeros())
+        group = first
+        for cell in run:
+            group += keys[group] != cell >> 32
+            groups[group, 2 + job.labels[cell & _LOW]] += terms[cell & _LOW, WEIGHT]
+    return end
 
 
 @inline
