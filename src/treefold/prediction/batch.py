@@ -107,12 +107,14 @@ def _each_sparse_block(
     size = max(min(SPARSE_CELLS // table.shape[1], 4096, -(-count // threads.count)), 1)
 
     def walk(thread: int) -> None:
-        cells = np.zeros((size, table.shape[1]))
+        cells = np.zeros((0, 0))
         for start in range(thread * size, count, threads.count * size):
             bounds = table.indptr[start : start + size + 1]
             own, rows = slice(bounds[0], bounds[-1]), np.arange(len(bounds) - 1)
+            if len(cells) != len(rows):  # neighbouring rows go the same way, so they lie together
+                cells = np.zeros((len(rows), table.shape[1]), order="F")
             cells[places := (rows.repeat(np.diff(bounds)), table.indices[own])] = values[own]
-            use(slice(start, start + len(rows)), _stepped(walker, cells[: len(rows)]))
+            use(slice(start, start + len(rows)), _stepped(walker, cells))
             cells[places] = 0.0
 
     threads.map(walk, range(threads.count))
