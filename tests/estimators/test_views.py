@@ -137,6 +137,7 @@ def test_a_hand_written_leaf_takes_a_subtrees_place():
         tf.replace(tree, (0,), other.root)
 
 
+@pytest.mark.filterwarnings("ignore:normal needs early stopping")
 def test_changed_rows_takes_boosted_models_of_several_outputs():
     data = tf.dataset(columns(), "y")
     models = [tf.fit(tf.gradient_boosting(loss=normal, rounds=n), data) for n in (1, 2)]
