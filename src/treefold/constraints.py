@@ -13,6 +13,7 @@ import numpy as np
 
 from treefold._basics.arrays import Bools, Floats, Ints
 from treefold._checks.settings import must_be
+from treefold.data.advice import worded
 from treefold.data.schema import Categorical, Column, Label, Schema
 from treefold.errors import StrategyError
 
@@ -97,9 +98,10 @@ class Monotone(Constraint):
     def start(self, schema: Schema[Label]) -> Floats:
         for name, direction in self.directions:
             if isinstance(schema[name], Categorical) and direction:
+                way = worded("categories='auto'", "--ordered NAME")
                 raise StrategyError(
                     f"Column {name!r} has categories, so nothing can be monotone in it. Give it "
-                    "as numbers, or as ordered categories with categories='auto'."
+                    f"as numbers, or as ordered categories with {way}."
                 )
             if len(schema.classes) > 2 and direction:
                 raise StrategyError(

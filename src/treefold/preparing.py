@@ -4,6 +4,7 @@ from typing import TypeVar
 
 import attrs
 
+from treefold.data.advice import worded
 from treefold.data.dataset import Dataset
 from treefold.data.outcomes import suited
 from treefold.data.schema import Label
@@ -26,7 +27,8 @@ def prepared(settings: G, pruners: Pruners, data: Dataset[Label], trees: int = 1
     warn_of_wide_nodes(settings, data, trees)
     limits: dict[str, float] = {}
     if settings.allow is c45_sizes:
-        limits[f"min_leaf={settings.min_leaf} (a weight, in C4.5)"] = settings.min_leaf
+        name = f"{worded('min_leaf=', '--min-leaf ')}{settings.min_leaf} (a weight, in C4.5)"
+        limits[name] = settings.min_leaf
     if any(isinstance(pruner, ErrorBased) for pruner in in_sequence(pruners)):
         limits["the single errors that ErrorBased counts"] = 1
     stated = {f"min_weight={settings.min_weight:g}": settings.min_weight}

@@ -217,7 +217,7 @@ def test_a_forest_leaves_small_nodes_unless_told(stop, fewest):
 
 
 def test_a_lone_tree_warns_of_too_many_categories():
-    with pytest.warns(DataWarning, match="'shop' has 11. categories in 600 rows.*'auto'"):
+    with pytest.warns(DataWarning, match="'shop' has 120 categories with under 200 rows.*'auto'"):
         fit(cart(), shops())
     with warnings.catch_warnings(action="error"):
         for categories in ("auto", "subsets"):

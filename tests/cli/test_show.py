@@ -1,10 +1,25 @@
 """`treefold show`."""
 
+import io
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
-from treefold import load, to_dot, to_html, to_onnx, to_python, to_rules, to_sql, to_svg, to_text
+from treefold import (
+    load,
+    rule_report,
+    to_dot,
+    to_html,
+    to_onnx,
+    to_python,
+    to_rules,
+    to_sql,
+    to_svg,
+    to_text,
+)
 
 VIEWS = {
     "": to_text,
@@ -16,6 +31,9 @@ VIEWS = {
     "--format rules": to_rules,
     "--format sql": lambda tree: to_sql(tree, table="data", dialect="sqlite"),
     "--format sql --dialect duckdb --table t": lambda m: to_sql(m, table="t", dialect="duckdb"),
+    "--format sql --schema s --keep a --probability no=risk": lambda m: to_sql(
+        m, table=("s", "data"), dialect="sqlite", keep="a", probabilities={"no": "risk"}
+    ),
     "--format python": to_python,
 }
 
@@ -45,3 +63,32 @@ def test_an_ensemble_is_exported_whole_and_drawn_a_tree_at_a_time(treefold, algo
     )
     refusal = treefold("show m.json --format svg")
     assert refusal.status == 2 and "--tree 0" in refusal.err
+    assert treefold("show m.json --trees 1").out == to_text(model, trees=1) + "\n"
+    assert treefold("show m.json --full").out == to_text(model, trees="all") + "\n"
+
+
+@pytest.mark.parametrize("algorithm", ["cart", "forest --trees 2", "boosting --trees 2"])
+def test_the_query_gives_what_predict_writes(treefold, loans, algorithm):
+    treefold(f"fit loans.csv --ignore id --max-depth 3 --algorithm {algorithm} --save m")
+    flags = "--keep id --probabilities --leaf"
+    written = pd.read_csv(io.StringIO(treefold(f"predict m loans.csv {flags}").out))
+    with closing(sqlite3.connect(":memory:")) as database:
+        pd.read_csv("loans.csv").to_sql("data", database)
+        found = pd.read_sql(treefold(f"show m --format sql {flags}").out, database)
+    pd.testing.assert_frame_equal(found, written, rtol=1e-12)
+    assert found.columns[-1] == ("leaf" if algorithm == "cart" else "leaf_1")
+
+
+def test_a_query_that_always_gives_one_class_says_how_to_get_probabilities(treefold, loans):
+    treefold("fit loans.csv --ignore id --max-depth 1 --save m")
+    assert "predicts good, so the query does too. Add --probabilities" in (
+        treefold("show m --format sql").err
+    )
+    assert treefold("show m --format sql --probabilities").err == ""
+
+
+def test_the_report_ranks_by_the_class_of_interest_and_leaves_missing_values_out(treefold, loans):
+    treefold("fit loans.csv --ignore id --max-depth 2 --save m")
+    for flags, about in [("", "bad"), ("--positive good", "good")]:
+        expected = rule_report(load("m"), loans, about=about)
+        assert treefold(f"show m --format report {flags}").out.startswith(str(expected))

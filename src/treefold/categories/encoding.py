@@ -12,7 +12,7 @@ from treefold._basics.chance import branched, key_of, uniform
 from treefold.categories.orders import FOLDS, Levels, Order, class_scores, target_order
 from treefold.constraints import Constraint, Monotone
 from treefold.criteria import Statistics
-from treefold.data.advice import warn
+from treefold.data.advice import option, warn
 from treefold.data.dataset import Dataset
 from treefold.data.levels import AS_NUMBER, NO_LEVEL
 from treefold.data.rows import every_row
@@ -165,10 +165,11 @@ def warn_of_many_categories(data: Dataset[Label]) -> None:
             continue
         used = _in_use(_codes(data, at))
         if used > FEW and len(data) < _ROWS_EACH * used:
-            warn(
-                f"Column {column.name!r} has {used:,} categories in {len(data):,} rows, so a tree "
-                "will find subsets of them that fit only by chance. Pass categories='auto' to cut "
-                "them in order, or categories='subsets' to confirm."
+            warn(  # in words that are the same for every fold, so that Python shows them once
+                f"Column {column.name!r} has {len(column.values):,} categories with under "
+                f"{_ROWS_EACH} rows for each, so a tree will find subsets of them that fit only by "
+                f"chance. Pass {option('categories', 'auto')} to cut them in order, or "
+                f"{option('categories', 'subsets')} to confirm."
             )
 
 

@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache, partial
 
 from treefold.cli.arguments import parser
 from treefold.cli.output import UsageError, complain
@@ -22,10 +23,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     14 rows...
     0
     """
+    warn_once = cache(partial(complain, "warning"))  # though each fold's fit may say the same
     try:
         with options_as_flags(), warnings.catch_warnings():
             warnings.simplefilter("always", DataWarning)
-            warnings.showwarning = lambda message, *_, **__: complain("warning", message)
+            warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
             _run(arguments)
     except KeyboardInterrupt:
         return _INTERRUPTED

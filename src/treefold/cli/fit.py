@@ -1,115 +1,92 @@
 """`treefold fit`: learn a model from a file, and print it."""
 
 import argparse
-from contextlib import nullcontext
-from importlib import resources
-from typing import assert_never
+from collections.abc import Iterator
 
-import numpy as np
-
-from treefold._basics.arrays import Floats
-from treefold._display.table import aligned
-from treefold.cli.output import UsageError, check_destination, complain, say
-from treefold.cli.reading import reading_options
+from treefold.cli.learners import TREES, costs_of, learner_of, require_agreement
+from treefold.cli.names import positive_class
+from treefold.cli.output import UsageError, check_destination, say
+from treefold.cli.quality import cross_validated, metrics_named
+from treefold.cli.training import description, training_data
+from treefold.cli.tuning import Tuned
 from treefold.data.dataset import Dataset
-from treefold.data.reading import read_table
-from treefold.data.samples import sample_file
-from treefold.data.schema import Categorical, Column, Label, Numeric, Time
-from treefold.ensembles.bagging import random_forest
-from treefold.ensembles.boosting import gradient_boosting
-from treefold.evaluation.cross_validation import cross_validate
+from treefold.data.folds import ByGroup, ByTime
+from treefold.data.schema import Label
+from treefold.ensembles.bagging import Bagging
 from treefold.export.files import save
+from treefold.export.report import rule_report
 from treefold.fitting import Learner, fit
+from treefold.model.ensembles import Boosted, Model
+from treefold.model.traversal import leaves
+from treefold.model.tree import Tree
 from treefold.model.wording import label_text
-from treefold.recipes import c45, cart, id3
+from treefold.render.figures import counted
 from treefold.render.text import to_text
-from treefold.stopping import MaxDepth
-
-_RECIPES = {"id3": id3, "c45": c45, "cart": cart}
-
-ALGORITHMS = (*_RECIPES, "forest", "boosting")
 
 
 def run(options: argparse.Namespace) -> None:
     check_destination("--save", options.save, options.file)
-    learner = _learner(options.algorithm, options.max_depth, options.trees, options.seed)
-    data = _read(options)
-    if options.target is None and len(data.classes) == 1:
-        complain(
-            "warning",
-            f"The last column, {data.schema.target!r}, is taken as the target but has only one "
-            "value. Name another with --target NAME.",
-        )
-    # First, so that a number of folds that cannot be drawn is refused before any long work.
-    quality = options.cv and cross_validate(learner, data, folds=options.cv, seed=options.seed)
+    require_agreement(options)
+    for flag in ("metric", "group", "time"):
+        if getattr(options, flag) and not (options.cv or options.tune):
+            raise UsageError(f"--{flag} is for cross-validation. Add --cv K or --tune.")
+    data = training_data(options)
+    positive, by = positive_class(options.positive, data), _division(options, data)
+    plain, costs = learner_of(options, data), costs_of(options.class_weights, data)
+    learner: Learner = plain
+    if options.tune and not isinstance(plain, Bagging):
+        judge = _judge(options, data)
+        metric = metrics_named([judge], options, data, costs)[judge]
+        learner = Tuned(plain, metric, by, options.seed)
+    # First, so that folds that cannot be drawn are refused before any long work.
+    quality = options.cv and cross_validated(learner, data, by or options.cv, options, costs)
     model = fit(learner, data)
     if options.save is not None:
         save(model, options.save)  # before any output, so that a closed pipe cannot lose it
-    sections = [_description(data), to_text(model)]
-    if options.cv is not None:
-        sections.append(f"Cross-validation\n{quality}")
-    say("\n\n".join(sections))
+    if options.report and isinstance(model, Tree):
+        view = rule_report(model, data, about=positive).to_text(full=options.full)
+    else:
+        view = to_text(model, trees="all" if options.full else None, full=options.full)
+    sections = [description(data), view, "\n".join(_remarks(model, options, data))]
+    if quality:
+        kind = "" if by is None else f" by {label_text(by.column)}"
+        sections.append(f"Cross-validation over {options.cv:,} folds{kind}\n{quality}")
+    say("\n\n".join(filter(None, sections)))
 
 
-def _learner(algorithm: str, depth: int | None, trees: int | None, seed: int) -> Learner:
-    if algorithm == "boosting":
-        return gradient_boosting(
-            rounds=trees or 100, depth=6 if depth is None else depth, seed=seed
+def _division(options: argparse.Namespace, data: Dataset[Label]) -> ByGroup | ByTime | None:
+    """The column is the first extra one, as the file spells it."""
+    if not (options.group or options.time):
+        return None
+    return (ByGroup if options.group else ByTime)(next(iter(data.extra)), options.cv or 2)
+
+
+def _judge(options: argparse.Namespace, data: Dataset[Label]) -> str:
+    """The metric to tune by. The error rate would prune a rare class's tree down to its root."""
+    usual = "cost" if options.class_weights else "brier_score" if data.classes else "rmse"
+    return str([*options.metric, usual][0])
+
+
+def _remarks(
+    model: Model[Label], options: argparse.Namespace, data: Dataset[Label]
+) -> Iterator[str]:
+    """What the flags did that the model's own text does not show, or what to try next."""
+    for name, direction in options.monotone:
+        positive = positive_class(options.positive, data)
+        subject = "prediction" if positive is None else f"probability of {label_text(positive)}"
+        yield f"The {subject} never {'falls' if direction > 0 else 'rises'} as {name} grows."
+    if options.monotone and isinstance(model, Tree):
+        yield "A figure that would break that order is clipped, and so differs from its rows' own."
+    if options.tune and isinstance(model, Boosted):
+        limit = " That is the most allowed, so raise --trees."
+        yield (
+            f"Cross-validation of {_judge(options, data)} chose {counted(model.rounds, 'round')}."
+            + limit * (model.rounds == (options.trees or TREES))
         )
-    stop = None if depth is None else MaxDepth(depth)
-    if algorithm == "forest":
-        return random_forest(
-            None if stop is None else cart(stop=stop), trees=trees or 100, seed=seed
-        )
-    if trees is not None:
-        raise UsageError("--trees needs --algorithm forest or --algorithm boosting.")
-    return _RECIPES[algorithm](stop=stop)
-
-
-def _read(options: argparse.Namespace) -> Dataset[Label]:
-    sample = options.sample
-    with resources.as_file(sample_file(sample)) if sample else nullcontext(options.file) as path:
-        data: Dataset[Label] = read_table(
-            path,
-            options.target,
-            weights=options.weights,
-            categorical=options.categorical,
-            ignore=options.ignore,
-            task=options.task,
-            **reading_options(options),
-        )
-    return data
-
-
-def _description(data: Dataset[Label]) -> str:
-    """The types that were found, so that a wrong guess is seen at once."""
-    schema = data.schema
-    outcome = _count(len(data.classes), "class", "classes") if data.classes else "regression"
-    columns: dict[str, list[object]] = {
-        "column": list(schema.names),
-        "type": [_type(column) for column in schema.features],
-    }
-    if any(gaps := [_gaps(values) for values in data.matrix]):
-        columns["missing"] = list(gaps)
-    heading = f"{_count(len(data), 'row', 'rows')}; target {label_text(schema.target)} ({outcome})"
-    return f"{heading}\n{aligned(columns)}"
-
-
-def _type(column: Column) -> str:
-    match column:
-        case Numeric():
-            return "number"
-        case Time():
-            return "time"
-        case Categorical(_, values):
-            return _count(len(values), "category", "categories")
-        case _:
-            assert_never(column)
-
-
-def _gaps(values: Floats) -> int | None:
-    return int(np.isnan(values).sum()) or None
-
-
-def _count(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"
+    elif isinstance(model, Tree):
+        size = counted(count := len(leaves(model)), "leaf", "leaves")
+        is_limited = options.algorithm == "c45" or options.max_depth is not None
+        if options.tune:
+            yield f"Cross-validation of {_judge(options, data)} chose {size}."
+        elif count > 1 and not is_limited:
+            yield f"The tree is fully grown, to {size}. Add --tune to prune it by cross-validation."

@@ -5,24 +5,22 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-import attrs
 import numpy as np
 
 from treefold._basics.arrays import Array
 from treefold.cli.output import UsageError, check_destination, complain, write
-from treefold.cli.reading import reading_options
-from treefold.data.files.opening import Dialect, open_table
+from treefold.cli.reading import columns_for, opened
 from treefold.data.files.parsing import text_cells
-from treefold.data.files.sheet import Sheet, as_labels, following, header_of
-from treefold.data.schema import Label, Numeric
+from treefold.data.files.sheet import Sheet, as_labels, header_of
+from treefold.data.schema import Label
 from treefold.data.sources import Source
 from treefold.export.files import load
+from treefold.export.sql.query import leaf_names
 from treefold.inspection.outputs import output_names
 from treefold.metrics.applying import is_of_classes
 from treefold.model.ensembles import Boosted, Model
-from treefold.prediction.offsets import offset_of
+from treefold.prediction.leafwise import leaf_numbers
 from treefold.prediction.predict import predict, predict_proba
-from treefold.prediction.routing import used_features
 
 _FORMULA = re.compile(r"\s*[-+=@＝＋－＠]\s*\S|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -35,12 +33,7 @@ def run(options: argparse.Namespace) -> None:
     model = load(options.model)
     if options.probabilities and not is_of_classes(model.schema):
         raise UsageError("The model predicts numbers, not classes. Leave --probabilities out.")
-    file = open_table(options.file, Dialect(**reading_options(options)))
-    schema, needed = model.schema, set(used_features(model))
-    if (offset := offset_of(model)) is not None:
-        schema = attrs.evolve(schema, features=(*schema.features, Numeric(offset)))
-        needed.add(offset)
-    table = following(file, schema, needed)
+    table = columns_for(model, file := opened(options))
     named = list(_predictions(model, predict(model, table, unseen=options.unseen)))
     if isinstance(file, Sheet):
         file.warn_of_totals()
@@ -48,6 +41,9 @@ def run(options: argparse.Namespace) -> None:
             _warn_of_blank_rows(file)
     if options.probabilities:
         named += _probabilities(model, predict_proba(model, table))
+    if options.leaf:
+        numbers = np.atleast_2d(leaf_numbers(model, table).T).tolist()
+        named += zip(leaf_names(model, True), (map(str, own) for own in numbers), strict=True)
     names, columns = zip(*_kept(file, options.keep).items(), *named, strict=True)
     lines = [map(csv_field, names), *zip(*columns, strict=True)]
     write("\n".join(map(",".join, lines)), options.output)

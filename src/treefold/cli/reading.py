@@ -1,7 +1,17 @@
-"""The flags that say how a file is written, shared by `fit` and `predict`."""
+"""Reading a file as the flags say that it is written."""
 
 import argparse
 from typing import Any
+
+import attrs
+
+from treefold.data.files.opening import Dialect, open_table
+from treefold.data.files.sheet import Sheet, following
+from treefold.data.schema import Label, Numeric
+from treefold.data.sources import Source
+from treefold.model.ensembles import Model
+from treefold.prediction.offsets import offset_of
+from treefold.prediction.routing import used_features
 
 _OPTIONS = (
     "encoding",
@@ -29,6 +39,19 @@ def add_reading_flags(command: argparse.ArgumentParser) -> None:
 
 def reading_options(options: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(options, name) for name in _OPTIONS}
+
+
+def opened(options: argparse.Namespace) -> Sheet | Source:
+    return open_table(options.file, Dialect(**reading_options(options)))
+
+
+def columns_for(model: Model[Label], file: Sheet | Source) -> Source:
+    """The columns that a model needs to predict, with the model's names and types."""
+    schema, needed = model.schema, set(used_features(model))
+    if (offset := offset_of(model)) is not None:
+        schema = attrs.evolve(schema, features=(*schema.features, Numeric(offset)))
+        needed.add(offset)
+    return following(file, schema, needed)
 
 
 def _separator(text: str) -> str:

@@ -16,7 +16,7 @@ Place: TypeAlias = Callable[[int], str]
 """Words for where a row is: "row 3" in a table, "line 5" in a file."""
 
 _FLAGS = ContextVar("flags", default=False)
-_TAKE_LISTS = ("categorical", "columns", "ignore", "missing")
+_TAKE_LISTS = ("categorical", "columns", "extra", "ignore", "missing")
 
 
 def row_number(row: int) -> str:
@@ -53,10 +53,15 @@ def option(name: str, *values: str) -> str:
     return f"{name}={[*values] if name in _TAKE_LISTS else value!r}"
 
 
+def worded(in_python: str, in_flags: str) -> str:
+    """Advice that takes other words on the command line."""
+    return in_flags if _FLAGS.get() else in_python
+
+
 @contextmanager
-def options_as_flags() -> Iterator[None]:
+def options_as_flags(are_flags: bool = True) -> Iterator[None]:
     """Make messages name command-line flags instead of keywords."""
-    token = _FLAGS.set(True)
+    token = _FLAGS.set(are_flags)
     try:
         yield
     finally:

@@ -8,7 +8,7 @@ import numpy as np
 
 from treefold._basics.arrays import Array, Ints
 from treefold._checks.settings import is_whole, must_be
-from treefold.data.advice import listed
+from treefold.data.advice import listed, worded
 from treefold.data.dataset import Dataset
 from treefold.data.matrices import as_table
 from treefold.data.schema import Categorical, Label
@@ -147,8 +147,9 @@ def time_folds(data: Dataset[Label], by: ByTime) -> list[Fold]:
 
 def _require_values(data: Dataset[Label], by: ByGroup | ByTime, ranks: Ints, least: int) -> None:
     if (count := len(np.unique(ranks[data.weights > 0]))) < least:
+        asker = worded(repr(by), f"Cross-validation over {by.folds:,} folds")
         raise DataError(
-            f"{by!r} needs {least:,} different values of {by.column!r}, but there are {count:,}. "
+            f"{asker} needs {least:,} different values of {by.column!r}, but there are {count:,}. "
             "Use fewer folds."
         )
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from treefold._basics.arrays import Array, Bools, Floats, Ints, read_only
+from treefold.data.advice import option
 from treefold.data.dataset import Dataset, label_array, origins
 from treefold.data.schema import Categorical, Label, Schema
 from treefold.errors import DataError
@@ -165,4 +166,6 @@ def every_row(data: Dataset[Label]) -> Rows:
 
 class _Extra(dict[str, Array]):
     def __missing__(self, name: str) -> Array:
-        raise DataError(f"The data has no extra column {name!r}. Read it with extra=[{name!r}].")
+        raise DataError(
+            f"The data has no extra column {name!r}. Read it with {option('extra', name)}."
+        )

@@ -9,6 +9,7 @@ import numpy as np
 from treefold._display.table import Tabular
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform
+from treefold.data.folds import Fold
 from treefold.data.schema import Label, Numeric, Schema
 from treefold.data.splitting import require_dataset
 from treefold.errors import DataError, StrategyError
@@ -32,7 +33,7 @@ def constant(*, costs: Costs | None = None) -> TreeLearner:
     >>> round(cross_validate(constant(), load_sample("iris")).means["accuracy"], 3)
     0.333
     """
-    return cart(stop=MaxDepth(0), costs=costs)
+    return cart(stop=MaxDepth(0), costs=costs, categories="subsets")  # so that no column warns
 
 
 @attrs.frozen
@@ -109,14 +110,28 @@ def _of_constant(
     model: Model[Label], data: Dataset[Label], measure: Measure, threads: int | None
 ) -> float:
     if isinstance(model, Boosted) and model.offset is not None:
-        plain: Model[Label] = attrs.evolve(model, trees=())  # the offset is known without features
-    elif data.schema.estimator is not None:
-        plain = fit(constant(), data)
-    else:
+        # The offset is known without any feature.
+        return _figure(attrs.evolve(model, trees=()), data, measure, threads)
+    every = np.arange(len(data))
+    return constant_figure(data, (every, every), measure, threads)
+
+
+def constant_figure(
+    data: Dataset[Label], fold: Fold, measure: Measure, threads: int | None = None
+) -> float:
+    """On a fold's test rows, the figure of the best constant for its training rows."""
+    costs = None
+    if data.schema.estimator is None:
         schema = Schema([Numeric("")], data.schema.target, data.classes)
         data = attrs.evolve(data, schema=schema, x=np.zeros((1, len(data))), offset=None)
         costs = measure.settings.get("costs")
-        plain = fit(constant(costs=costs if isinstance(costs, Costs) else None), data)
+    plain = fit(constant(costs=costs if isinstance(costs, Costs) else None), data[fold[0]])
+    return _figure(plain, data[fold[1]], measure, threads)
+
+
+def _figure(
+    plain: Model[Label], data: Dataset[Label], measure: Measure, threads: int | None
+) -> float:
     try:
         with noting(), np.errstate(all="ignore"):
             return figures_of(plain, data, [measure], threads)[0]

@@ -247,4 +247,5 @@ def _mean(values: Sequence[float]) -> float:
 
 def _spread(values: Sequence[float]) -> float:
     mean, freedom = _mean(values), len(values) - 1
-    return math.hypot(*(v - mean for v in values)) / math.sqrt(freedom) if freedom else math.nan
+    spread = math.hypot(*(v - mean for v in values)) / math.sqrt(freedom) if freedom else math.nan
+    return 0.0 if spread < 1e-15 * abs(mean) else spread  # which is only rounding

@@ -10,7 +10,7 @@ import numpy as np
 from treefold._display.abridging import Abridger
 from treefold._display.table import Tabular
 from treefold._display.text import short_number
-from treefold.data.advice import listed
+from treefold.data.advice import listed, worded
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.errors import DataError
@@ -59,7 +59,7 @@ class RuleReport(Tabular):
         short = Abridger(full)
         blocks = ["\n".join(self._lines(i, rule, short)) for i, rule in enumerate(self.rules, 1)]
         heading, notes = self._heading(short), list(self._notes(short))
-        notes += short.note("report.to_text(full=True)")
+        notes += short.note(worded("report.to_text(full=True)", "--full"))
         return "\n\n".join(filter(None, [heading, *blocks, "\n".join(notes)]))
 
     def __str__(self) -> str:

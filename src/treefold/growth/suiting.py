@@ -11,6 +11,7 @@ from treefold.constraints import Constraint
 from treefold.criteria import Criterion
 from treefold.criteria.decorators import misdeclared
 from treefold.criteria.layout import layout_for, layout_of
+from treefold.data.advice import option, worded
 from treefold.data.dataset import Dataset, working_copy
 from treefold.data.estimator import Estimator
 from treefold.data.rows import every_row
@@ -73,12 +74,14 @@ def require_suitable(criterion: Criterion, data: Dataset[Label]) -> None:
     schema = data.schema
     task = criterion.task or ("classification" if criterion.classes else schema.task)
     if task == "boosting":
-        raise StrategyError(f"{criterion!r} scores gradients. Give it to gradient_boosting.")
+        booster = worded("gradient_boosting", "--algorithm boosting")
+        raise StrategyError(f"{criterion!r} scores gradients. Give it to {booster}.")
     if task != schema.task:
         usual = "gini or entropy" if data.classes else "variance"
         raise StrategyError(
             f"{criterion!r} is for {task}, but target {schema.target!r} was read for "
-            f"{schema.task}. Use criterion={usual}, or read the data with task={task!r}."
+            f"{schema.task}. Use {worded('criterion=', '--criterion ')}{usual}, or read the data "
+            f"with {option('task', task)}."
         )
     if criterion.classes not in (None, len(data.classes)):
         raise StrategyError(

@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from treefold._basics.arrays import Array, Floats
+from treefold.data.advice import worded
 from treefold.data.dataset import Dataset
 from treefold.data.rows import every_row
 from treefold.data.schema import Label
@@ -60,9 +61,10 @@ def perfect_score(metric: Measure, data: Dataset[Label]) -> float:
         with noting():
             return metric.of(data, _perfect(metric, data))
     except StrategyError as error:
+        way = worded("give maximize=True or False", "declare it @more_is_better or @less_is_better")
         raise StrategyError(
             f"Cannot tell whether more {metric.name} is better, as it fails on perfect "
-            f"predictions ({error}). Mend it, or give maximize=True or False."
+            f"predictions ({error}). Mend it, or {way}."
         ) from error
 
 

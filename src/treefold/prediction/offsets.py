@@ -3,6 +3,7 @@
 import numpy as np
 
 from treefold._basics.arrays import Floats
+from treefold.data.advice import worded
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table
 from treefold.data.schema import Label
@@ -27,9 +28,12 @@ def offsets_in(table: Table, model: Model[Label]) -> Floats:
     if not source.rows:
         return np.zeros((0, 1))
     if source.bare or (position := source.find(name)) is None:
+        others = (
+            ", give a Dataset made with offset=, or predict at an offset of 0 with "
+            "attrs.evolve(model, offset=None)"
+        )
         raise DataError(
             f"The model was fitted with the offset {name!r}, and the rows have no such column. "
-            "Add it by name, give a Dataset made with offset=, or predict at an offset of 0 with "
-            "attrs.evolve(model, offset=None)."
+            f"Add it by name{worded(others, '')}."
         )
     return row_offsets(source.cells(position), source.origin(position))[:, None]

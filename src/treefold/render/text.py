@@ -8,6 +8,7 @@ import attrs
 
 from treefold._display.abridging import LONGEST_NAME, Abridger
 from treefold._display.text import exact_number, text_width
+from treefold.data.advice import worded
 from treefold.data.schema import Label
 from treefold.errors import DataError
 from treefold.model.ensembles import Boosted, Forest, Model
@@ -124,7 +125,8 @@ def _ensemble(model: Forest[Label] | Boosted[Label], count: int, style: _Style) 
     heading = [style.short.passage(style.shortened(line)) for line in overview(model)]
     closing = _notes(key, style)
     if left := len(model.trees) - len(shown):
-        closing.append(f'{counted(left, "tree")} not shown: give trees=N or trees="all".')
+        way = worded('trees=N or trees="all"', "--full")
+        closing.append(f"{counted(left, 'tree')} not shown: give {way}.")
     return "\n\n".join(filter(None, ["\n".join(heading), *outlines, "\n".join(closing)]))
 
 
@@ -139,7 +141,7 @@ def _tree_title(model: Forest[Label] | Boosted[Label], position: int) -> str:
 
 def _notes(key: MissingKey, style: _Style) -> list[str]:
     missing = [f"• {key.note}" if key.marks else f"({key.note})"] if key.note else []
-    return missing + style.short.note("to_text(model, full=True)")
+    return missing + style.short.note(worded("to_text(model, full=True)", "--full"))
 
 
 def _splits(root: Node[Label], max_depth: int | None) -> list[AnySplit]:

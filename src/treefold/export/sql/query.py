@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from toolz import groupby
 
-from treefold.data.advice import listed
+from treefold.data.advice import listed, worded
 from treefold.data.schema import L, Label
 from treefold.errors import DataError, FormatError, StrategyError
 from treefold.export.members import exportable, spare_prefix, used_columns
@@ -58,7 +58,7 @@ def to_sql(
     used = [column.name for column in columns]
     names = list(dict.fromkeys([*model.schema.names, *used]))
     _require_distinct(names, set(used), spelling, "Rename one of them.")
-    probable, numbered = _probability_names(model, probabilities), _leaf_names(model, leaf)
+    probable, numbered = _probability_names(model, probabilities), leaf_names(model, leaf)
     added = [*probable.values(), *numbered]
     _require_result_names(keep, added, spelling)
 
@@ -98,7 +98,7 @@ def _probability_names(model: Model[Label], asked: bool | Mapping[L, str]) -> di
     )
 
 
-def _leaf_names(model: Model[Label], asked: bool | str) -> list[str]:
+def leaf_names(model: Model[Label], asked: bool | str) -> list[str]:
     if not isinstance(asked, bool | str):
         raise StrategyError(f"to_sql: leaf must be True, False or a column name, not {asked!r}.")
     if asked is False:
@@ -108,7 +108,10 @@ def _leaf_names(model: Model[Label], asked: bool | str) -> list[str]:
 
 
 def _require_result_names(keep: Sequence[str], added: Sequence[str], dialect: Dialect) -> None:
-    way_out = "Give other names, as in probabilities={class: 'risk'} or leaf='segment'."
+    way_out = worded(
+        "Give other names, as in probabilities={class: 'risk'} or leaf='segment'.",
+        "Give a probability another name with --probability CLASS=NAME, or leave a column out.",
+    )
     for name in (name for name in added if name and not dialect.holds_name(name)):
         raise FormatError(
             f"{dialect.title} cannot name a column {name!r}: a name has {dialect.name_rule}. "
