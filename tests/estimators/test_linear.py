@@ -12,6 +12,7 @@ from treefold import (
     cross_validate,
     dataset,
     fit,
+    honest,
     leaves,
     load,
     load_sample,
@@ -117,6 +118,7 @@ def test_it_beats_cart_on_a_real_table():
         model_tree(prune=CostComplexity(0.05)),
         model_tree(prune=ReducedError(crossed(100, 2, 0.3))),
         model_tree(missing="blend", regressors=["a", "b"]),
+        honest(model_tree()),
         tuned_pruning(model_tree(prune=None), folds=2),
         random_forest(model_tree(), trees=3, max_features=3),
     ],
@@ -143,5 +145,9 @@ def test_bad_input_is_refused_by_name():
         fit(model_tree(regressors="kind"), data)
     with pytest.raises(DataError, match="'age'"):
         fit(model_tree(regressors=["age"]), data)
+    with pytest.raises(DataError, match="1,001 regressors"):
+        fit(model_tree(), dataset(np.zeros((2, 1001)), [0.5, 1.5]))
+    with pytest.raises(StrategyError, match="would not keep to"):
+        model_tree(interactions=[["a"], ["b"]])
     with pytest.raises(StrategyError, match="ridge must be"):
         model_tree(ridge=-1)

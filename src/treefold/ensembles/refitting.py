@@ -12,6 +12,7 @@ from treefold._checks.parts import blaming, name_of, shaped
 from treefold._checks.settings import whole
 from treefold.categories.encoding import Encoder
 from treefold.data.dataset import Dataset
+from treefold.data.encoding import conform
 from treefold.data.rows import Rows
 from treefold.data.schema import L, Label
 from treefold.errors import StrategyError
@@ -60,6 +61,8 @@ class Refitting:
         inner: object = self.learner
         while not isinstance(inner, TreeLearner):
             inner = getattr(inner, "learner", TreeLearner())
+        if tree.schema.estimator != data.schema.estimator:  # the learner brought its own
+            data = conform(data, tree.schema)
         rows = weighted_rows(attrs.evolve(data, weights=filling))
         return Filler.of(attrs.evolve(inner, costs=tree.costs), rows)([tree], rows.weights)[0]
 

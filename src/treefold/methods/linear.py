@@ -14,6 +14,7 @@ from treefold.criteria import Criterion, Rows, Statistics, divide, impurity
 from treefold.estimators import Array, Bools, Estimator, Floats
 from treefold.metrics import mae, r2, rmse
 
+_MOST = 1000  # regressors; each node solves a system of that size
 _SEARCHED = 8  # the most regressors whose slopes a candidate split may change
 _TINY = 1e-10  # a share of a variance that counts as none
 
@@ -138,7 +139,10 @@ class LeastSquares(Estimator[Linear]):
         for name in (n for n in self.features if isinstance(rows.schema[n], Categorical)):
             raise DataError(f"The regressor {name!r} has categories. Leave it to the splits.")
         numbers = (column.name for column in rows.schema.features if isinstance(column, Numeric))
-        return attrs.evolve(self, regressors=numbers) if self.regressors is None else self
+        own = attrs.evolve(self, regressors=numbers) if self.regressors is None else self
+        if (count := len(own.features)) > _MOST:
+            raise DataError(f"There are {count:,} regressors; the limit is {_MOST:,}. Name fewer.")
+        return own
 
     def statistics(self, rows: Rows) -> Floats:
         """The products of 1, the residual, and the regressors that matter most in the node."""

@@ -11,6 +11,7 @@ from treefold import (
     Dataset,
     Node,
     Run,
+    StrategyError,
     Tree,
     TreeLearner,
     as_leaf,
@@ -53,6 +54,10 @@ class ModelTree:
 
     learner: TreeLearner
     leaves: LeastSquares
+
+    def __attrs_post_init__(self) -> None:
+        for rule in self.learner.constraints:
+            raise StrategyError(f"Linear leaves would not keep to {rule!r}. Leave that out.")
 
     def __call__(self, data: Dataset[Any], run: Run, /) -> Tree[Any]:
         schema = data.schema
