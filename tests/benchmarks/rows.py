@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from tests.benchmarks import criteria, others, survival, workloads
+from tests.benchmarks import criteria, others, quantiles, survival, workloads
 from tests.benchmarks.causal import CAUSAL
 from tests.benchmarks.contenders import (
     boosters,
@@ -108,6 +108,8 @@ FITS = {
     "forest of 20, five values": lambda: fits(_plain_forests(20), few_values(N)),
     "forest of 20, 2,000 columns": lambda: fits(_plain_forests(20), classes(5000, 2000)),
     "forest, binned": lambda: fits(only(forests(bins=255), "intelex"), classes(N)),
+    "quantile forest, fit and predict": lambda: quantiles.forests(with_fit=True),
+    "quantile forest, predict": lambda: quantiles.forests(with_fit=False),
     "survival forest of 10, 5,000 rows": survival.forests,
     "survival forest of 10, 5,000 rows, 100 times": lambda: survival.forests(100),
     "forest, save and load": others.saving,

@@ -1,6 +1,6 @@
 """A forest as weights on its training rows: those that share a row's leaves are its neighbours."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import repeat
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from treefold._basics.arrays import Floats, Ints, offsets
 from treefold._native.kernel import kernel, prepare
+from treefold.criteria import divide
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table, Unseen
 from treefold.data.matrices import Matrix, as_matrix
@@ -26,6 +27,8 @@ from treefold.prediction.leafwise import node_numbers
 from treefold.prediction.predict import encoded
 from treefold.prediction.predictor import model_walker
 from treefold.pruning.flow import Descent, upwards
+
+_Leaves = tuple[Ints, Floats, Ints, Floats]  # as `_by_leaf` gives them
 
 
 def forest_weights(
@@ -90,34 +93,50 @@ def each_neighbourhood(
     def note(rows: slice, block: Block) -> None:
         ends[:, rows] = block.ends
 
-    def grouped(number: int, times: Ints) -> tuple[Ints, Floats, Ints, Floats]:
+    def grouped(number: int, times: Ints) -> _Leaves:
         tree, own = trees[number], ends[number] - roots[number]
         weights = sample_weights(tree, training, times) if bagged else training.weights
-        rows, weights, runs, totals = _by_leaf(tree, *_reached(tree, cells, own, weights))
-        return places[rows], weights, runs, totals * len(trees)
+        return _by_leaf(tree, *_reached(tree, cells, own, weights))
 
     def visit(rows: slice, block: Block) -> None:
         count = block.ends.shape[1]
-        visits, nodes = np.arange(count + 1) * len(trees), block.ends.T.ravel()
-        shares = np.ones(len(nodes))
         if walker.blend_room:
-            own, local = x.take(np.arange(rows.start, rows.stop)), block.ends - roots[:, None]
-            each = list(map(_reached, trees, repeat(own), local, repeat(np.ones(count))))
+            some, local = x.take(np.arange(rows.start, rows.stop)), block.ends - roots[:, None]
+            each = list(map(_reached, trees, repeat(some), local, repeat(np.ones(count))))
             at, nodes, shares = map(np.concatenate, zip(*each, strict=True))
-            order, firsts = at.argsort(kind="stable"), roots.repeat([len(r) for r, _, _ in each])
-            visits, nodes, shares = offsets(np.bincount(at)), (nodes + firsts)[order], shares[order]
-        shares /= totals.take(nodes)
-        use(rows, Neighbours(visits, runs.take(nodes, axis=0), shares, members, weights))
+            order, visits = at.argsort(kind="stable"), offsets(np.bincount(at))
+            nodes = (nodes + roots.repeat([len(reached) for reached, _, _ in each]))[order]
+            own, shares = runs[nodes], shares[order] * parts[nodes]
+        else:  # looked up tree by tree, which stays in the cache
+            visits, shares = np.arange(count + 1) * len(trees), parts.take(block.ends).T.ravel()
+            own = np.ascontiguousarray(runs.take(block.ends, axis=0).swapaxes(0, 1)).reshape(-1, 2)
+        use(rows, Neighbours(visits, own, shares, members, weights))
 
     with threads_for((x.shape[1] + len(training)) * len(trees), threads) as team:
         each_block(walker, cells, team, note)
-        each = team.map(lambda pair: grouped(*pair), list(enumerate(times)))
-        firsts = offsets(np.array([len(own) for own, _, _, _ in each]))
-        for first, (_, _, runs, _) in zip(firsts, each, strict=False):
-            runs += first
-        members, weights, runs, totals = map(np.concatenate, zip(*each, strict=True))
-        del each
+        members, weights, runs, parts = _joined(
+            team.map(lambda pair: grouped(*pair), list(enumerate(times))), places
+        )
         each_block(walker, x, team, visit)
+
+
+def _joined(each: Sequence[_Leaves], places: Ints) -> _Leaves:
+    """All the trees' as one, with each row by its place, and 1 over (total × trees) for a total.
+
+    Most leaves of a full tree have one row. They share a list of all the rows, which is short
+    enough to stay in the cache.
+    """
+    members, weights, done = [places], [np.ones(len(places))], len(places)
+    for rows, amounts, runs, totals in each:
+        alone = np.flatnonzero(runs[:, 1] - runs[:, 0] == 1)
+        own = rows[runs[alone, 0]]
+        runs += done
+        runs[alone, 0], runs[alone, 1], totals[alone] = own, own + 1, 1.0
+        members.append(places[rows])
+        weights.append(amounts)
+        done += len(rows)
+    runs, totals = np.concatenate([own[2] for own in each]), np.hstack([own[3] for own in each])
+    return np.concatenate(members), np.concatenate(weights), runs, divide(1 / len(each), totals)
 
 
 def _reached(
@@ -127,7 +146,7 @@ def _reached(
 
     `ends` is each row's leaf, or the first split that blends it.
     """
-    flat, rows = flat_form(tree), weights.nonzero()[0]
+    flat, rows = flat_form(tree), (weights > 0).nonzero()[0]
     if not flat.rules.branches.take(ends).any():
         return rows, ends[rows], weights[rows]
     flows = (f.only(flat.rules.branches[f.nodes] == 0) for f in Descent(flat, x).flows(weights))
@@ -136,9 +155,7 @@ def _reached(
     return rows, nodes, amounts
 
 
-def _by_leaf(
-    tree: Tree[Label], rows: Ints, nodes: Ints, weights: Floats
-) -> tuple[Ints, Floats, Ints, Floats]:
+def _by_leaf(tree: Tree[Label], rows: Ints, nodes: Ints, weights: Floats) -> _Leaves:
     """The rows and weights in the order of their leaves; each leaf's run of them, and its total."""
     flat = flat_form(tree)
     totals = np.bincount(nodes, weights, len(flat)).astype(np.float64, copy=False)
