@@ -109,6 +109,7 @@ def test_a_bag_has_no_more_draws_than_a_table_has_rows():
     ("learner", "data", "words"),
     [
         (tf.cart(), lambda: pairs(10_000), "10,000 classes.*GB.*max_leaves"),
+        (tf.cart(max_leaves=2, class_weights="balanced"), lambda: pairs(3000), "every pair"),
         (tf.random_forest(), lambda: pairs(1000), "1,000 classes.*GB.*max_leaves"),
         (tf.gradient_boosting(), lambda: pairs(1000), "1,000 classes.*forest"),
         (tf.cart(categories="one_hot"), lambda: many_valued(5000, 9000), "'a'.*one-hot.*auto"),

@@ -32,6 +32,7 @@ def later_values():
         tf.dataset(sparse.eye_array(12), y),
         tf.dataset(large, large[:, 0]),
         *(tf.adaboost(), tf.tuned_boosting(), tf.causal_forest(), tf.honest(tf.cart())),
+        *(tf.ctree(), tf.model_tree(), tf.fit(tf.model_tree(), NUMBERS)),
         tf.cart(monotone={"size": 1}, interactions=[["size"]], class_weights={"a": 1, "b": 2}),
         tf.cart(constraints=[constraints.Monotone({"size": 1})], prune=[tf.pruning.MergeAlike()]),
         tf.gradient_boosting(reweight={"a": 1, "b": 2}, loss=tf.losses.normal),

@@ -26,6 +26,17 @@ def text_width(text: str) -> int:
     return width if width >= 0 else len(text)
 
 
+def counted(count: int, one: str, many: str = "") -> str:
+    """`1 row`, `2,000 rows`."""
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def percent(share: float) -> str:
+    """A whole percentage that reads 0% or 100% only when that is so."""
+    text, is_part = f"{share:.0%}", 0 < share < 1 - 1e-12
+    return {"0%": "<1%", "100%": ">99%"}.get(text, text) if is_part else text
+
+
 def exact_number(number: float) -> str:
     """The shortest text that reads back as exactly this number."""
     return repr(float(number)).removesuffix(".0")

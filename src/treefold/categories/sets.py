@@ -42,8 +42,7 @@ def with_sets(
         return trees
     flats = list(map(flat_form, trees))
     starts = offsets(np.array(list(map(len, flats))))
-    joined = Rules._make(map(np.concatenate, zip(*(flat.rules for flat in flats), strict=True)))
-    rules = _translated(joined, starts, encoding)
+    rules = _translated(Rules.joined(flat.rules for flat in flats), starts, encoding)
     own = attrs.evolve(trees[0].schema, features=schema.features)
     return [
         packed_tree(Flat(part, flat.summaries), own, tree.costs)

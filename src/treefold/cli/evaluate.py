@@ -5,6 +5,7 @@ import argparse
 import numpy as np
 
 from treefold._basics.arrays import Array
+from treefold._display.text import counted
 from treefold.cli.output import say
 from treefold.cli.quality import reported
 from treefold.cli.reading import columns_for, opened
@@ -24,7 +25,6 @@ from treefold.metrics import confusion_matrix
 from treefold.model.ensembles import Model
 from treefold.prediction.offsets import offset_of, offsets_in
 from treefold.prediction.predict import encoded, predict
-from treefold.render.figures import counted
 
 _MOST_CONFUSED = 10  # classes; a wider matrix would not fit a screen
 

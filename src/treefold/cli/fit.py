@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Iterator
 
+from treefold._display.text import counted
 from treefold.cli.learners import TREES, costs_of, learner_of, require_agreement
 from treefold.cli.names import positive_class
 from treefold.cli.output import UsageError, check_destination, say
@@ -20,7 +21,6 @@ from treefold.model.ensembles import Boosted, Model
 from treefold.model.traversal import leaves
 from treefold.model.tree import Tree
 from treefold.model.wording import label_text
-from treefold.render.figures import counted
 from treefold.render.text import to_text
 
 

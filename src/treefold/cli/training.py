@@ -10,6 +10,7 @@ import attrs
 from toolz import valfilter
 
 from treefold._display.table import aligned
+from treefold._display.text import counted
 from treefold.cli.names import feature_named
 from treefold.cli.output import complain
 from treefold.cli.reading import reading_options
@@ -18,7 +19,6 @@ from treefold.data.reading import read_table
 from treefold.data.samples import sample_file
 from treefold.data.schema import Categorical, Column, Label, Numeric, Time
 from treefold.model.wording import label_text
-from treefold.render.figures import counted
 
 
 def training_data(options: argparse.Namespace) -> Dataset[Label]:

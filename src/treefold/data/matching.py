@@ -32,7 +32,8 @@ TEXT_TYPES = ("Interval", "Period", "time", "UUID")
 """The names of the types whose values go by their text."""
 
 NUMERAL = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-_NUMBER = re.compile(r"[-+]?(\d+\.?|\d*\.\d+|[1-9](\.\d*)?[eE][-+]?\d+)", re.ASCII)  # not 12E4
+# Not 12E4, which is more often a code.
+SPELLED_NUMBER = re.compile(r"[-+]?(\d+\.?|\d*\.\d+|[1-9](\.\d*)?[eE][-+]?\d+)", re.ASCII)
 _CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?", re.ASCII)
 _INVISIBLE = re.compile(r"[\s\0-\x1f\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _TYPED = str.maketrans("‘’“”‐–—−", "''\"\"----")
@@ -72,7 +73,7 @@ def meaning(value: str | float) -> Hashable:
     text = clean(value)
     if text[:1].isalpha():
         return TRUTHS.get(text.lower(), text)
-    if _NUMBER.fullmatch(text) and abs(float(text)) < inf:
+    if SPELLED_NUMBER.fullmatch(text) and abs(float(text)) < inf:
         whole, _, fraction = text.partition(".")
         with suppress(ValueError):
             if not fraction.strip("0"):

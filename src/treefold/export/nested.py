@@ -13,10 +13,9 @@ import numpy as np
 from treefold._basics.recursion import Recursion, each, run
 from treefold.data.schema import Categorical, Column, L, Label, Numeric, Schema, Time
 from treefold.errors import DataError
-from treefold.export.arguments import one_tree
 from treefold.model.nodes import Branch, Leaf, Node, Split, ThresholdSplit
 from treefold.model.traversal import fold, leaves
-from treefold.model.tree import Tree
+from treefold.model.tree import Tree, require_tree
 from treefold.model.wording import in_order, is_presence_test, value_text
 
 Key: TypeAlias = Label | tuple[Label, ...]
@@ -46,7 +45,7 @@ def to_dict(tree: Tree[L]) -> Nested[L]:
         keyed = list(enumerate(zip(_keys(node, tree.schema), below, strict=True)))
         return {node.feature: {k: sub for i, (k, sub) in keyed if k != () or i == node.missing}}
 
-    return fold(one_tree("to_dict", tree), nest)
+    return fold(require_tree(tree, "to_dict"), nest)
 
 
 def _keys(node: ThresholdSplit[L] | Split[L], schema: Schema[L]) -> Sequence[Key]:

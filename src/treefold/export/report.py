@@ -14,11 +14,10 @@ from treefold.data.advice import listed, worded
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Label
 from treefold.errors import DataError
-from treefold.export.arguments import one_tree
 from treefold.export.conditions import condition_text
 from treefold.export.rules import MOST_CONDITIONS, Rule, to_rules
 from treefold.model.costs import cost_matrix
-from treefold.model.tree import Tree
+from treefold.model.tree import Tree, require_tree
 from treefold.model.wording import label_text
 
 
@@ -184,7 +183,7 @@ def rule_report(
       and windy = TRUE
       2 rows, 14.3% of all, 40.0% of the no ones; predicts no
     """
-    tree = one_tree("rule_report", tree)
+    tree = require_tree(tree, "rule_report")
     if (estimator := tree.schema.estimator) is not None:
         raise DataError(
             f"rule_report ranks by one column's shares or mean, not by {estimator!r}. Use to_rules."

@@ -9,11 +9,10 @@ from treefold._display.abridging import Abridger, short_repr
 from treefold._display.table import Tabular, html_table
 from treefold._display.text import short_number
 from treefold.data.schema import L, L_co, Label, Schema
-from treefold.export.arguments import one_tree
 from treefold.export.conditions import Categories, Condition, condition_text, narrowed
 from treefold.model.nodes import Leaf, Node, children
 from treefold.model.summary import Summary
-from treefold.model.tree import Tree
+from treefold.model.tree import Tree, require_tree
 from treefold.model.wording import estimate_text, label_text
 from treefold.prediction.one_row import leaf_shares
 
@@ -161,7 +160,7 @@ def to_rules(tree: Tree[L]) -> RuleSet[L]:
     if age > 64 then target = senior  [support 33.3%, confidence 100.0%]
     A missing or unseen value meets the conditions that say "missing".
     """
-    paths = list(_paths(one_tree("to_rules", tree)))
+    paths = list(_paths(require_tree(tree, "to_rules")))
     total = sum(leaf.summary.weight for _, leaf in paths) or 1.0
     rules = (
         Rule(

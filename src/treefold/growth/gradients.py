@@ -8,9 +8,10 @@ import numpy as np
 
 from treefold._basics.arrays import Floats
 from treefold._parallel.threads import Threads
-from treefold.criteria import Composite, Criterion, PartitionScore
+from treefold.criteria import Criterion
 from treefold.criteria.decorators import misdeclared
 from treefold.criteria.layout import ROWS
+from treefold.criteria.sums import reads_rows
 from treefold.errors import StrategyError
 from treefold.growth.entries import NO_NUMBERS, Entries, Terms
 from treefold.growth.objectives import Objective, Observation, summaries_from
@@ -23,7 +24,7 @@ GRADIENT, HESSIAN = 2, 3
 
 def require_of_gradients(criterion: Criterion) -> None:
     """Refuse a criterion that is not a score of (Σ gradient, Σ hessian), and say why it is not."""
-    if _reads_rows(criterion):
+    if reads_rows(criterion):
         refuse_raw_rows(criterion)
     if criterion.statistics:
         fault = (
@@ -55,11 +56,6 @@ def refuse_raw_rows(criterion: Criterion, *_: object) -> NoReturn:
         "and hessians. Score those with @split_score(task='boosting'), or choose a loss, such as "
         "treefold.losses.absolute."
     )
-
-
-def _reads_rows(criterion: Criterion) -> bool:
-    parts = criterion.parts if isinstance(criterion, Composite) else ()
-    return isinstance(criterion, PartitionScore) or any(map(_reads_rows, parts))
 
 
 @attrs.frozen(eq=False)

@@ -15,6 +15,7 @@ from treefold.stopping import MaxDepth, alternatives
 
 _MANY_BRANCHES, _FOR_EACH_ROW = 50_000, 10
 _NODE_BYTES = 64  # of the flat form, besides its class weights
+_COST_BYTES = 96  # while a matrix of them is checked and frozen
 _MANY_BYTES = 2**29
 _WORKING_COPIES = 5  # a fit's own arrays, in trees' worth
 _MANY_TREES = 50_000
@@ -44,6 +45,8 @@ def warn_of_wide_nodes(settings: Growth, data: Dataset[Label], trees: int) -> No
     if (size := _bytes(settings, data, trees, classes)) >= _MANY_BYTES:
         cost = f"every node has a weight for each, so this fit may need {size / 1e9:.1f} GB or more"
         _warn(data, cost, "Limit the trees by max_leaves or min_leaf")
+    elif settings.costs == "balanced" and _COST_BYTES * classes**2 >= _MANY_BYTES:
+        _warn(data, "balancing them takes a cost for every pair", "Weigh the rows instead")
     for column in data.schema.features if settings.categories == "one_hot" else ():
         count = len(column.values) if isinstance(column, Categorical) else 0
         if _bytes(settings, data, trees, count) >= _MANY_BYTES:

@@ -18,12 +18,11 @@ from treefold.metrics.applying import is_of_classes
 from treefold.model.ensembles import Model
 from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit, children
 from treefold.model.traversal import Address
-from treefold.model.tree import Tree, flat_form
+from treefold.model.tree import Tree, flat_form, require_tree
 from treefold.model.wording import branch_conditions, estimate_text, label_text
 from treefold.prediction.batch import leaf_indices
 from treefold.prediction.predict import predict
 from treefold.prediction.routing import used_features
-from treefold.pruning.cutting import require_tree
 
 
 @attrs.frozen

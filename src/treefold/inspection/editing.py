@@ -15,8 +15,8 @@ from treefold.model.costs import cheapest, cost_matrix
 from treefold.model.nodes import Leaf, Node, as_leaf, children, with_children
 from treefold.model.summary import Estimated, Summary, pooled
 from treefold.model.traversal import fold, subtree
-from treefold.model.tree import Tree, flat_form
-from treefold.pruning.cutting import require_tree, with_root
+from treefold.model.tree import Tree, flat_form, require_tree
+from treefold.pruning.cutting import with_root
 
 
 def collapse(tree: Tree[L], at: Sequence[int]) -> Tree[L]:

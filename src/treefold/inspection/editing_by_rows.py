@@ -10,10 +10,9 @@ from treefold.data.splitting import require_dataset
 from treefold.errors import DataError, StrategyError
 from treefold.learner import TreeLearner, training_of
 from treefold.model.costs import costs_for
-from treefold.model.tree import Tree
+from treefold.model.tree import Tree, require_tree
 from treefold.preparing import require_no_offset
 from treefold.pruning import ErrorBased
-from treefold.pruning.cutting import require_tree
 from treefold.pruning.resummarising import resummarised
 from treefold.pruning.training import NoTraining, Pruners, Training, apply_pruners, in_sequence
 

@@ -11,7 +11,7 @@ import attrs
 from treefold._basics.pickling import remade
 from treefold._display.abridging import Abridger, short_repr
 from treefold._display.table import aligned
-from treefold._display.text import short_number
+from treefold._display.text import counted, percent, short_number
 from treefold.data.schema import Categorical, L_co, Label, Schema
 from treefold.model.nodes import Leaf
 from treefold.model.traversal import Address
@@ -191,7 +191,7 @@ def _headline(
     line = f"{short.name(label_text(subject))}: {_outcome_text(prediction, schema, short)}"
     if not schema.classes:
         return line
-    return f"{line} (probability {_percent(probabilities[schema.classes.index(prediction)])})"
+    return f"{line} (probability {percent(probabilities[schema.classes.index(prediction)])})"
 
 
 def _routes_lines(
@@ -203,10 +203,10 @@ def _routes_lines(
     ranked = sorted(routes, key=lambda route: -route.share)
     shown = ranked[: None if short.full else MOST_ROUTES]
     for route in shown:
-        yield f"  {_percent(route.share)} of the row:"
+        yield f"  {percent(route.share)} of the row:"
         yield from (f"    {line}" for line in _route_lines(route, schema, short))
     if rest := [route.share for route in ranked[len(shown) :]]:
-        yield f"  {_percent(math.fsum(rest))} of the row: {len(rest):,} more of the leaves"
+        yield f"  {percent(math.fsum(rest))} of the row: {len(rest):,} more of the leaves"
 
 
 def _route_lines(route: Route[Label], schema: Schema[Label], short: Abridger) -> Iterator[str]:
@@ -226,7 +226,7 @@ def _step_text(step: Step, schema: Schema[Label], short: Abridger) -> str:
     if step.fallback == "unlisted":
         cell += " (no branch here lists it)"
     if step.blended:
-        return f"{cell}, so {_percent(step.share)} follows {asked}"
+        return f"{cell}, so {percent(step.share)} follows {asked}"
     return f"{cell}, so it follows {asked}"
 
 
@@ -246,12 +246,12 @@ def _support_text(leaf: Leaf[Label], short: Abridger) -> str:
         return " (no training row came here, so it predicts as its parent does)"
     if not summary.rows:
         return ""
-    size = f"{summary.rows:,} training row{'s' * (summary.rows != 1)}"
+    size = counted(summary.rows, "training row")
     if not math.isclose(summary.weight, summary.rows):
         size += f", weight {short_number(summary.weight)}"
     if summary.classes:
         ranked = sorted(summary.shares.items(), key=lambda item: -item[1])
-        mix = [f"{short.name(label_text(c))} {_percent(share)}" for c, share in ranked if share]
+        mix = [f"{short.name(label_text(c))} {percent(share)}" for c, share in ranked if share]
         shown = mix[: None if short.full else MOST_CLASSES]
         return f" ({size}: {', '.join(shown + ['…'] * (len(mix) > len(shown)))})"
     return f" ({size}, spread {short_number(summary.spread)})" if summary.spread else f" ({size})"
@@ -261,9 +261,3 @@ def _outcome_text(value: Label, schema: Schema[Label], short: Abridger) -> str:
     if schema.estimator is not None:
         return short.passage(estimate_text(value, schema, 6))
     return short.name(label_text(value)) if schema.classes else f"{float(value):.12g}"
-
-
-def _percent(share: float) -> str:
-    """It reads 0% or 100% only when that is so."""
-    text, is_part = f"{share:.0%}", 0 < share < 1 - 1e-12
-    return {"0%": "<1%", "100%": ">99%"}.get(text, text) if is_part else text

@@ -8,7 +8,7 @@ from toolz import concat, merge_with
 
 from treefold._display.abridging import Abridger
 from treefold._display.table import Tabular
-from treefold._display.text import short_number
+from treefold._display.text import counted, short_number
 from treefold.errors import DataError
 from treefold.model.traversal import Address
 
@@ -97,7 +97,7 @@ class NodeGains(Tabular):
     def __str__(self) -> str:
         steps = ("…",) * (len(self.path) > _STEPS_SHOWN) + self.path[-_STEPS_SHOWN:]
         facts = [
-            f"{self.rows:,} row{'s' * (self.rows != 1)}",
+            counted(self.rows, "row"),
             f"weight {short_number(self.weight)}" * (self.weight != self.rows),
             f"impurity {short_number(self.impurity or 0)}" * (self.impurity is not None),
             f"a leaf: {self.stopped}" * (self.stopped is not None),

@@ -13,6 +13,7 @@ from treefold._basics.arrays import Ints
 from treefold._basics.pickling import remade
 from treefold._checks.limits import MAX_ROWS
 from treefold._checks.settings import is_number, whole
+from treefold._display.text import counted
 from treefold.data.schema import L_co, Schema
 from treefold.errors import DataError
 from treefold.model.costs import Costs
@@ -41,10 +42,6 @@ def are_outputs(pairs: object) -> bool:
         return False
     names = {name for name, link in pairs if isinstance(name, str) and link in ("identity", "log")}
     return len(names) == len(pairs) > 1
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 @attrs.frozen
@@ -144,7 +141,7 @@ class Forest(Derived, Generic[L_co]):
         return self.schema.classes
 
     def __repr__(self) -> str:
-        return f"<Forest: {_counted(len(self.trees), 'tree')}, target {self.schema.target!r}>"
+        return f"<Forest: {counted(len(self.trees), 'tree')}, target {self.schema.target!r}>"
 
 
 @attrs.frozen
@@ -233,7 +230,7 @@ class Boosted(Derived, Generic[L_co]):
         return len(self.trees) // len(self.intercept)
 
     def __repr__(self) -> str:
-        size = f"{_counted(self.rounds, 'round')}, {_counted(len(self.trees), 'tree')}"
+        size = f"{counted(self.rounds, 'round')}, {counted(len(self.trees), 'tree')}"
         offset = "" if self.offset is None else f", offset {self.offset!r}"
         gives = f"outputs {tuple(dict(self.outputs))}" if self.outputs else f"{self.link} link"
         return f"<Boosted: {size}, {gives}, target {self.schema.target!r}{offset}>"

@@ -37,6 +37,10 @@ class Rules(NamedTuple):
         )
         return Rules._make([part[nodes] for part in self[:6]] + [part[kept] for part in self[6:]])
 
+    @staticmethod
+    def joined(parts: Iterable["Rules"]) -> "Rules":
+        return Rules._make(map(np.concatenate, zip(*parts, strict=True)))
+
     def parts(self, bounds: Sequence[int]) -> Iterator["Rules"]:
         """Views of the nodes from each bound to the next."""
         listed = offsets(self.listed)
@@ -131,9 +135,8 @@ class Flat:
     @classmethod
     def joined(cls, parts: Sequence["Flat"]) -> Self:
         """Several flat forms laid end to end."""
-        rules = map(np.concatenate, zip(*(part.rules for part in parts), strict=True))
         summaries = map(np.concatenate, zip(*(part.summaries for part in parts), strict=True))
-        return cls(Rules._make(rules), Summaries._make(summaries))
+        return cls(Rules.joined(part.rules for part in parts), Summaries._make(summaries))
 
     def same_as(self, other: "Flat") -> bool:
         pairs = zip((*self.rules, *self.summaries), (*other.rules, *other.summaries), strict=True)

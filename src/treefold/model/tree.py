@@ -135,6 +135,16 @@ def packed_tree(
     return tree
 
 
+def require_tree(tree: Tree[L], verb: str = "") -> Tree[L]:
+    """Refuse an ensemble, a learner or a bare node given in a tree's place."""
+    if not isinstance(tree, Tree):
+        raise DataError(
+            f"{f'{verb} needs' if verb else 'Expected'} a Tree, not a {type(tree).__name__}. Fit a "
+            "tree learner, take one of an ensemble's `trees`, or wrap a node in Tree(root, schema)."
+        )
+    return tree
+
+
 def flat_form(tree: Tree[Label]) -> Flat:
     """The tree as arrays."""
     flat: Flat = vars(tree)["_flat"]

@@ -111,7 +111,7 @@ def joined_rules(trees: Sequence[Tree[Label]]) -> tuple[Rules, Ints, Ints]:
     each = [flat_form(tree).rules for tree in trees]
     if len(each) == 1:
         return each[0], np.zeros(1, np.int64), flat_form(trees[0]).first_child[:-1]
-    rules = Rules._make(map(np.concatenate, zip(*each, strict=True)))
+    rules = Rules.joined(each)
     sizes = np.array([len(part.feature) for part in each])
     roots_so_far = np.arange(1, len(sizes) + 1).repeat(sizes)  # the nodes that are nobody's child
     return rules, offsets(sizes)[:-1], offsets(rules.branches)[:-1] + roots_so_far

@@ -11,8 +11,8 @@ from treefold._checks.settings import number, one_of
 from treefold._display.table import Tabular
 from treefold._native.kernel import inline, kernel
 from treefold.data.schema import L, Label
-from treefold.model.tree import Tree, flat_form
-from treefold.pruning.cutting import cut, require_tree
+from treefold.model.tree import Tree, flat_form, require_tree
+from treefold.pruning.cutting import cut
 from treefold.pruning.flow import sibling_sums
 from treefold.pruning.risk import Risk, leaf_risks
 from treefold.pruning.training import Training

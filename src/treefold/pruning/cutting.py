@@ -12,21 +12,12 @@ import numpy as np
 
 from treefold._basics.arrays import Bools, Ints, spans
 from treefold.data.schema import L, Label
-from treefold.errors import DataError
 from treefold.model.flat import Flat
-from treefold.model.nodes import Leaf, Node, as_leaf, children, with_children
+from treefold.model.flattening import breadth_first
+from treefold.model.nodes import Leaf, Node, as_leaf, with_children
 from treefold.model.tree import Tree, flat_form, is_packed, packed_tree
 
 Rebuild: TypeAlias = Callable[[int, Sequence[Node[L]]], Node[L]]
-
-
-def require_tree(tree: object) -> None:
-    """Refuse an ensemble, a learner or a bare node given in a tree's place."""
-    if not isinstance(tree, Tree):
-        raise DataError(
-            f"Expected a Tree, not a {type(tree).__name__}. Fit a tree learner, take one of an "
-            "ensemble's `trees`, or wrap a node in Tree(root, schema)."
-        )
 
 
 def any_leaf(flat: Flat) -> int:
@@ -79,14 +70,6 @@ def with_nodes(tree: Tree[L], flat: Flat, root: Node[L]) -> Tree[L]:
 def with_root(tree: Tree[L], root: Node[L]) -> Tree[L]:
     """Other nodes under a tree's schema and costs."""
     return tree if root is tree.root else Tree(root, tree.schema, costs=tree.costs)
-
-
-def breadth_first(root: Node[L]) -> list[Node[L]]:
-    """The nodes in the order of the flat form."""
-    nodes = [root]
-    for node in nodes:
-        nodes += children(node)
-    return nodes
 
 
 def assembled(flat: Flat, rebuild: Rebuild[L]) -> Node[L]:

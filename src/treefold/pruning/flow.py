@@ -12,7 +12,7 @@ from treefold._native.kernel import inline, kernel, signed
 from treefold.data.dataset import Dataset
 from treefold.data.matrices import Matrix
 from treefold.data.schema import Label
-from treefold.data.stored import Stored, cell_at
+from treefold.data.stored import Stored, cell_at, first_from
 from treefold.model.flat import BLEND, Flat
 
 
@@ -177,7 +177,5 @@ def _find(codes: Ints, low: int, end: int, code: int) -> int:
     high = min(end, low + code + 1)
     if high > low and codes[high - 1] == code:  # as where every category is listed
         return high - 1
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if codes[middle] < code else (low, middle)
+    low = first_from(codes, low, high, code)
     return low if low < end and codes[low] == code else -1

@@ -11,9 +11,10 @@ from treefold.data.dataset import Dataset
 from treefold.data.schema import L, Label
 from treefold.model.assembly import summaries_of
 from treefold.model.flat import BLEND, Flat, Summaries, inherit_estimates, require_estimates
+from treefold.model.flattening import breadth_first
 from treefold.model.nodes import Leaf, Node, with_children
 from treefold.model.tree import Tree, flat_form, packed_tree
-from treefold.pruning.cutting import assembled, breadth_first, has_nodes, with_nodes
+from treefold.pruning.cutting import assembled, has_nodes, with_nodes
 from treefold.pruning.flow import Descent, Flow, at_root
 from treefold.pruning.training import Training, in_bulk
 

@@ -14,6 +14,7 @@ from treefold._checks.settings import whole
 from treefold.data.schema import L, Label
 from treefold.errors import StrategyError
 from treefold.model.flat import Flat
+from treefold.model.flattening import breadth_first
 from treefold.model.nodes import (
     Branch,
     Leaf,
@@ -26,7 +27,7 @@ from treefold.model.nodes import (
 from treefold.model.summary import pooled
 from treefold.model.traversal import fold
 from treefold.model.tree import Tree, flat_form
-from treefold.pruning.cutting import breadth_first, cut, with_root
+from treefold.pruning.cutting import cut, with_root
 from treefold.pruning.flow import sibling_sums, upwards
 from treefold.pruning.training import Pruner, Training
 

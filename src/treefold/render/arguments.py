@@ -1,12 +1,12 @@
 """Checks on what the views are given."""
 
 from treefold._checks.settings import is_whole
+from treefold._display.text import counted
 from treefold.data.schema import Label
 from treefold.errors import StrategyError
 from treefold.model.ensembles import Model
 from treefold.model.tree import Tree
 from treefold.prediction.routing import trees_of
-from treefold.render.figures import counted
 
 
 def chosen_tree(view: str, model: Model[Label], position: int) -> Tree[Label]:

@@ -1,6 +1,6 @@
 """The box of a split, a leaf or a folded stack."""
 
-from treefold._display.text import short_number
+from treefold._display.text import counted, percent, short_number
 from treefold.data.schema import Label
 from treefold.model.nodes import Leaf
 from treefold.model.summary import Summary
@@ -21,14 +21,12 @@ from treefold.render.drawing import (
 )
 from treefold.render.figures import (
     class_shares,
-    counted,
     exact_text,
     is_empty,
     is_weighted,
     mean_text,
     mix_text,
     opening,
-    percent,
     phrases,
     size_text,
     target_text,

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import attrs
 
-from treefold._display.text import short_number
+from treefold._display.text import counted, short_number
 from treefold.data.schema import Label
 from treefold.errors import DataError, StrategyError
 from treefold.evaluation.tuned_pruning import ValidatedPath
@@ -33,7 +33,6 @@ from treefold.render.drawing import (
     through,
 )
 from treefold.render.feature_charts import dependence, explained, row_waterfall, summary
-from treefold.render.figures import counted
 from treefold.render.palette import INK, MUTED
 from treefold.render.pens import (
     GUIDE,

@@ -3,14 +3,14 @@
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
-from treefold._display.text import short_number
+from treefold._display.text import counted, short_number
 from treefold.data.encoding import Row
 from treefold.data.schema import Label
 from treefold.model.ensembles import Model
 from treefold.model.nodes import Leaf
 from treefold.model.wording import label_text
 from treefold.render.edges import branch_text, branch_values, listed, ribbon_share
-from treefold.render.figures import counted, is_empty, mix_text, size_text
+from treefold.render.figures import is_empty, mix_text, size_text
 from treefold.render.legend import folding_note
 from treefold.render.lettering import abridged
 from treefold.render.palette import INK, LINE, PAPER, tint

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from treefold._display.text import counted
 from treefold.data.schema import Label, Schema
 from treefold.model.nodes import Split
 from treefold.model.wording import (
@@ -27,7 +28,6 @@ from treefold.render.drawing import (
     row,
     text,
 )
-from treefold.render.figures import counted
 from treefold.render.lettering import abridged, width_of
 from treefold.render.palette import FAINT, INK, LINE, MUTED, PAPER
 from treefold.render.scene import Scene

@@ -5,24 +5,13 @@ import re
 from collections.abc import Iterable
 from itertools import accumulate, takewhile
 
-from treefold._display.text import exact_number, short_number
+from treefold._display.text import counted, exact_number, percent, short_number
 from treefold.data.schema import Label, Schema
 from treefold.model.nodes import ThresholdSplit
 from treefold.model.summary import Estimated, Summary
 from treefold.model.tree import Tree
 from treefold.model.wording import estimate_text, label_text
 from treefold.prediction.routing import AnySplit
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    """`1 row`, `2,000 rows`."""
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
-def percent(share: float) -> str:
-    """A whole percentage that reads 0% or 100% only when that is so."""
-    text = f"{share:.0%}"
-    return {"0%": "<1%", "100%": ">99%"}.get(text, text) if 0 < share < 1 else text
 
 
 def is_empty(summary: Summary[Label]) -> bool:

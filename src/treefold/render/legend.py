@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
+from treefold._display.text import counted
 from treefold.data.schema import Label
 from treefold.model.nodes import Leaf, Node
 from treefold.render.bars import GAUGE, swatch
 from treefold.render.drawing import LARGE, NOTHING, Drawing, flowed, group, layers, rect, row, text
 from treefold.render.edges import missing_mark
-from treefold.render.figures import class_shares, counted
+from treefold.render.figures import class_shares
 from treefold.render.palette import MUTED, ramp_colour
 from treefold.render.scene import Scene
 

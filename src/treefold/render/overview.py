@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import assert_never
 
-from treefold._display.text import exact_number
+from treefold._display.text import counted, exact_number
 from treefold.data.schema import Label
 from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.tree import Tree, flat_form
 from treefold.model.wording import label_text
-from treefold.render.figures import counted
 
 _MOST_CLASSES = 8
 _SUM = "the intercept plus one leaf from each tree"

@@ -11,7 +11,7 @@ from string import Template
 
 import attrs
 
-from treefold._display.text import short_number
+from treefold._display.text import percent, short_number
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Row
 from treefold.data.schema import Label
@@ -27,7 +27,6 @@ from treefold.render.figures import (
     exact_text,
     mean_text,
     mix_text,
-    percent,
     size_text,
 )
 from treefold.render.legend import key_entries, note_entries

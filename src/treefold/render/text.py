@@ -7,7 +7,7 @@ from typing import Literal
 import attrs
 
 from treefold._display.abridging import LONGEST_NAME, Abridger
-from treefold._display.text import exact_number, text_width
+from treefold._display.text import counted, exact_number, text_width
 from treefold.data.advice import worded
 from treefold.data.schema import Label
 from treefold.errors import DataError
@@ -18,7 +18,7 @@ from treefold.model.tree import Tree, flat_form
 from treefold.model.wording import branch_conditions, label_text
 from treefold.prediction.routing import AnySplit
 from treefold.render.arguments import check_count, chosen_tree
-from treefold.render.figures import counted, mix_text, opening, size_text, target_text
+from treefold.render.figures import mix_text, opening, size_text, target_text
 from treefold.render.missing import MissingKey, missing_key
 from treefold.render.overview import overview
 

@@ -9,6 +9,7 @@ from treefold._basics.arrays import Bools, Floats, Ints, read_only
 from treefold.criteria import Candidates, Criterion, Rows
 from treefold.criteria.candidates import Sums
 from treefold.data.dataset import Dataset
+from treefold.data.rows import every_row
 from treefold.data.schema import Categorical, Label
 
 
@@ -62,7 +63,7 @@ def candidates_of(
 
 
 def _statistics(criterion: Criterion, data: Dataset[Label]) -> Floats:
-    rows = Rows(data, np.arange(len(data)), data.weights)
+    rows = every_row(data)
     if criterion.statistics is not None:
         return criterion.statistics(rows)
     if data.classes:

@@ -8,7 +8,7 @@ from string import Template
 
 import attrs
 
-from treefold.data.matching import _NUMBER, NUMERAL
+from treefold.data.matching import NUMERAL, SPELLED_NUMBER
 
 
 @attrs.frozen(kw_only=True)
@@ -50,7 +50,7 @@ def _portable(pattern: str) -> str:
     return "^" + pattern.replace(r"\d", "[0-9]").replace(r"\.", "[.]") + "$"
 
 
-_NUMERAL = _portable(_NUMBER.pattern)
+_NUMERAL = _portable(SPELLED_NUMBER.pattern)
 _SMALL_NUMERAL = _NUMERAL.replace("[-+]?[0-9]+)$", "[-+]?[0-9][0-9]?)$")  # it cannot overflow
 _DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _CLOCK = "[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?"
