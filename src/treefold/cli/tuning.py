@@ -8,6 +8,7 @@ from treefold.data.folds import ByGroup, ByTime
 from treefold.data.schema import L, Label
 from treefold.data.splitting import k_fold
 from treefold.ensembles.boosting import Boosting
+from treefold.errors import DataError
 from treefold.evaluation.scoring import located, one_measure
 from treefold.evaluation.tuned_pruning import tuned_pruning
 from treefold.fitting import Run
@@ -43,7 +44,12 @@ class Tuned:
             return max(2, min(_FOLDS, int(used.sum())))
         values = len(set(data.extra[self.by.column][used].tolist()))
         most = values - 1 if isinstance(self.by, ByTime) else values
-        return attrs.evolve(self.by, folds=max(2, min(_FOLDS, most)))
+        if most < 2:
+            raise DataError(
+                f"--tune cannot make two folds by {self.by.column!r}, which has too few values in "
+                f"the rows to learn from ({values}). Use a column with more values."
+            )
+        return attrs.evolve(self.by, folds=min(_FOLDS, most))
 
     def _boosted(self, learner: Boosting, data: Dataset[L], run: Run) -> Boosted[L]:
         measure = one_measure(self.metric, data)

@@ -11,6 +11,7 @@ from treefold.criteria.arithmetic import divide, xlog2
 from treefold.criteria.criterion import TOLERANCE, Criterion, Impurity, SplitScore
 from treefold.criteria.decorators import impurity, split_score
 from treefold.criteria.sums import Composite
+from treefold.data.advice import option
 from treefold.errors import StrategyError
 
 
@@ -106,7 +107,8 @@ def twoing(children: Array, *, weights: Array) -> object:
     0.25
     """
     if len(children) != 2:
-        raise StrategyError("twoing scores two branches. Use categories='subsets' or 'one_hot'.")
+        way = option("categories", "subsets")
+        raise StrategyError(f"twoing scores two branches. Use {way} or 'one_hot'.")
     left, right = children / weights[:, None]
     apart = _beyond_rounding(abs(left - right).sum(axis=0))
     return (weights / weights.sum(axis=0)).prod(axis=0) / 4 * apart**2

@@ -168,8 +168,9 @@ def _ranks(data: Dataset[Label], name: str, *, in_order: bool) -> Ints:
         )
     cells = values.tolist()
     for row in (row for row, cell in enumerate(cells) if cell is None or cell != cell):
+        place = worded(f"row {row}", f"row {row + 1} of the data")
         raise DataError(
-            f"Column {name!r} is missing in row {row}, which so has no fold. Fill it in, or leave "
+            f"Column {name!r} is missing in {place}, which so has no fold. Fill it in, or leave "
             "such rows out."
         )
     if in_order and not has_order:
