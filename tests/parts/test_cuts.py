@@ -23,6 +23,7 @@ from treefold.criteria import (
     partition_score,
     variance,
 )
+from treefold.criteria.candidates import Candidates, Sums
 from treefold.stopping import MaxDepth
 from treefold.testing import check_criterion
 
@@ -147,3 +148,13 @@ def test_a_score_for_each_row_is_one_too_many():
 def test_check_criterion_finds_cuts_that_are_not_their_partitions(broken):
     with pytest.raises(AssertionError, match="must score as its partition does"):
         check_criterion(broken, data=random_table(1, 4, ["real"], 0), examples=3)
+
+
+def test_candidates_that_are_given_only_partitions_have_divisions():
+    data = dataset({"x": [1, 2, 3], "y": [1.0, 2.0, 9.0]})
+    sides = tuple(Rows(data, np.array(own), np.ones(len(own))) for own in ([2], [0, 1]))
+    sums = Sums(np.zeros((2, 3, 1)), np.ones((2, 1)), np.ones((2, 1)))
+    candidates = Candidates(sums, np.ones(1, int), sums, None, None, lambda _: iter([sides]), True)
+    assert [[rows.target.tolist() for rows in each] for each in candidates.partitions] == [
+        [[9.0], [1.0, 2.0]]
+    ]

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from treefold._basics.arrays import Floats, Ints
-from treefold.criteria.rows import Rows
+from treefold.data.rows import Rows, joined
 from treefold.data.schema import Column
 
 OfRuns: TypeAlias = Callable[[Rows, Ints], Floats]
@@ -51,10 +51,19 @@ class Candidates:
     _known: Sums
     _left_out: Sums | None
     _column: Column | None
-    _divisions: Divisions
+    _partitions: Callable[[Ints], Iterator[tuple[Rows, ...]]] | None  # if there are no divisions
     numeric: bool
     """Whether these are thresholds, not categories."""
     _as_cuts: AsCuts | None = None
+    _divisions: Divisions = attrs.field()
+
+    @_divisions.default
+    def _one_by_one(self) -> Divisions:
+        def divisions(positions: Ints) -> Iterator[tuple[Rows, Ints]]:
+            for each in self._partitions(positions) if self._partitions else ():
+                yield joined(each), np.arange(len(each)).repeat(list(map(len, each)))[None]
+
+        return divisions
 
     def __len__(self) -> int:
         return int(self.weights.shape[-1])

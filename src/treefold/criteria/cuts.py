@@ -12,7 +12,7 @@ from treefold._basics.arrays import Floats, Ints, offsets, spans
 from treefold._checks.parts import blaming, keywords_wanted, shaped
 from treefold.criteria.candidates import Candidates, scores_as_cuts
 from treefold.criteria.criterion import PartitionScore
-from treefold.data.rows import Rows, like
+from treefold.data.rows import Rows, joined, like
 
 
 class CutScore(PartitionScore):
@@ -37,14 +37,10 @@ class CutScore(PartitionScore):
         With more than two, each branch is cut from those after it, and the scores are added in
         proportion to the weight that each cut divides. For an impurity's gain that is exact.
         """
-        joined = like(
-            branches[0],
-            np.concatenate([rows._positions for rows in branches]),
-            np.concatenate([rows._weight for rows in branches]),
-        )
+        whole = joined(branches)
         firsts = offsets(np.array([len(rows) for rows in branches]))
-        sizes = len(joined) - firsts[:-2]
-        runs, starts = joined[spans(firsts[:-2], sizes)], offsets(sizes)
+        sizes = len(whole) - firsts[:-2]
+        runs, starts = whole[spans(firsts[:-2], sizes)], offsets(sizes)
         scores = self.of_runs(runs, starts)[starts[:-1] + np.diff(firsts[:-1]) - 1]
         weights = np.add.reduceat(runs._weight, starts[:-1])
         return float((scores * (weights / weights[0])).sum())

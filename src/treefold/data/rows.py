@@ -1,6 +1,6 @@
 """Raw training rows, as the parts that users write see them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -157,6 +157,12 @@ def like(rows: Rows, positions: Ints, weight: Floats, starts: Ints | None = None
     others = Rows(rows._data, positions, weight, starts)
     others._outcome = rows._outcome
     return others
+
+
+def joined(parts: Sequence[Rows]) -> Rows:
+    """Some sets of rows end to end, as one node's."""
+    positions, weights = zip(*((rows._positions, rows._weight) for rows in parts), strict=True)
+    return like(parts[0], np.concatenate(positions), np.concatenate(weights))
 
 
 def every_row(data: Dataset[Label]) -> Rows:

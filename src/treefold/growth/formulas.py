@@ -91,9 +91,10 @@ class Scorer:
             layout.sums(shared[:, : layout.width].T),
             layout.sums(shared[:, layout.width : 2 * layout.width].T) if leaves_out else None,
             column if self.by_feature else None,
-            divisions,
+            None,
             type(column) is not Categorical,
             as_cuts,
+            divisions,
         )
 
     def scores(

@@ -32,7 +32,8 @@ def stated_candidate(level: Level, rule: Rules) -> tuple[Candidates, Ints]:
         layout.sums(tallies[filled].sum(axis=0)[:, None]),
         layout.sums(tallies[count, :, None]) if tallies[count, ROWS] else None,
         data.schema.features[rule.feature[0]],
-        divisions,
+        None,
         not np.isnan(rule.threshold[0]),
+        divisions=divisions,
     )
     return candidates, filled

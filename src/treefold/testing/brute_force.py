@@ -57,6 +57,7 @@ def candidates_of(
         known=sums(~left_out[None]),
         left_out=sums(left_out[None]) if left_out.any() else None,
         column=column,
+        partitions=None,
         divisions=divisions,
         numeric=not isinstance(column, Categorical),
     )
