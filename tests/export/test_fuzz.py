@@ -10,9 +10,11 @@ import pytest
 from tests.export.damage import changed_bytes, changed_column, changed_value
 from tests.export.record import SAVED
 from treefold import Categorical, FormatError, load, predict, predict_one
+from treefold.export.saved.estimators import Unknown
 from treefold.model.flattening import breadth_first, packed
 from treefold.model.tree import flat_form
 from treefold.prediction.offsets import offset_of
+from treefold.prediction.predict import predict_estimates
 from treefold.prediction.routing import trees_of
 
 ROUNDS = int(os.environ.get("TREEFOLD_FUZZ_ROUNDS", 400))
@@ -31,8 +33,12 @@ def assert_sound(model, chance):
     if (offset := offset_of(model)) is not None:
         rows = [{offset: 0.5} | row for row in rows]
     with np.errstate(all="ignore"):
+        if isinstance(model.schema.estimator, Unknown):  # a changed name: it has only its numbers
+            assert len(predict_estimates(model, rows)) == len(rows)
+            return
         singly = [predict_one(model, row) for row in rows]
-        assert predict(model, rows).tolist() == pytest.approx(singly, nan_ok=True)
+        together = predict(model, rows).ravel().tolist()
+        assert together == pytest.approx(np.array(singly, object).ravel().tolist(), nan_ok=True)
 
 
 @pytest.mark.parametrize("damage", [changed_value, changed_column, changed_bytes])
