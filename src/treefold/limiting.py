@@ -16,7 +16,7 @@ from treefold.pruning.cutting import cut
 
 
 def within_leaves(tree: Tree[L], plan: Plan) -> Tree[L]:
-    """Without the splits that were grown, but that best-first growth does not reach."""
+    """The tree without the splits that were grown, but that best-first growth does not reach."""
     if (most := plan.settings.max_leaves) is None:
         return tree
     flat = flat_form(tree)
@@ -25,7 +25,7 @@ def within_leaves(tree: Tree[L], plan: Plan) -> Tree[L]:
 
 
 def marked(tree: Tree[L], settings: Growth) -> Tree[L]:
-    """With the name of a `leaf_value` that may not predict the target, so that scoring can warn."""
+    """The tree, naming any `leaf_value` that may not predict the target, so scoring can warn."""
     own = settings.leaf_value or (settings.criterion and settings.criterion.leaf_value)
     if not own or tree.classes or tree.schema.outcomes or hasattr(own, "predicts_target"):
         return tree
@@ -33,7 +33,7 @@ def marked(tree: Tree[L], settings: Growth) -> Tree[L]:
 
 
 def constrained(tree: Tree[L], heritage: Heritage | None) -> Tree[L]:
-    """With the values that the constraints allow.
+    """The tree with its values moved to those that the constraints allow.
 
     States are inherited afresh from the tree as it now is, so they hold whatever pruners did.
     """

@@ -1,4 +1,4 @@
-"""What a tree's settings need from the training data before anything grows."""
+"""Checks of a tree's settings against the training data, made before anything grows."""
 
 from typing import TypeVar
 

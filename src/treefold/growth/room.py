@@ -1,4 +1,4 @@
-"""Speaking up before a tree takes far more room than its data."""
+"""Warnings and refusals for a tree that would take far more memory than its data."""
 
 import math
 

@@ -19,8 +19,8 @@ from treefold.growth.scan.driver import DONE, FAULT, ORDER, START
 from treefold.growth.scan.sparse import Room, feed_nonzeros
 from treefold.growth.splits import NO_CATEGORIES, NO_SPLITS, SPLIT, Found
 
-_SHARE = 15_000  # entries × features that are worth another thread's while
-_LONGEST = 4_000_000  # and that one call may take, so that Ctrl-C is heard
+_SHARE = 15_000  # the least work, in entries × features, that is worth another thread
+_LONGEST = 4_000_000  # the most work in one call of the scan, so that Ctrl-C is heard
 _MOST_LANES = 16
 _LARGE_NODE = 2**18  # entries
 
@@ -28,10 +28,11 @@ _LARGE_NODE = 2**18  # entries
 def searched(
     level: Level, nodes: Ints, drawn: Ints, count: int, each_feature: bool, first_wins: bool = False
 ) -> tuple[Job, Found]:
-    """The best split in each (node, lane), of the first `count` features drawn.
+    """Scan the first `count` features drawn at each node, and give the best split of each lane.
 
-    With `each_feature`, a lane is one feature. Lanes follow from the data alone, so that
-    threads can change no result.
+    A lane is some of a node's features, or with `each_feature` just one. The caller picks each
+    node's winner from among its lanes. How features are divided into lanes depends on the data
+    alone, so the number of threads changes no result.
     """
     plan, starts = level.plan, level.entries.starts
     work = level.histograms.shape[0] // 2 or starts[-1] * count * nodes.size // (starts.size - 1)
@@ -52,7 +53,7 @@ def searched(
         # The best candidate that is allowed may have been skipped for one that is vetoed.
         plan.threads.map(partial(_scanned, level, job._replace(skip=NO_SKIP), found), tasks)
     if starts[-1] > _LARGE_NODE and level.lists.size and level.entries.sizes.max() > _LARGE_NODE:
-        plan.blocks.spare.clear()  # its long lists filled them, and the next level needs the room
+        plan.blocks.spare.clear()  # long lists filled these buffers; the next level needs the room
     return job, found
 
 
@@ -72,7 +73,7 @@ def every_candidate(level: Level, feature: int) -> Found:
 def _job(
     level: Level, nodes: Ints, drawn: Ints, lane_of: Ints, first_wins: bool
 ) -> tuple[Job, Found]:
-    """A search, and room for its results."""
+    """All that the scan reads of a level, and empty arrays for the splits that it will find."""
     plan, (rows, _, starts), seen = level.plan, level.entries, level.seen
     terms, labels = seen.terms
     if plan.objective.by_row and not level.histograms.size:
@@ -96,7 +97,7 @@ def _job(
 
 
 def _scanned(level: Level, job: Job, found: Found, task: Task) -> bool:
-    """Do a task, and say whether the criterion vetoed any candidate."""
+    """Run one thread's part of the scan, and say whether the criterion vetoed any candidate."""
     plan = level.plan
     try:
         block = plan.blocks.spare.pop()
