@@ -11,12 +11,15 @@ from treefold import (
     cart,
     cross_validate,
     dataset,
+    explain,
     extra_trees,
     fit,
     gradient_boosting,
+    leaf_addresses,
     leaf_numbers,
     out_of_bag,
     predict,
+    predict_one,
     random_forest,
     threshold_scores,
     walk,
@@ -152,3 +155,35 @@ def test_what_a_sparse_table_cannot_be_is_refused():
         predict(fit(cart(), dataset(sparse.eye_array(3), [1, 2, 3])), sparse.eye_array(2))
     with pytest.raises(DataError, match="bytes of dense cells"):
         _ = dataset(sparse.eye_array(30_000), np.zeros(30_000)).x
+
+
+@pytest.mark.parametrize("kind", [bool, np.int8, np.float32])
+def test_a_target_within_the_table_keeps_its_type(kind):
+    x = np.array([[0, 1], [1, 0], [2, 1]], kind)
+    held, dense = dataset(sparse.coo_matrix(x)), dataset(x)
+    assert repr(held.classes) == repr(dense.classes)
+    assert held.target.tolist() == dense.target.tolist()
+
+
+def test_integers_that_floats_would_merge_are_refused():
+    x = sparse.csr_array([[0, 2**53], [1, 2**53 + 1]])
+    with pytest.raises(DataError, match="'x1' has 9007199254740993 in row 1"):
+        dataset(x, ["a", "b"])
+    assert dataset(x, ["a", "b"], ignore="x1").x.tolist() == [[0, 1]]
+
+
+@pytest.mark.parametrize("form", ["csr_matrix", "csr_array", "dok_matrix"])
+def test_one_sparse_row_is_a_row(form):
+    x = getattr(sparse, form)(np.array([[0, 2], [1, 0]]))
+    tree = fit(cart(), dataset(x, ["a", "b"]))
+    assert [predict_one(tree, x[[row], :]) for row in (0, 1)] == ["a", "b"]
+    assert explain(tree, x[[1], :]) == explain(tree, [1, 0])
+    with pytest.raises(DataError, match="is not one row"):
+        predict_one(tree, x)
+
+
+def test_leaf_addresses_need_no_dense_cells(monkeypatch):
+    x = sparse.csr_array([[0, 2], [1, 0]])
+    tree = fit(cart(), dataset(x, ["a", "b"]))
+    monkeypatch.setattr("treefold.data.matrices.MAX_UNPACKED_BYTES", 0)
+    assert leaf_addresses(tree, x) == [(0,), (1,)]

@@ -14,6 +14,7 @@ from treefold.data.encoding import Table
 from treefold.data.estimator import Estimator
 from treefold.data.features import declared_column, encode_training, inferred_column
 from treefold.data.identifiers import warn_of_row_numbers
+from treefold.data.matching import EXACT_INTEGERS
 from treefold.data.matrices import Matrix, Sparse
 from treefold.data.narrowing import narrowed
 from treefold.data.outcomes import Given, columns_of, read_outcomes, several, suited
@@ -199,12 +200,17 @@ def _outcome_cells(source: Source, roles: Roles, target: object) -> Given:
         names = names or [source.names[at] for at in roles.outcomes]
         each = ((source.cells(at), source.origin(at)) for at in roles.outcomes)
         return dict(zip(names, each, strict=True))
-    is_listed = isinstance(target, list | tuple) and len(target) > 0
-    shape = np.shape(target[:1]) if is_listed else getattr(target, "shape", ())  # type: ignore[index]
+    shape: tuple[int, ...] = getattr(target, "shape", ())
+    if isinstance(target, list | tuple):
+        shape = np.array(target[:1], object).shape
     if len(shape) != 2 or shape[1] < 2:
         return {}
     own = source_of(target)
     names = [f"target{at}" for at in range(shape[1])] if own.bare else own.names
+    for name in () if own.bare else names:
+        own.find(name)  # refuses a name that stands twice
+        if name in own.labels:  # and is no mere number
+            _warn_of_leak(source, roles, name, names)
     return {
         name: (_beside(source, own.fetch(at), Origin(name)), Origin(name))
         for at, name in enumerate(names)
@@ -230,12 +236,16 @@ def _target_cells(source: Source, roles: Roles, target: object) -> tuple[Cells, 
         origin = Origin("target") if source.bare else source.origin(roles.target)
         return column_cells(source.fetch(roles.target), origin), origin
     origin = Origin(target_name(target))
-    if source.find(origin.name) in roles.features:
-        warn(
-            f"The target is named {origin.name!r}, and so is a feature. If they are the same "
-            f"column, pass target={origin.name!r} so that the tree cannot see the answer."
-        )
+    _warn_of_leak(source, roles, origin.name, origin.name)
     return _beside(source, target, origin), origin
+
+
+def _warn_of_leak(source: Source, roles: Roles, name: str, target: object) -> None:
+    if source.find(name) in roles.features:
+        warn(
+            f"The target is named {name!r}, and so is a feature. If they are the same "
+            f"column, pass target={target!r} so that the tree cannot see the answer."
+        )
 
 
 def _weights(source: Source, roles: Roles, weights: object) -> Floats:
@@ -308,5 +318,10 @@ def _sparse_features(source: Source, sparse: Sparse, roles: Roles) -> Sparse:
             f"Column {source.names[at]!r} of a sparse table cannot be categorical. Leave it as "
             "numbers, or give each of its categories a column of zeros and ones."
         )
+    array = sparse.array
+    huge = array.indptr.searchsorted(np.flatnonzero(abs(array.data) >= EXACT_INTEGERS), "right") - 1
+    if len(huge) and np.asarray(source.fetch(0)).dtype.kind in "iu":
+        for at in np.intersect1d(huge, roles.features).tolist():
+            inferred_column(source.cells(at), source.origin(at))  # refuses those that floats merge
     is_whole = len(roles.features) == len(sparse)
-    return sparse if is_whole else Sparse(sparse.array[:, roles.features])
+    return sparse if is_whole else Sparse(array[:, roles.features])

@@ -284,7 +284,9 @@ def outcome_cells(data: Dataset[Label], name: str) -> Cells:
 
 def row_by_name(row: Any, schema: Schema[Label]) -> Mapping[str, object]:
     """Any kind of row as a mapping from column names to its values, which are left as they are."""
-    if isinstance(row, Mapping):
+    if hasattr(row, "toarray") and row.shape[:-1] in ((), (1,)):  # a sparse matrix's rows are 2-D
+        row = row.toarray().ravel()
+    if isinstance(row, Mapping) and not hasattr(row, "toarray"):
         return row
     if hasattr(row, "_asdict"):
         return dict(row._asdict())

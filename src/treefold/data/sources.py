@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from operator import itemgetter
 from typing import Any
 
@@ -108,8 +108,7 @@ def source_of(table: object) -> Source:
     if isinstance(table, Dataset):
         return _of_dataset(table)
     if hasattr(table, "tocsc"):  # which may be a mapping too
-        x = Sparse.of(table)
-        return Source(range(len(x)), x.shape[1], lambda i: Numbers(x[i]), bare=True, sparse=x)
+        return _of_sparse(table)
     if isinstance(table, Mapping):
         return _of_columns(table)
     if _is_from(table, "pandas", "DataFrame"):
@@ -180,6 +179,12 @@ def _of_array(array: Array) -> Source:
     table = array if is_masked else np.asarray(array)
     matrix = table if table.dtype.kind in "fiu" and not is_masked else None
     return Source(range(table.shape[1]), len(table), lambda i: table[:, i], True, matrix)
+
+
+def _of_sparse(table: Any) -> Source:
+    """A column that is fetched keeps its type, which tells a target's classes from numbers."""
+    x, own = Sparse.of(table), cache(table.tocsc)
+    return Source(range(len(x)), x.shape[1], lambda i: own()[:, [i]].toarray(), True, sparse=x)
 
 
 def _of_dataset(data: Dataset[Label]) -> Source:

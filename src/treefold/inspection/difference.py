@@ -11,7 +11,7 @@ from treefold._display.abridging import short_repr
 from treefold._display.table import Tabular
 from treefold._display.text import exact_number
 from treefold._parallel.threads import started
-from treefold.data.encoding import Table, Unseen, encode
+from treefold.data.encoding import Table, Unseen, encode_as_held
 from treefold.data.schema import Label, Schema
 from treefold.errors import DataError
 from treefold.metrics.applying import is_of_classes
@@ -190,7 +190,7 @@ def leaf_addresses(
     [(2, 0), (2, 0), (0,)]
     """
     require_tree(tree)
-    x = encode(table, tree.schema, needed=used_features(tree), unseen=unseen)
+    x = encode_as_held(table, tree.schema, needed=used_features(tree), unseen=unseen)
     with started(threads) as pool:
         reached = leaf_indices(tree, x, pool).tolist()
     flat = flat_form(tree)
