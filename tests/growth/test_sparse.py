@@ -187,3 +187,13 @@ def test_leaf_addresses_need_no_dense_cells(monkeypatch):
     tree = fit(cart(), dataset(x, ["a", "b"]))
     monkeypatch.setattr("treefold.data.matrices.MAX_UNPACKED_BYTES", 0)
     assert leaf_addresses(tree, x) == [(0,), (1,)]
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(3, 9), np.array([7, 2, 2]), np.zeros(0, int)])
+def test_each_sparse_column_is_the_dense_one(rows):
+    x = table(30, 12, 0.3)[0]
+    held = Sparse.of(sparse.csr_array(x))
+    for feature in range(-12, 12):
+        np.testing.assert_array_equal(
+            held.floats(np.array([feature]), rows), x.T[[feature]][:, rows]
+        )

@@ -205,6 +205,11 @@ class Sparse(Matrix):
         return Stored(places, self.shape[1], rows, self.array.data, *unused)
 
     def floats(self, features: Ints, rows: slice | Ints = slice(None)) -> Floats:
+        if len(features) == 1:  # SciPy's indexing is too slow for a loop over many columns
+            array, column = self._array, np.zeros(self.shape[1])
+            own = slice(*array.indptr[range(len(self))[features[0]] :][:2])
+            column[array.indices[own]] = array.data[own]
+            return column[None, rows]
         part = self.array[:, features]
         part = part if isinstance(rows, slice) and rows == slice(None) else part[rows]
         if (size := 8 * part.shape[0] * part.shape[1]) > MAX_UNPACKED_BYTES:
