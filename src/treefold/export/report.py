@@ -5,7 +5,6 @@ import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import attrs
-import numpy as np
 
 from treefold._display.abridging import Abridger
 from treefold._display.table import Tabular
@@ -210,5 +209,5 @@ def _complete_features(training: Dataset[Label] | None) -> list[str]:
             f"rule_report: training must be a Dataset, not a {type(training).__name__}. Give the "
             "one that the tree was fitted to, or missing=False."
         )
-    columns = zip(training.schema.names, training.matrix, strict=True)
-    return [name for name, values in columns if not np.isnan(values).any()]
+    columns = zip(training.schema.names, training.matrix.gaps(), strict=True)
+    return [name for name, gaps in columns if not gaps]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import filterfalse
 
 import numpy as np
 
@@ -128,7 +129,7 @@ def _selected(level: Level, nodes: Ints) -> Ints:
         names = tuple(schema.names[feature] for feature in offered if feature >= 0)
         answer = blaming(hook, hook, Rows(plan.data, *level.entries.at(node)), names)
         chosen = blaming(hook, dict.fromkeys, [answer] if isinstance(answer, str) else answer)
-        for name in (name for name in chosen if name not in names):
+        for name in filterfalse(frozenset(names).__contains__, chosen):
             raise StrategyError(
                 f"{name_of(hook)} selected {name!r}. It must give some of the names that it gets."
             )
