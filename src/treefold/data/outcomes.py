@@ -33,6 +33,12 @@ def columns_of(estimator: Estimator[Any]) -> list[str]:
         raise DataError(f"{estimator!r} reads a column twice: {listed(names)}. Name each once.")
     if not isinstance(estimator, Hashable) or not attrs.has(type(estimator)):
         raise StrategyError(f"{type(estimator).__name__} is not a value. Put @attrs.frozen on it.")
+    try:
+        hash(estimator)
+    except TypeError as error:
+        raise StrategyError(
+            f"{estimator!r:.80} has a field that can change ({error}). Give it a tuple instead."
+        ) from None
     return names
 
 

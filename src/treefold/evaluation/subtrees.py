@@ -8,15 +8,25 @@ from treefold.pruning.outputs import Scorer, summed
 
 
 def losses_by_step(scorer: Scorer, steps: Ints) -> Floats:
-    """(2, step): the weighted sums of losses and squared losses under each subtree of a path."""
+    """(2, step): the weighted sums of losses and squared losses under each subtree of a path.
+
+    They are infinite where some row has no finite loss.
+    """
     rows, when, outputs = _outputs_along(scorer, steps)
     count = int(steps[0]) + 1
     ends = np.append(np.where(rows[1:] == rows[:-1], when[1:], count), count)
-    losses = scorer.losses(rows, outputs)
-    amounts = scorer.data.weights[rows] * np.array([losses, losses**2])
-    changes = [np.bincount(when, a, count + 1) - np.bincount(ends, a, count + 1) for a in amounts]
-    sums: Floats = np.maximum(np.cumsum(changes, axis=1)[:, :count], 0.0)
-    return sums
+
+    def by_step(amounts: Floats) -> Floats:
+        """Summed from the root's end, so that a small leaf's huge loss swamps no smaller tree's."""
+        changes = np.bincount(ends, amounts, count + 1) - np.bincount(when, amounts, count + 1)
+        return changes[:0:-1].cumsum()[::-1]
+
+    with np.errstate(all="ignore"):
+        losses, weights = scorer.losses(rows, outputs), scorer.data.weights[rows]
+    losses = np.where(finite := np.isfinite(losses), losses, 0.0)
+    sums = np.array([by_step(weights * losses), by_step(weights * losses**2)])
+    sums = sums if (losses < 0).any() else np.maximum(sums, 0.0)  # as a log-likelihood's may be
+    return np.where(by_step(1.0 - finite) > 0, np.inf, sums)
 
 
 def _outputs_along(scorer: Scorer, steps: Ints) -> tuple[Ints, Ints, Floats]:

@@ -225,7 +225,8 @@ def _thinned(path: PruningPath) -> Ints:
 
 def _chosen(rule: Rule, losses: Floats, standard_errors: Floats) -> int:
     def smallest_within(limit: float) -> int:
-        rounding = 1e-12 * abs(losses[np.isfinite(losses)]).max(initial=0)
+        scales = np.array([limit, losses[-1]])  # a larger tree's loss may be out of all proportion
+        rounding = 1e-12 * abs(scales[np.isfinite(scales)]).max(initial=0)
         return int(np.flatnonzero(losses <= limit + rounding)[-1])
 
     best = smallest_within(losses.min())
@@ -238,8 +239,14 @@ def _mean_losses(study: _Study, run: Run) -> tuple[Floats, Floats]:
     tested = np.concatenate([test for _, test in study.folds])
     weights = np.bincount(tested, study.data.weights[tested])
     errors, squares = sum(run.map(_fold_losses, study, study.folds, label="folds")) / weights.sum()
+    if not np.isfinite(errors).any():
+        raise StrategyError(
+            f"No subtree has a finite risk on every held-out row of {study.data.schema.target!r}. "
+            "Bound the risk, or give tuned_pruning a metric."
+        )
     shares = weights / weights.sum()
-    return errors, np.sqrt(np.maximum(squares - errors**2, 0.0) * (shares @ shares))
+    with np.errstate(invalid="ignore"):  # that of an infinite error is NaN
+        return errors, np.sqrt(np.maximum(squares - errors**2, 0.0) * (shares @ shares))
 
 
 def _fold_losses(study: _Study, fold: Fold, run: Run) -> Floats:

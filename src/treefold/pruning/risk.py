@@ -31,6 +31,11 @@ def leaf_risks(tree: Tree[Label], risk: Risk = "error") -> Floats:
             "risk='impurity' needs every node's impurity, and this tree was edited, written by "
             "hand, or grown by a criterion that has none. Use risk='error'."
         )
+    if tree.schema.estimator is not None and not np.isfinite(risks).all():
+        raise StrategyError(
+            f"{tree.schema.estimator!r} gives a node an infinite risk, which cannot be pruned by. "
+            "Bound the risk, or raise min_leaf."
+        )
     if not np.isfinite(risks).all():
         raise StrategyError(
             f"The errors on {tree.schema.target!r} are too large to add up. Rescale the target."

@@ -110,7 +110,8 @@ class _Trial:
                 np.bincount(at, self.scorer.losses(rows, outputs) * self.scorer.data.weights[rows])
                 for outputs in (self.outputs[rows], tried)
             )
-            passed = after < before * (1 - _TIE) if self.strict else after <= before * (1 + _TIE)
+            tie = _TIE * np.sign(before)  # an estimator's risk may be negative
+            passed = after < before * (1 - tie) if self.strict else after <= before * (1 + tie)
             adopted[nodes] = passed
             self.outputs[rows[passed[at]]] = tried[passed[at]]
         return adopted
