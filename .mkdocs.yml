@@ -22,7 +22,10 @@ plugins:
 nav:
   - index.md
   - Tutorials: [tutorial-homework.md, tutorial-credit.md, tutorial-criterion.md, tutorial-estimator.md]
-  - Using: [data.md, values.md, large.md, categories.md, constraints.md, command-line.md, ensembles.md, survival.md, causal.md, methods.md, evaluation.md, scikit-learn.md, other-libraries.md]
-  - Reading a model: [pictures.md, working.md, explaining.md, editing.md, exports.md, model-format.md]
+  - Data: [data.md, values.md, large.md, dask.md]
+  - Learning: [ensembles.md, categories.md, constraints.md, evaluation.md]
+  - Other kinds of tree: [methods.md, survival.md, causal.md]
+  - Reading a model: [pictures.md, working.md, explaining.md, editing.md]
+  - With other tools: [command-line.md, exports.md, model-format.md, scikit-learn.md, other-libraries.md]
   - Your own parts: [extending.md, criteria.md, stopping.md, pruning.md, formulas.md]
   - About: [api.md, performance.md, architecture.md, contributing.md]
