@@ -14,6 +14,7 @@ from tests.support import ROOT
 TYPED = Path(__file__).with_name("typed_script.py").read_text(encoding="utf-8")
 OURS = ("PYTHON", "NUMBA_", "PYTEST_", "VIRTUAL_ENV")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(OURS)}
+UV = shutil.which("uv", path=Path(sys.executable).parent)
 
 pytestmark = pytest.mark.xdist_group("install")
 
@@ -48,10 +49,29 @@ def python(request, folder):
     found = shutil.which(f"python{request.param}")
     if not found or run(found, "-V", cwd=folder, check=False).returncode:
         pytest.skip(f"Python {request.param} is not here")
-    run(found, "-m", "venv", request.param, cwd=folder)
+    run(found, "-m", "venv", *["--without-pip"] * bool(UV), request.param, cwd=folder)
     python = folder / request.param / "bin/python"
-    run(python, "-m", "pip", "install", "--no-compile", *folder.glob("*.whl"), cwd=folder)
+    install(python, *folder.glob("*.whl"), folder)
     return python
+
+
+def install(python, source, cwd):
+    """uv, where it is here, takes seconds where pip takes half a minute."""
+    if UV:
+        run(
+            UV,
+            "pip",
+            "install",
+            "--python",
+            python,
+            "--reinstall-package",
+            "treefold",
+            source,
+            cwd=cwd,
+        )
+    else:
+        run(python, "-m", "pip", "uninstall", "--yes", "treefold", cwd=cwd)
+        run(python, "-m", "pip", "install", "--no-compile", source, cwd=cwd)
 
 
 def assert_runs_the_readme(python, cwd):
@@ -105,23 +125,15 @@ def test_kernels_compile_where_no_cache_can_be_written(python, tmp_path):
     (home := tmp_path / "home").touch()
     code = (
         "import sys, numpy as np, treefold as t; x = np.arange(70_000.0)[:, None]; "
-        "print(t.fit(t.cart(), t.dataset(x, x[:, 0] > 9)).root.threshold, 'numba' in sys.modules)"
+        "tree = t.fit(t.cart(), t.dataset(x[:20], x[:20, 0] > 9)); "
+        "print(t.predict(tree, x).sum(), 'numba' in sys.modules)"
     )
     done = run(python, "-c", code, cwd=tmp_path, HOME=str(home), XDG_CACHE_HOME=str(home))
-    assert done.stdout == "9.5 True\n"
+    assert done.stdout == "69990 True\n"
     assert not list(tmp_path.rglob("*.nbc"))
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="git is not here")
 def test_an_install_from_git_runs_the_readme(python, folder, tmp_path):
-    run(python, "-m", "pip", "uninstall", "--yes", "treefold", cwd=folder)
-    run(
-        python,
-        "-m",
-        "pip",
-        "install",
-        "--no-compile",
-        f"git+{(folder / 'source').as_uri()}",
-        cwd=folder,
-    )
+    install(python, f"git+{(folder / 'source').as_uri()}", folder)
     assert_runs_the_readme(python, tmp_path)

@@ -75,6 +75,7 @@ class Interrupting(Criterion):
     ],
 )
 def test_ctrl_c_stops_every_thread_after_a_few_more_blocks(learner):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     calls, before = [], threading.active_count()
     with pytest.raises(KeyboardInterrupt):
         fit(learner(calls), mixed_data(60_000, 0), threads=2)
