@@ -14,7 +14,7 @@ import numpy as np
 from treefold._basics.arrays import Bools, Floats, Ints
 from treefold._checks.settings import must_be
 from treefold.data.advice import worded
-from treefold.data.schema import Categorical, Column, Label, Schema
+from treefold.data.schema import Categorical, Column, Schema, Value
 from treefold.errors import StrategyError
 
 __all__ = ["Constraint", "Interactions", "Monotone"]
@@ -38,12 +38,12 @@ class Constraint(ABC):
     """
 
     @abstractmethod
-    def start(self, schema: Schema[Label]) -> Floats:
+    def start(self, schema: Schema[Value]) -> Floats:
         """The root's (state,). This is also the place to refuse data that does not suit."""
 
     @abstractmethod
     def inherit(
-        self, state: Floats, feature: Ints, values: Floats, schema: Schema[Label]
+        self, state: Floats, feature: Ints, values: Floats, schema: Schema[Value]
     ) -> Floats:
         """The children's (branch, state, split); or (state, split), if they are all alike.
 
@@ -55,7 +55,7 @@ class Constraint(ABC):
             schema: The data's.
         """
 
-    def features(self, state: Floats, schema: Schema[Label]) -> Bools | None:
+    def features(self, state: Floats, schema: Schema[Value]) -> Bools | None:
         """(feature, node): which may be searched. By default, all."""
         return None
 
@@ -95,7 +95,7 @@ class Monotone(Constraint):
         validator=must_be("1, -1 or 0 each", lambda own: all(d in (1, -1, 0) for _, d in own)),
     )
 
-    def start(self, schema: Schema[Label]) -> Floats:
+    def start(self, schema: Schema[Value]) -> Floats:
         for name, direction in self.directions:
             if isinstance(schema[name], Categorical) and direction:
                 way = worded("categories='auto'", "--ordered NAME")
@@ -111,7 +111,7 @@ class Monotone(Constraint):
         return np.array([-np.inf, np.inf])
 
     def inherit(
-        self, state: Floats, feature: Ints, values: Floats, schema: Schema[Label]
+        self, state: Floats, feature: Ints, values: Floats, schema: Schema[Value]
     ) -> Floats:
         directions = np.zeros(len(schema.features))
         for name, direction in self.directions:
@@ -156,20 +156,20 @@ class Interactions(Constraint):
 
     groups: tuple[tuple[str, ...], ...] = attrs.field(converter=_groups)
 
-    def start(self, schema: Schema[Label]) -> Floats:
+    def start(self, schema: Schema[Value]) -> Floats:
         return np.ones(len(_membership(self.groups, schema)))
 
     def inherit(
-        self, state: Floats, feature: Ints, values: Floats, schema: Schema[Label]
+        self, state: Floats, feature: Ints, values: Floats, schema: Schema[Value]
     ) -> Floats:
         return state * _membership(self.groups, schema)[:, feature]
 
-    def features(self, state: Floats, schema: Schema[Label]) -> Bools:
+    def features(self, state: Floats, schema: Schema[Value]) -> Bools:
         return _membership(self.groups, schema).T @ state > 0
 
 
 @lru_cache(4)
-def _membership(groups: tuple[tuple[str, ...], ...], schema: Schema[Label]) -> Floats:
+def _membership(groups: tuple[tuple[str, ...], ...], schema: Schema[Value]) -> Floats:
     """(group, feature)."""
     members = np.zeros((len(groups) + 1, len(schema.features)))
     for own, group in zip(members, groups, strict=False):

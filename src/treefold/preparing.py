@@ -7,7 +7,7 @@ import attrs
 from treefold.data.advice import worded
 from treefold.data.dataset import Dataset
 from treefold.data.outcomes import suited
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.data.weighting import warn_of_scale
 from treefold.errors import StrategyError
 from treefold.growth.room import warn_of_wide_nodes
@@ -20,7 +20,7 @@ from treefold.pruning.training import Pruners, in_sequence
 G = TypeVar("G", bound=Growth)
 
 
-def prepared(settings: G, pruners: Pruners, data: Dataset[Label], trees: int = 1) -> G:
+def prepared(settings: G, pruners: Pruners, data: Dataset[Value], trees: int = 1) -> G:
     """The settings with "balanced" turned into costs, once they are found to suit the data."""
     require_no_offset(data)
     suited(data)
@@ -37,7 +37,7 @@ def prepared(settings: G, pruners: Pruners, data: Dataset[Label], trees: int = 1
     return settings if costs is settings.costs else attrs.evolve(settings, costs=costs)
 
 
-def require_plain_target(data: Dataset[Label]) -> None:
+def require_plain_target(data: Dataset[Value]) -> None:
     if data.schema.estimator is not None:
         raise StrategyError(
             f"Boosting learns one column of classes or numbers, not {data.schema.estimator!r}. Fit "
@@ -45,7 +45,7 @@ def require_plain_target(data: Dataset[Label]) -> None:
         )
 
 
-def require_no_offset(data: Dataset[Label]) -> None:
+def require_no_offset(data: Dataset[Value]) -> None:
     if data.offset is not None:
         raise StrategyError(
             f"The data has the offset {data.offset!r}, which trees and forests cannot use. Fit "

@@ -151,6 +151,7 @@ def test_what_cannot_serve_an_estimator_is_refused_by_name(learner, words):
     [
         ("estimates", lambda self, rows: rows.target, "shape"),
         ("estimates", lambda self, rows: [rows.means(rows.target) * np.inf], "infinity"),
+        ("estimates", lambda self, rows: rows.means([rows.target] * len(rows.starts)), "equally"),
         ("risk", lambda self, rows, estimates: 0.0, "risk of each row"),
         ("is_pure", lambda self, rows: False, "is_pure"),
         ("details", lambda self, rows: [], "details for 0 nodes"),

@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 
 import treefold
 from treefold import Boosted, Forest, Label, Leaf, Node, Split, ThresholdSplit, Tree, fit
-from treefold.criteria import gini, impurity, split_score
+from treefold.criteria import Criterion, Rows, gini, impurity, mean_shift, split_score
+from treefold.estimators import Estimator
 from treefold.losses import loss
 from treefold.pruning import CostComplexity, MergeAlike, prune_where
 from treefold.stopping import MaxDepth, MinGain, NodeFacts, stopping_rule
+from treefold.targets import Curve, Linear, Survival
 
 Floats = NDArray[np.float64]
 
@@ -73,6 +75,46 @@ assert_type(treefold.dataset({"x": [1], "y": ["a"]}), treefold.Dataset[Label])
 numbers = treefold.dataset({"x": [1, 2], "y": [1.0, 2.0]}, labels=float)
 model = fit(treefold.gradient_boosting(loss=log_cosh, rounds=2), numbers)
 assert_type(treefold.predict_one(model, [1]), float)
+
+
+@attrs.frozen
+class Span:
+    low: float
+    high: float
+
+
+@attrs.frozen
+class Spanning(Estimator[Span]):
+    @property
+    def columns(self) -> list[str]:
+        return ["y"]
+
+    @property
+    def criterion(self) -> Criterion:
+        return mean_shift
+
+    def statistics(self, rows: Rows) -> list[Floats]:
+        return [rows.weight * rows.target]
+
+    def estimates(self, rows: Rows) -> Floats:
+        return np.array([[own.target.min(), own.target.max()] for own in rows.by_node()]).T
+
+    def value(self, estimates: tuple[float, ...], details: tuple[float, ...]) -> Span:
+        return Span(*estimates)
+
+    def risk(self, rows: Rows, estimates: Floats) -> Floats:
+        return np.asarray(abs(rows.target - estimates).sum(axis=0))
+
+
+table = {"x": [1, 2], "y": [1.0, 2.0], "died": [True, True]}
+spans = assert_type(fit(treefold.cart(), treefold.dataset(table, Spanning())), Tree[Span])
+assert_type(treefold.leaves(spans)[0].value.high, float)
+assert_type(treefold.prune(spans, CostComplexity(0.1)), Tree[Span])
+treefold.to_text(spans)
+treefold.predict(spans, table)
+lives = treefold.dataset(table, Survival(time="y", event="died"))
+assert_type(fit(treefold.random_forest(trees=1), lives), Forest[Curve])
+assert_type(treefold.leaves(fit(treefold.model_tree(), numbers))[0].value, Linear)
 
 wider: Tree[Label] = tree
 treefold.save(tree, "tree.json")

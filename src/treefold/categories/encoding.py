@@ -16,7 +16,7 @@ from treefold.data.advice import option, warn
 from treefold.data.dataset import Dataset
 from treefold.data.levels import AS_NUMBER, NO_LEVEL
 from treefold.data.rows import every_row
-from treefold.data.schema import Categorical, L, Label, Places
+from treefold.data.schema import Categorical, L, Places, Value
 
 FEW = 32  # categories; among no more than these, the best subset is worth searching for
 _ROWS_EACH = 200  # with fewer to a category, the best of many subsets is mostly chance
@@ -148,7 +148,7 @@ class Encoder(Generic[L]):
         return len(column.values)
 
 
-def smallest_split(data: Dataset[Label]) -> int:
+def smallest_split(data: Dataset[Value]) -> int:
     """The fewest rows that a forest splits, unless told, if a column is ordered by the target.
 
     A split of fewer would list hundreds of categories on the word of a handful of rows. And leaves
@@ -158,7 +158,7 @@ def smallest_split(data: Dataset[Label]) -> int:
     return min(len(data) // 100, 20)
 
 
-def warn_of_many_categories(data: Dataset[Label]) -> None:
+def warn_of_many_categories(data: Dataset[Value]) -> None:
     """Speak up about a column among whose subsets a tree would find one that fits by chance."""
     for at, column in _categorical(data).items():
         if len(column.values) <= FEW:
@@ -173,11 +173,11 @@ def warn_of_many_categories(data: Dataset[Label]) -> None:
             )
 
 
-def _categorical(data: Dataset[Label]) -> dict[int, Categorical]:
+def _categorical(data: Dataset[Value]) -> dict[int, Categorical]:
     return {at: c for at, c in enumerate(data.schema.features) if isinstance(c, Categorical)}
 
 
-def _codes(data: Dataset[Label], at: int) -> Ints:
+def _codes(data: Dataset[Value], at: int) -> Ints:
     codes: Ints = np.nan_to_num(data.matrix[at], nan=-1).astype(np.int32)
     return codes
 

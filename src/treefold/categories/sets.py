@@ -20,7 +20,7 @@ from toolz import interleave
 
 from treefold._basics.arrays import Bools, Floats, Ints, offsets, spans
 from treefold.categories.encoding import Encoding
-from treefold.data.schema import L, Label, Schema
+from treefold.data.schema import L, Schema, Value
 from treefold.model.flat import BLEND, Flat, Rules
 from treefold.model.tree import Tree, flat_form, packed_tree
 from treefold.model.wording import READABLE_SET
@@ -35,7 +35,7 @@ class _Reach(NamedTuple):
 
 
 def with_sets(
-    trees: Sequence[Tree[L]], encoding: Encoding, schema: Schema[Label]
+    trees: Sequence[Tree[L]], encoding: Encoding, schema: Schema[Value]
 ) -> Sequence[Tree[L]]:
     """Trees grown under `encoding`, as trees on the features of `schema` that predict the same."""
     if not encoding.numbers or not trees:
@@ -51,7 +51,7 @@ def with_sets(
 
 
 def in_rounds(
-    trees: Sequence[Tree[L]], encodings: Sequence[Encoding], schema: Schema[Label]
+    trees: Sequence[Tree[L]], encodings: Sequence[Encoding], schema: Schema[Value]
 ) -> tuple[Tree[L], ...]:
     """`with_sets` for trees that were grown under each of some encodings in turn."""
     step = len(encodings)

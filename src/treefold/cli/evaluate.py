@@ -15,7 +15,7 @@ from treefold.data.dataset import Dataset
 from treefold.data.encoding import encode_cells, target_columns
 from treefold.data.files.parsing import guessed_cells
 from treefold.data.files.sheet import Sheet, as_known, header_of
-from treefold.data.schema import Categorical, Label, Numeric
+from treefold.data.schema import Categorical, Label, Numeric, Value
 from treefold.data.sources import Source
 from treefold.data.targets import number_target, require_complete, row_weights
 from treefold.errors import DataError
@@ -43,7 +43,7 @@ def run(options: argparse.Namespace) -> None:
     say("\n\n".join(sections))
 
 
-def _read(model: Model[Label], options: argparse.Namespace) -> Dataset[Label]:
+def _read(model: Model[Value], options: argparse.Namespace) -> Dataset[Label]:
     """As for `predict`, only the columns that the model splits on are needed, in its own types."""
     file, outcomes = opened(options), target_columns(model.schema)
     header, table = header_of(file), columns_for(model, file)

@@ -12,7 +12,7 @@ from treefold.cli.training import description, training_data
 from treefold.cli.tuning import Tuned
 from treefold.data.dataset import Dataset
 from treefold.data.folds import ByGroup, ByTime
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.ensembles.bagging import Bagging
 from treefold.export.files import save
 from treefold.export.report import rule_report
@@ -54,21 +54,21 @@ def run(options: argparse.Namespace) -> None:
     say("\n\n".join(filter(None, sections)))
 
 
-def _division(options: argparse.Namespace, data: Dataset[Label]) -> ByGroup | ByTime | None:
+def _division(options: argparse.Namespace, data: Dataset[Value]) -> ByGroup | ByTime | None:
     """The column is the first extra one, as the file spells it."""
     if not (options.group or options.time):
         return None
     return (ByGroup if options.group else ByTime)(next(iter(data.extra)), options.cv or 2)
 
 
-def _judge(options: argparse.Namespace, data: Dataset[Label]) -> str:
+def _judge(options: argparse.Namespace, data: Dataset[Value]) -> str:
     """The metric to tune by. The error rate would prune a rare class's tree down to its root."""
     usual = "cost" if options.class_weights else "brier_score" if data.classes else "rmse"
     return str([*options.metric, usual][0])
 
 
 def _remarks(
-    model: Model[Label], options: argparse.Namespace, data: Dataset[Label]
+    model: Model[Value], options: argparse.Namespace, data: Dataset[Value]
 ) -> Iterator[str]:
     """What the flags did that the model's own text does not show, or what to try next."""
     for name, direction in options.monotone:

@@ -9,7 +9,7 @@ from treefold.cli.names import class_named, feature_named, positive_class, requi
 from treefold.cli.output import UsageError
 from treefold.cli.parts import CRITERIA, criterion_named
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.ensembles.bagging import Bagging, random_forest
 from treefold.ensembles.boosting import Boosting, gradient_boosting
 from treefold.learner import TreeLearner
@@ -52,7 +52,7 @@ def require_agreement(options: argparse.Namespace) -> None:
 
 
 def learner_of(
-    options: argparse.Namespace, data: Dataset[Label]
+    options: argparse.Namespace, data: Dataset[Value]
 ) -> TreeLearner | Bagging | Boosting:
     given = {
         "criterion": None if options.criterion is None else criterion_named(options.criterion),
@@ -72,7 +72,7 @@ def learner_of(
     return _RECIPES[options.algorithm](**settings)
 
 
-def costs_of(given: list[tuple[str, float | None]], data: Dataset[Label]) -> Costs | None:
+def costs_of(given: list[tuple[str, float | None]], data: Dataset[Value]) -> Costs | None:
     """A class that is not named weighs 1. "balanced" comes with no weight."""
     if not given:
         return None
@@ -89,7 +89,7 @@ def costs_of(given: list[tuple[str, float | None]], data: Dataset[Label]) -> Cos
     return Costs.from_class_weights(dict.fromkeys(data.classes, 1.0) | named)
 
 
-def _monotone(options: argparse.Namespace, data: Dataset[Label]) -> dict[str, int] | None:
+def _monotone(options: argparse.Namespace, data: Dataset[Value]) -> dict[str, int] | None:
     """The flag is about the class of interest, and the setting about the second class."""
     if not options.monotone:
         return None

@@ -8,17 +8,17 @@ from treefold.cli.output import UsageError
 from treefold.data.advice import listed
 from treefold.data.dataset import Dataset
 from treefold.data.matching import Misfit
-from treefold.data.schema import Categorical, Label, Schema
+from treefold.data.schema import Categorical, Label, Schema, Value
 from treefold.data.values import fitted
 
 
-def feature_named(text: str, schema: Schema[Label]) -> str:
+def feature_named(text: str, schema: Schema[Value]) -> str:
     """As for any other flag, a name in another letter case will do."""
     alike = [name for name in schema.names if name.casefold() == text.strip().casefold()]
     return alike[0] if len(alike) == 1 else schema[text].name
 
 
-def require_classes(flag: str, schema: Schema[Label]) -> None:
+def require_classes(flag: str, schema: Schema[Value]) -> None:
     if not schema.classes:
         raise UsageError(
             f"{flag} is for classes, which the target {schema.target!r} was not read as. Leave it "
@@ -26,7 +26,7 @@ def require_classes(flag: str, schema: Schema[Label]) -> None:
         )
 
 
-def class_named(flag: str, text: str, schema: Schema[Label]) -> Label:
+def class_named(flag: str, text: str, schema: Schema[Value]) -> Label:
     """The class that a cell of this text would be."""
     require_classes(flag, schema)
     with suppress(Misfit):
@@ -36,11 +36,12 @@ def class_named(flag: str, text: str, schema: Schema[Label]) -> Label:
     raise UsageError(f"{flag}: there is no class {text!r}. Use one of {listed(schema.classes)}.")
 
 
-def positive_class(text: str | None, data: Dataset[Label]) -> Label | None:
+def positive_class(text: str | None, data: Dataset[Value]) -> Label | None:
     """The class of interest: the one that --positive names, or else the rarer of two."""
     if text is not None:
         return class_named("--positive", text, data.schema)
     if len(data.classes) != 2:
         return None
     first, second = np.bincount(data.y, data.weights, 2)
-    return data.classes[int(second <= first)]
+    rarer: Label = data.classes[int(second <= first)]
+    return rarer

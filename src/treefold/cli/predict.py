@@ -12,7 +12,7 @@ from treefold.cli.output import UsageError, check_destination, complain, write
 from treefold.cli.reading import columns_for, opened
 from treefold.data.files.parsing import text_cells
 from treefold.data.files.sheet import Sheet, as_labels, header_of
-from treefold.data.schema import Label
+from treefold.data.schema import Label, Value
 from treefold.data.sources import Source
 from treefold.export.files import load
 from treefold.export.sql.query import leaf_names
@@ -49,7 +49,7 @@ def run(options: argparse.Namespace) -> None:
     write("\n".join(map(",".join, lines)), options.output)
 
 
-def _predictions(model: Model[Label], found: Array) -> Iterator[tuple[str, Iterable[str]]]:
+def _predictions(model: Model[Value], found: Array) -> Iterator[tuple[str, Iterable[str]]]:
     """The column `prediction`, or one for each output."""
     columns, names = np.atleast_2d(found.T), ["prediction"]
     if found.ndim > 1:
@@ -61,7 +61,7 @@ def _predictions(model: Model[Label], found: Array) -> Iterator[tuple[str, Itera
         yield name, map(field, column)
 
 
-def _probabilities(model: Model[Label], found: Array) -> Iterator[tuple[str, Iterable[str]]]:
+def _probabilities(model: Model[Value], found: Array) -> Iterator[tuple[str, Iterable[str]]]:
     shares = np.hstack(found) if isinstance(found, list) else found
     for name, column in zip(output_names(model, shares.shape[1]), shares.T.tolist(), strict=True):
         yield f"probability_{name}", map(repr, column)

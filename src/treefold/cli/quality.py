@@ -14,7 +14,7 @@ from treefold.cli.output import UsageError
 from treefold.cli.parts import metric_named
 from treefold.data.dataset import Dataset
 from treefold.data.folds import Folds
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.data.splitting import k_fold
 from treefold.evaluation.cross_validation import cross_validate
 from treefold.evaluation.quality import constant_figure, usual_metrics
@@ -26,7 +26,7 @@ from treefold.model.costs import Costs
 
 
 def metrics_named(
-    names: Sequence[str], options: argparse.Namespace, data: Dataset[Label], costs: Costs | None
+    names: Sequence[str], options: argparse.Namespace, data: Dataset[Value], costs: Costs | None
 ) -> dict[str, Metric]:
     """Each one is given the class of interest and the costs, if it has a parameter for them."""
     known = {"positive": positive_class(options.positive, data), "costs": costs}
@@ -42,7 +42,7 @@ def metrics_named(
 
 
 def reported(
-    options: argparse.Namespace, data: Dataset[Label], tests: Sequence[Ints], costs: Costs | None
+    options: argparse.Namespace, data: Dataset[Value], tests: Sequence[Ints], costs: Costs | None
 ) -> tuple[dict[str, Metric], list[str]]:
     """The metrics asked for, then the usual ones that all the `tests` define; and any note."""
     if data.schema.estimator is not None:
@@ -67,7 +67,7 @@ def reported(
 
 def cross_validated(
     learner: Learner,
-    data: Dataset[Label],
+    data: Dataset[Value],
     folds: Folds,
     options: argparse.Namespace,
     costs: Costs | None,

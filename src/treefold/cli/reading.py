@@ -7,7 +7,7 @@ import attrs
 
 from treefold.data.files.opening import Dialect, open_table
 from treefold.data.files.sheet import Sheet, following
-from treefold.data.schema import Label, Numeric
+from treefold.data.schema import Numeric, Value
 from treefold.data.sources import Source
 from treefold.model.ensembles import Model
 from treefold.prediction.offsets import offset_of
@@ -45,7 +45,7 @@ def opened(options: argparse.Namespace) -> Sheet | Source:
     return open_table(options.file, Dialect(**reading_options(options)))
 
 
-def columns_for(model: Model[Label], file: Sheet | Source) -> Source:
+def columns_for(model: Model[Value], file: Sheet | Source) -> Source:
     """The columns that a model needs to predict, with the model's names and types."""
     schema, needed = model.schema, set(used_features(model))
     if (offset := offset_of(model)) is not None:

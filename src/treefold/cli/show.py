@@ -8,7 +8,7 @@ from typing import Any
 from treefold.cli.names import class_named, require_classes
 from treefold.cli.output import UsageError, check_destination, complain, say, write
 from treefold.data.advice import options_as_flags
-from treefold.data.schema import Label
+from treefold.data.schema import Label, Value
 from treefold.export.files import load
 from treefold.export.onnx.entry import to_onnx
 from treefold.export.python.source import to_python
@@ -53,7 +53,7 @@ def run(options: argparse.Namespace) -> None:
         write(content, options.output)
 
 
-def _chosen(model: Model[Label], number: int | None) -> Model[Label]:
+def _chosen(model: Model[Value], number: int | None) -> Model[Label]:
     if number is None:
         return model
     trees = (model,) if isinstance(model, Tree) else model.trees
@@ -62,7 +62,7 @@ def _chosen(model: Model[Label], number: int | None) -> Model[Label]:
     return trees[number]
 
 
-def _content(model: Model[Label], options: argparse.Namespace) -> str | bytes:
+def _content(model: Model[Value], options: argparse.Namespace) -> str | bytes:
     match options.format:
         case "text":
             trees: Any = "all" if options.full and options.trees is None else options.trees
@@ -84,7 +84,7 @@ def _content(model: Model[Label], options: argparse.Namespace) -> str | bytes:
     return _PICTURES[options.format](model, **size)
 
 
-def _report(tree: Tree[Label], options: argparse.Namespace) -> str:
+def _report(tree: Tree[Value], options: argparse.Namespace) -> str:
     """A model file does not say which columns had missing values, so no rule speaks of them."""
     text = options.positive
     about = None if text is None else class_named("--positive", text, tree.schema)
@@ -92,7 +92,7 @@ def _report(tree: Tree[Label], options: argparse.Namespace) -> str:
     return f"{report}\n\nTo see which rule a row with an empty cell meets, use --format rules."
 
 
-def _query(model: Model[Label], options: argparse.Namespace) -> str:
+def _query(model: Model[Value], options: argparse.Namespace) -> str:
     named = {class_named("--probability", c, model.schema): name for c, name in options.probability}
     if options.probabilities:
         require_classes("--probabilities", model.schema)

@@ -17,7 +17,7 @@ from treefold.cli.reading import reading_options
 from treefold.data.dataset import Dataset
 from treefold.data.reading import read_table
 from treefold.data.samples import sample_file
-from treefold.data.schema import Categorical, Column, Label, Numeric, Time
+from treefold.data.schema import Categorical, Column, Label, Numeric, Time, Value
 from treefold.model.wording import label_text
 
 
@@ -25,7 +25,7 @@ def training_data(options: argparse.Namespace) -> Dataset[Label]:
     sample, division = options.sample, options.group or options.time
     categorical: Any = dict.fromkeys(options.categorical) | valfilter(bool, dict(options.ordered))
     with resources.as_file(sample_file(sample)) if sample else nullcontext(options.file) as path:
-        data: Dataset[Label] = read_table(
+        data: Dataset[Value] = read_table(
             path,
             options.target,
             weights=options.weights,
@@ -44,7 +44,7 @@ def training_data(options: argparse.Namespace) -> Dataset[Label]:
     return _with_orders(data, [feature_named(name, data.schema) for name, _ in options.ordered])
 
 
-def _with_orders(data: Dataset[Label], names: Collection[str]) -> Dataset[Label]:
+def _with_orders(data: Dataset[Value], names: Collection[str]) -> Dataset[Label]:
     features = [
         attrs.evolve(own, ordered=True)
         if own.name in names and isinstance(own, Categorical)
@@ -56,7 +56,7 @@ def _with_orders(data: Dataset[Label], names: Collection[str]) -> Dataset[Label]
     )
 
 
-def description(data: Dataset[Label]) -> str:
+def description(data: Dataset[Value]) -> str:
     """The types that were found, so that a wrong guess is seen at once."""
     schema = data.schema
     outcome = counted(len(data.classes), "class", "classes") if data.classes else "regression"

@@ -5,7 +5,7 @@ import numpy as np
 
 from treefold.data.dataset import Dataset
 from treefold.data.folds import ByGroup, ByTime
-from treefold.data.schema import L, Label
+from treefold.data.schema import L, Value
 from treefold.data.splitting import k_fold
 from treefold.ensembles.boosting import Boosting
 from treefold.errors import DataError
@@ -37,7 +37,7 @@ class Tuned:
             data, run
         )
 
-    def _folds(self, data: Dataset[Label]) -> int | ByGroup | ByTime:
+    def _folds(self, data: Dataset[Value]) -> int | ByGroup | ByTime:
         """Five, or as many as these rows allow, which may be one fold's share of the table."""
         used = data.weights > 0
         if self.by is None:

@@ -8,7 +8,7 @@ from treefold.criteria.candidates import Sums
 from treefold.criteria.criterion import Criterion
 from treefold.criteria.rows import Rows, Statistics
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 
 ROWS, WEIGHT = 0, 1
 
@@ -36,14 +36,14 @@ def layout_for(count: int, first: int = 2) -> Layout:
     return Layout((first + count + 3) // 4 * 4, first, count)
 
 
-def statistics_of(criterion: Criterion, data: Dataset[Label]) -> Statistics | None:
+def statistics_of(criterion: Criterion, data: Dataset[Value]) -> Statistics | None:
     """The criterion's own, or else the estimator's; None for class weights or (Σw, Σwd, Σwd²)."""
     if criterion.statistics is not None or data.schema.estimator is None:
         return criterion.statistics
     return Statistics(data.schema.estimator.statistics)
 
 
-def layout_of(criterion: Criterion, data: Dataset[Label]) -> Layout:
+def layout_of(criterion: Criterion, data: Dataset[Value]) -> Layout:
     """The layout of a criterion's statistics on this data."""
     if (statistics := statistics_of(criterion, data)) is not None:
         weighted = np.flatnonzero(data.weights)

@@ -12,7 +12,7 @@ from treefold.criteria.criterion import Criterion
 from treefold.criteria.layout import Layout, layout_of
 from treefold.data.dataset import Dataset
 from treefold.data.rows import Rows, every_row
-from treefold.data.schema import Categorical, Column, Label
+from treefold.data.schema import Categorical, Column, Value
 from treefold.errors import StrategyError
 from treefold.tracing import Record, Untraceable, trace
 
@@ -79,7 +79,7 @@ def traced(
     return record
 
 
-def how_it_runs(criterion: Criterion, data: Dataset[Label]) -> str:
+def how_it_runs(criterion: Criterion, data: Dataset[Value]) -> str:
     """Either "native", or "NumPy" with the operation and the line that need real arrays.
 
     Whatever the answer, NumPy scores multiway splits, and tables too small to repay compiling.

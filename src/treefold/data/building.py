@@ -19,7 +19,7 @@ from treefold.data.matrices import Matrix, Sparse
 from treefold.data.narrowing import narrowed
 from treefold.data.outcomes import Given, columns_of, read_outcomes, several, suited
 from treefold.data.roles import Categories, Key, Keys, Roles, Values, assign_roles, target_name
-from treefold.data.schema import Column, L, Label, Numeric, Schema, Task
+from treefold.data.schema import AnyLabel, Column, L, Label, Numeric, Schema, Task, Value
 from treefold.data.sources import Source, column_cells, source_of
 from treefold.data.targets import (
     class_target,
@@ -36,7 +36,7 @@ from treefold.errors import DataError
 @overload
 def dataset(
     table: Table,
-    target: Estimator[Any],
+    target: Estimator[L],
     *,
     columns: Iterable[str] | None = None,
     weights: Key | Values | None = None,
@@ -46,7 +46,7 @@ def dataset(
     extra: Keys = (),
     task: Task | None = None,
     labels: None = None,
-) -> Dataset[Any]: ...
+) -> Dataset[L]: ...
 @overload
 def dataset(
     table: Table,
@@ -73,8 +73,8 @@ def dataset(
     ignore: Keys = (),
     extra: Keys = (),
     task: Task | None = None,
-    labels: type[L],
-) -> Dataset[L]: ...
+    labels: type[AnyLabel],
+) -> Dataset[AnyLabel]: ...
 def dataset(
     table: Table,
     target: Key | Values | Estimator[Any] | None = None,
@@ -87,7 +87,7 @@ def dataset(
     extra: Keys = (),
     task: Task | None = None,
     labels: type | None = None,
-) -> Dataset[Label]:
+) -> Dataset[Value]:
     """Copy a table into a `Dataset`, finding each column's type.
 
     Args:

@@ -11,11 +11,11 @@ from toolz import valmap
 
 from treefold._basics.arrays import Array, Bools, Floats, Ints, read_only
 from treefold.data.matrices import Matrix, as_matrix
-from treefold.data.schema import Categorical, L, L_co, Label, Schema
+from treefold.data.schema import Categorical, L, L_co, Schema, Value
 from treefold.errors import DataError
 
 
-def label_array(labels: Sequence[Label]) -> Array:
+def label_array(labels: Sequence[Value]) -> Array:
     """Labels as an array that gives each back unchanged: text and mixed types stay objects."""
     kinds = set(map(type, labels))
     if len(kinds) == 1 and str not in kinds and (typed := np.array(labels)).tolist() == [*labels]:
@@ -77,7 +77,7 @@ class Dataset(Generic[L_co]):
 
     def _require_codes(self) -> None:
         """Kernels use codes as indices unchecked, so a hand-made one must be in range."""
-        coded: list[tuple[str, Array, Sequence[Label]]]
+        coded: list[tuple[str, Array, Sequence[Value]]]
         coded = [(self.schema.target, self.y, self.classes)] if self.classes else []
         for columns, cells in (
             (self.schema.features, self.matrix),
@@ -169,7 +169,7 @@ class Dataset(Generic[L_co]):
         return (self.y, self.weights, *self.extra.values())
 
 
-def origins(data: Dataset[Label], rows: Ints) -> Ints:
+def origins(data: Dataset[Value], rows: Ints) -> Ints:
     """Where some rows stood before a learner took its `working_copy`."""
     return rows.astype(np.int64) if data._origins is None else data._origins[rows]
 

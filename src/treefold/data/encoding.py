@@ -13,7 +13,7 @@ from treefold.data.dataset import Dataset
 from treefold.data.doubts import warn_of_column, warn_of_value
 from treefold.data.matching import EXACT_INTEGERS, Misfit, is_posix, spells_date, time_doubt
 from treefold.data.matrices import Matrix, Sparse
-from treefold.data.schema import Categorical, Column, L, Label, Numeric, Schema, Time
+from treefold.data.schema import Categorical, Column, L, Label, Numeric, Schema, Time, Value
 from treefold.data.sources import Source, column_cells, source_of
 from treefold.data.values import Instant, Plain, fitted, plain
 from treefold.data.values import Unseen as Unseen
@@ -31,7 +31,7 @@ class Frame(Protocol):
     def shape(self) -> tuple[int, ...]: ...
 
 
-Table: TypeAlias = Frame | Mapping[str, object] | Iterable[object] | Dataset[Label]
+Table: TypeAlias = Frame | Mapping[str, object] | Iterable[object] | Dataset[Value]
 """A data frame, an array, a mapping of columns, rows as mappings or lists, or a `Dataset`."""
 
 Row: TypeAlias = Mapping[str, object] | Sequence[object] | Frame
@@ -40,7 +40,7 @@ Row: TypeAlias = Mapping[str, object] | Sequence[object] | Frame
 
 def encode(
     table: Table,
-    schema: Schema[Label],
+    schema: Schema[Value],
     *,
     needed: Collection[str] | None = None,
     unseen: Unseen = "missing",
@@ -55,7 +55,7 @@ def encode(
 
 def encode_as_held(
     table: Table,
-    schema: Schema[Label],
+    schema: Schema[Value],
     *,
     needed: Collection[str] | None = None,
     unseen: Unseen = "missing",
@@ -134,7 +134,7 @@ def _are_seconds(numbers: Array) -> bool:
 
 def encode_row(
     row: Row,
-    schema: Schema[Label],
+    schema: Schema[Value],
     *,
     needed: Collection[str] | None = None,
     unseen: Unseen = "missing",
@@ -150,7 +150,7 @@ _Field: TypeAlias = tuple[Any, str, Column, bool]  # its key in a row, name, col
 class RowReader:
     """`encode_row`, with all that does not depend on the row worked out once."""
 
-    schema: Schema[Label]
+    schema: Schema[Value]
     by_name: tuple[_Field, ...]
     by_position: tuple[_Field, ...]
 
@@ -223,7 +223,7 @@ def _read_cell(column: Column, cell: object, unseen: Unseen) -> Label | None:
     return read
 
 
-def row_reader(schema: Schema[Label], needed: Collection[str] | None) -> RowReader:
+def row_reader(schema: Schema[Value], needed: Collection[str] | None) -> RowReader:
     """A reader of the `needed` columns, or of all."""
     by_position = tuple(
         (position, column.name, column, isinstance(column, Numeric))
@@ -234,7 +234,7 @@ def row_reader(schema: Schema[Label], needed: Collection[str] | None) -> RowRead
 
 
 def conform(
-    data: Dataset[Label], schema: Schema[L], name: str = "data set", owner: str = "training"
+    data: Dataset[Value], schema: Schema[L], name: str = "data set", owner: str = "training"
 ) -> Dataset[L]:
     """The same rows in another schema's codes. Errors use `name`, and the schema's `owner`."""
     columns = target_columns(schema)
@@ -261,13 +261,13 @@ def conform(
     return Dataset(schema, x, y, data.weights, data.extra, data.offset)
 
 
-def target_columns(schema: Schema[Label]) -> Sequence[Numeric | Categorical]:
+def target_columns(schema: Schema[Value]) -> Sequence[Numeric | Categorical]:
     """An estimator's outcomes, or the one plain target."""
     own = Categorical(schema.target, schema.classes) if schema.classes else Numeric(schema.target)
     return schema.outcomes or [own]
 
 
-def outcome_cells(data: Dataset[Label], name: str) -> Cells:
+def outcome_cells(data: Dataset[Value], name: str) -> Cells:
     """A column of a data set that is no feature: one of its target's, or an extra one."""
     for column, y in zip(target_columns(data.schema), np.atleast_2d(data.y.T), strict=True):
         if column.name == name and isinstance(column, Categorical):
@@ -282,7 +282,7 @@ def outcome_cells(data: Dataset[Label], name: str) -> Cells:
     )
 
 
-def row_by_name(row: Any, schema: Schema[Label]) -> Mapping[str, object]:
+def row_by_name(row: Any, schema: Schema[Value]) -> Mapping[str, object]:
     """Any kind of row as a mapping from column names to its values, which are left as they are."""
     if hasattr(row, "toarray") and row.shape[:-1] in ((), (1,)):  # a sparse matrix's rows are 2-D
         row = row.toarray().ravel()
@@ -307,7 +307,7 @@ def row_by_name(row: Any, schema: Schema[Label]) -> Mapping[str, object]:
     return dict(zip(schema.names, values, strict=True))
 
 
-def _is_record(row: Any, schema: Schema[Label]) -> bool:
+def _is_record(row: Any, schema: Schema[Value]) -> bool:
     """Whether a row is a sequence that also names the features, as `sqlite3.Row` does."""
     is_keyed = isinstance(row, Sequence) and hasattr(row, "keys")
     return is_keyed and not set(schema.names).isdisjoint(row.keys())
@@ -327,7 +327,7 @@ def absent_column(name: str, holder: str, present: Sequence[str]) -> DataError:
     )
 
 
-def _require_width(width: int, schema: Schema[Label]) -> None:
+def _require_width(width: int, schema: Schema[Value]) -> None:
     if width != len(schema.features):
         raise DataError(
             f"The model has {len(schema.features):,} features ({listed(schema.names)}) but got "

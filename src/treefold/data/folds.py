@@ -11,7 +11,7 @@ from treefold._checks.settings import is_whole, must_be
 from treefold.data.advice import listed, worded
 from treefold.data.dataset import Dataset
 from treefold.data.matrices import as_table
-from treefold.data.schema import Categorical, Label
+from treefold.data.schema import Categorical, Value
 from treefold.errors import DataError, StrategyError
 
 Fold: TypeAlias = tuple[Ints, Ints]
@@ -71,7 +71,7 @@ Folds: TypeAlias = int | ByGroup | ByTime | Splitter | Pairs
 """How many folds to draw, how to draw them, or each one's training and test positions."""
 
 
-def strata(data: Dataset[Label]) -> Ints:
+def strata(data: Dataset[Value]) -> Ints:
     """Each row's class; or its combination of those outcomes that are labels or have two values."""
     if not data.schema.outcomes:
         return data.y if data.classes else np.zeros(len(data), np.int64)
@@ -81,7 +81,7 @@ def strata(data: Dataset[Label]) -> Ints:
     return codes.ravel()
 
 
-def target_to_split(data: Dataset[Label]) -> Array:
+def target_to_split(data: Dataset[Value]) -> Array:
     """What a splitter gets as `y`."""
     return strata(data) if data.schema.outcomes else data.y
 
@@ -95,7 +95,7 @@ def split_by(splitter: Splitter, x: Array, y: Array | None, groups: Ints | None)
         raise StrategyError(f"{splitter!r} cannot divide these rows: {error}{advice}") from error
 
 
-def group_folds(data: Dataset[Label], by: ByGroup, seed: int) -> list[Fold]:
+def group_folds(data: Dataset[Value], by: ByGroup, seed: int) -> list[Fold]:
     groups = _ranks(data, by.column, in_order=False)
     if isinstance(by.folds, Splitter):
         pairs = split_by(by.folds, as_table(data.matrix), target_to_split(data), groups)
@@ -111,7 +111,7 @@ def group_folds(data: Dataset[Label], by: ByGroup, seed: int) -> list[Fold]:
     return [(np.flatnonzero(dealt != n), np.flatnonzero(dealt == n)) for n in range(by.folds)]
 
 
-def _dealt(data: Dataset[Label], groups: Ints, folds: int, seed: int) -> Ints:
+def _dealt(data: Dataset[Value], groups: Ints, folds: int, seed: int) -> Ints:
     """Each group's fold. Groups that are alike in rarest class and size go to different folds."""
     random, sizes = np.random.default_rng(seed), np.bincount(groups, data.weights > 0)
     rarest = np.zeros(len(sizes), np.int64)
@@ -123,7 +123,7 @@ def _dealt(data: Dataset[Label], groups: Ints, folds: int, seed: int) -> Ints:
     return dealt
 
 
-def time_folds(data: Dataset[Label], by: ByTime) -> list[Fold]:
+def time_folds(data: Dataset[Value], by: ByTime) -> list[Fold]:
     times = _ranks(data, by.column, in_order=True)
     if isinstance(by.folds, Splitter):
         pairs = split_by(by.folds, np.arange(times.max() + 1)[:, None], None, None)
@@ -145,7 +145,7 @@ def time_folds(data: Dataset[Label], by: ByTime) -> list[Fold]:
     return [(np.flatnonzero(periods < n), np.flatnonzero(periods == n)) for n in steps]
 
 
-def _require_values(data: Dataset[Label], by: ByGroup | ByTime, ranks: Ints, least: int) -> None:
+def _require_values(data: Dataset[Value], by: ByGroup | ByTime, ranks: Ints, least: int) -> None:
     if (count := len(np.unique(ranks[data.weights > 0]))) < least:
         asker = worded(repr(by), f"Cross-validation over {by.folds:,} folds")
         raise DataError(
@@ -154,7 +154,7 @@ def _require_values(data: Dataset[Label], by: ByGroup | ByTime, ranks: Ints, lea
         )
 
 
-def _ranks(data: Dataset[Label], name: str, *, in_order: bool) -> Ints:
+def _ranks(data: Dataset[Value], name: str, *, in_order: bool) -> Ints:
     """Each row's value of a column, as its position among the distinct ones."""
     if name in data.extra:
         values, has_order = data.extra[name], data.extra[name].dtype.kind in "biuf"

@@ -9,7 +9,7 @@ from treefold._basics.arrays import Array
 from treefold.data.advice import option, warn
 from treefold.data.dataset import Dataset
 from treefold.data.matrices import Sparse
-from treefold.data.schema import Categorical, Label, Numeric
+from treefold.data.schema import Categorical, Numeric, Value
 
 _MANY_CATEGORIES = 1_000
 _FEWEST_NAMED, _FEWEST_UNNAMED = 4, 10  # rows; fewer are all different by chance
@@ -33,7 +33,7 @@ def warn_of_categories(column: Categorical, codes: Array) -> None:
         _warn(column.name, f"{used:,} categories in {len(present):,} rows")
 
 
-def warn_of_row_numbers(data: Dataset[Label]) -> None:
+def warn_of_row_numbers(data: Dataset[Value]) -> None:
     """Warn of each column of different whole numbers that seems to number the rows.
 
     A sorted measurement looks the same, so there must be a second sign: the column's name, or
@@ -55,7 +55,7 @@ def _is_named_like_one(name: str) -> bool:
     return bool(_IDENTIFIER.search(name) or _COUNTER.search(name))
 
 
-def _numbers_rows(name: str, at: int, data: Dataset[Label]) -> bool:
+def _numbers_rows(name: str, at: int, data: Dataset[Value]) -> bool:
     values = data.matrix[at]
     if not (values == values.round()).all():
         return False
@@ -71,7 +71,7 @@ def _numbers_rows(name: str, at: int, data: Dataset[Label]) -> bool:
     return not is_toy and not _TIME.search(name) and _is_sorted_by_class(data)
 
 
-def _is_sorted_by_class(data: Dataset[Label]) -> bool:
+def _is_sorted_by_class(data: Dataset[Value]) -> bool:
     return bool(0 < np.count_nonzero(np.diff(data.y)) < len(data.classes))
 
 

@@ -102,7 +102,7 @@ def suited(data: Dataset[Any]) -> Dataset[Any]:
     return attrs.evolve(data, schema=attrs.evolve(data.schema, estimator=bound))
 
 
-def estimating(data: Dataset[Any], estimator: Estimator[V]) -> Dataset[Any]:
+def estimating(data: Dataset[Any], estimator: Estimator[V]) -> Dataset[V]:
     """The same rows with another estimator, which reads the target's columns or extra ones.
 
     >>> from treefold import dataset

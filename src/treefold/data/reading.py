@@ -1,7 +1,7 @@
 """Reading a table from a file: delimited text, Parquet or a workbook."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias, TypedDict, Unpack, overload
+from typing import TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 
@@ -18,13 +18,13 @@ from treefold.data.files.sheet import Parser, Sheet, as_known, following, header
 from treefold.data.files.stored import FilePath, as_path, read_bytes
 from treefold.data.numerals import plain_numbers
 from treefold.data.roles import Categories, Key, Keys, Roles, Values, assign_roles, one_or_many
-from treefold.data.schema import Categorical, L, Label, Schema, Task
+from treefold.data.schema import AnyLabel, Categorical, L, Label, Schema, Task, Value
 from treefold.data.sources import Source
 from treefold.data.targets import MOST_INTEGER_CLASSES
 from treefold.errors import DataError
 
 Missing: TypeAlias = str | Iterable[str | float]
-FileTarget: TypeAlias = Key | Sequence[str] | Estimator[Any] | None
+FileTarget: TypeAlias = Key | Sequence[str] | None
 
 
 class _Options(TypedDict, total=False):
@@ -46,16 +46,22 @@ class _Options(TypedDict, total=False):
 
 
 @overload
+def read_csv(path: FilePath, target: Estimator[L], **options: Unpack[_Options]) -> Dataset[L]: ...
+@overload
 def read_csv(
     path: FilePath, target: FileTarget = None, *, labels: None = None, **options: Unpack[_Options]
 ) -> Dataset[Label]: ...
 @overload
 def read_csv(
-    path: FilePath, target: FileTarget = None, *, labels: type[L], **options: Unpack[_Options]
-) -> Dataset[L]: ...
-def read_csv(
     path: FilePath,
     target: FileTarget = None,
+    *,
+    labels: type[AnyLabel],
+    **options: Unpack[_Options],
+) -> Dataset[AnyLabel]: ...
+def read_csv(
+    path: FilePath,
+    target: FileTarget | Estimator[Value] = None,
     *,
     encoding: str = "utf-8",
     separator: str | None = None,
@@ -71,7 +77,7 @@ def read_csv(
     extra: Keys = (),
     task: Task | None = None,
     labels: type | None = None,
-) -> Dataset[Label]:
+) -> Dataset[Value]:
     r"""Read a delimited text file as a `Dataset`.
 
     The options after `columns` are those of `dataset`. A column named in `categorical` keeps
@@ -103,6 +109,14 @@ def read_csv(
 @overload
 def read_table(
     path: FilePath,
+    target: Estimator[L],
+    *,
+    sheet: str | int | None = None,
+    **options: Unpack[_Options],
+) -> Dataset[L]: ...
+@overload
+def read_table(
+    path: FilePath,
     target: FileTarget = None,
     *,
     sheet: str | int | None = None,
@@ -115,12 +129,12 @@ def read_table(
     target: FileTarget = None,
     *,
     sheet: str | int | None = None,
-    labels: type[L],
+    labels: type[AnyLabel],
     **options: Unpack[_Options],
-) -> Dataset[L]: ...
+) -> Dataset[AnyLabel]: ...
 def read_table(
     path: FilePath,
-    target: FileTarget = None,
+    target: FileTarget | Estimator[Value] = None,
     *,
     sheet: str | int | None = None,
     encoding: str = "utf-8",
@@ -137,7 +151,7 @@ def read_table(
     extra: Keys = (),
     task: Task | None = None,
     labels: type | None = None,
-) -> Dataset[Label]:
+) -> Dataset[Value]:
     """Read a file as a `Dataset`, in the format that its extension names.
 
     A `.parquet` file keeps its columns' types. A workbook (`.xlsx`, `.xlsm`, `.xlsb`, `.xls` or
@@ -162,7 +176,7 @@ def read_table(
 
 def read_columns(
     path: FilePath,
-    schema: Schema[Label],
+    schema: Schema[Value],
     *,
     sheet: str | int | None = None,
     encoding: str = "utf-8",
@@ -194,7 +208,7 @@ def read_columns(
 
 def _dataset(
     file: Sheet | Source,
-    target: FileTarget,
+    target: FileTarget | Estimator[Value],
     weights: Key | Values | None,
     offset: Key | Values | None,
     categorical: Categories,

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from treefold._basics.arrays import Array, Bools, Floats, Ints, read_only
 from treefold.data.advice import option
 from treefold.data.dataset import Dataset, label_array, origins
-from treefold.data.schema import Categorical, Label, Schema
+from treefold.data.schema import Categorical, Label, Schema, Value
 from treefold.errors import DataError
 
 T = TypeVar("T")
@@ -30,7 +30,7 @@ class Rows:
     __slots__ = ("_data", "_known", "_outcome", "_positions", "_starts", "_weight")
 
     def __init__(
-        self, data: Dataset[Label], positions: Ints, weight: Floats, starts: Ints | None = None
+        self, data: Dataset[Value], positions: Ints, weight: Floats, starts: Ints | None = None
     ) -> None:
         self._data, self._positions, self._weight, self._starts = data, positions, weight, starts
         self._outcome: int | None = None
@@ -165,7 +165,7 @@ def joined(parts: Sequence[Rows]) -> Rows:
     return like(parts[0], np.concatenate(positions), np.concatenate(weights))
 
 
-def every_row(data: Dataset[Label]) -> Rows:
+def every_row(data: Dataset[Value]) -> Rows:
     """All of a data set's rows, as one node's."""
     return Rows(data, np.arange(len(data)), data.weights)
 

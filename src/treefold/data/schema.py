@@ -1,7 +1,7 @@
 """What the columns of a table are: their names, types and possible values."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
@@ -19,11 +19,15 @@ Label: TypeAlias = str | int | float | bool
 
 Task: TypeAlias = Literal["classification", "regression"]
 
-L = TypeVar("L", bound=Label)
-L_co = TypeVar("L_co", bound=Label, covariant=True)
+Value: TypeAlias = Any
+"""What a leaf holds, where its type does not matter: a `Label`, or an estimator's own value."""
+
+L = TypeVar("L", bound=Hashable)
+L_co = TypeVar("L_co", bound=Hashable, covariant=True)
+AnyLabel = TypeVar("AnyLabel", bound=Label)
 
 
-def _require_distinct(owner: str, kind: str, values: tuple[Label, ...], limit: int) -> None:
+def _require_distinct(owner: str, kind: str, values: tuple[Hashable, ...], limit: int) -> None:
     if len(values) > limit:
         raise DataError(f"{owner} has {len(values):,} {kind}; the limit is {limit:,}. Use fewer.")
     if len(set(values)) < len(values):

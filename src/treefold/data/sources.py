@@ -17,7 +17,7 @@ from treefold.data.cells import Cells, Coded, Numbers, Times, from_array, from_o
 from treefold.data.dataset import Dataset
 from treefold.data.frames import from_arrow, from_narwhals, from_pandas
 from treefold.data.matrices import Sparse
-from treefold.data.schema import Categorical, Column, Label, Time
+from treefold.data.schema import Categorical, Column, Time, Value
 from treefold.errors import DataError
 
 
@@ -187,7 +187,7 @@ def _of_sparse(table: Any) -> Source:
     return Source(range(len(x)), x.shape[1], lambda i: own()[:, [i]].toarray(), True, sparse=x)
 
 
-def _of_dataset(data: Dataset[Label]) -> Source:
+def _of_dataset(data: Dataset[Value]) -> Source:
     features, x = data.schema.features, data.matrix
     sparse = x if isinstance(x, Sparse) else None
     return Source(

@@ -23,7 +23,7 @@ from treefold.data.folds import (
     time_folds,
 )
 from treefold.data.matrices import as_table
-from treefold.data.schema import L, Label
+from treefold.data.schema import L, Value
 from treefold.errors import DataError, StrategyError
 
 
@@ -56,7 +56,7 @@ def train_test_split(
     return data[~held], data[held]
 
 
-def k_fold(data: Dataset[Label], *, folds: Folds = 5, seed: int = 0) -> tuple[Fold, ...]:
+def k_fold(data: Dataset[Value], *, folds: Folds = 5, seed: int = 0) -> tuple[Fold, ...]:
     """For each fold, the positions of its training rows and of its test rows.
 
     With a number of `folds`, every row is tested once, and every class is spread evenly, to within
@@ -112,7 +112,7 @@ def _frozen(value: Any) -> Any:
     return tuple(map(_frozen, value)) if is_many else value
 
 
-def repeated_folds(data: Dataset[Label], folds: Folds, repeats: int, seed: int) -> tuple[Fold, ...]:
+def repeated_folds(data: Dataset[Value], folds: Folds, repeats: int, seed: int) -> tuple[Fold, ...]:
     """`k_fold` with each of `repeats` seeds, from `seed` up."""
     if not is_whole(repeats, 1):
         raise StrategyError(f"repeats must be a whole number of at least 1, not {repeats!r}.")
@@ -125,7 +125,7 @@ def repeated_folds(data: Dataset[Label], folds: Folds, repeats: int, seed: int) 
     return sum((k_fold(data, folds=folds, seed=seed + n) for n in range(1, repeats)), first)
 
 
-def _stratified(data: Dataset[Label], folds: int, seed: int) -> tuple[Fold, ...]:
+def _stratified(data: Dataset[Value], folds: int, seed: int) -> tuple[Fold, ...]:
     if folds > (usable := np.count_nonzero(data.weights)):
         raise DataError(f"{folds:,} folds need as many rows, but there are {usable:,}. Use fewer.")
     dealt = _shuffled_by_class(data, seed).argsort() % folds
@@ -143,7 +143,7 @@ def require_dataset(data: object) -> None:
         )
 
 
-def _checked(data: Dataset[Label], number: int, fold: Iterable[Sequence[int] | Ints]) -> Fold:
+def _checked(data: Dataset[Value], number: int, fold: Iterable[Sequence[int] | Ints]) -> Fold:
     try:
         train, test = (np.arange(len(data))[np.asarray(rows)] for rows in fold)
         if train.ndim != 1 or test.ndim != 1:
@@ -165,7 +165,7 @@ def _require_seed(seed: int) -> None:
         raise StrategyError(f"seed must be a whole number of at least 0, not {seed!r}.")
 
 
-def _shuffled_by_class(data: Dataset[Label], seed: int) -> Ints:
+def _shuffled_by_class(data: Dataset[Value], seed: int) -> Ints:
     """The rows at random but class by class, with those of weight 0 last."""
     require_dataset(data)
     _require_seed(seed)

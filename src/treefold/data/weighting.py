@@ -6,14 +6,14 @@ import numpy as np
 
 from treefold.data.advice import warn
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Label
+from treefold.data.schema import Label, Value
 from treefold.errors import StrategyError
 
 _SMALL_MEAN = 0.5  # weights of a higher mean are on the scale of row counts
 _LARGE_SHARE = 0.02  # of the whole weight; a limit below it leaves room to learn
 
 
-def balanced_weights(data: Dataset[Label]) -> dict[Label, float]:
+def balanced_weights(data: Dataset[Value]) -> dict[Label, float]:
     """The factor for each class that makes them all weigh the same, and keeps the total."""
     if not data.classes:
         raise StrategyError(
@@ -26,12 +26,12 @@ def balanced_weights(data: Dataset[Label]) -> dict[Label, float]:
     return dict(zip(data.classes, factors.tolist(), strict=True))
 
 
-def has_small_weights(data: Dataset[Label]) -> bool:
+def has_small_weights(data: Dataset[Value]) -> bool:
     return bool(data.weights.mean() < _SMALL_MEAN)
 
 
 def warn_of_scale(
-    data: Dataset[Label],
+    data: Dataset[Value],
     total: float,
     *,
     for_counts: Mapping[str, float],

@@ -24,7 +24,7 @@ from treefold.data.advice import Origin
 from treefold.data.cells import Numbers
 from treefold.data.dataset import Dataset
 from treefold.data.matrices import Sparse, only
-from treefold.data.schema import L
+from treefold.data.schema import L, Value
 from treefold.data.targets import row_weights
 from treefold.ensembles.bags import checksum, draw_rows, times_drawn, times_in, tree_seeds
 from treefold.ensembles.refitting import Filler, Refitting, divided
@@ -141,7 +141,7 @@ def _unwrapped(learner: GrowsTree) -> tuple[GrowsTree, Refitting | None]:
     return learner, None
 
 
-def _common_costs(trees: Sequence[Tree[L]]) -> Costs | None:
+def _common_costs(trees: Sequence[Tree[Value]]) -> Costs | None:
     """Their mean, if a learner of the user's own balanced each tree's classes on its sample."""
     if all(tree.costs == trees[0].costs for tree in trees):
         return trees[0].costs

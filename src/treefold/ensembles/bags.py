@@ -12,7 +12,7 @@ from treefold._basics.chance import Keys, branched, drawn, key_of, lot, scramble
 from treefold._native.kernel import kernel, signed
 from treefold.data.dataset import Dataset
 from treefold.data.matrices import Sparse
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.model.ensembles import Bag, ListedBag, LittleBag
 
 _MOST_CELLS = 2**24
@@ -53,7 +53,7 @@ def draw_rows(key: Keys, draws: int, times: Ints) -> None:
         times[signed(lot(scrambled(key[0], np.uint64(draw))) * len(times))] += 1
 
 
-def checksum(data: Dataset[Label]) -> int:
+def checksum(data: Dataset[Value]) -> int:
     """Tells the rows that a forest was grown on from others, and from the same in another order."""
 
     def plain(column: Floats) -> Floats:  # a NaN has many bit patterns

@@ -18,7 +18,7 @@ from treefold.constraints import Constraint, Monotone, as_constraints
 from treefold.criteria import Criterion, NewtonGain
 from treefold.data.advice import warn
 from treefold.data.dataset import Dataset
-from treefold.data.schema import L, Label
+from treefold.data.schema import L, Label, Value
 from treefold.data.weighting import balanced_weights, has_small_weights, warn_of_scale
 from treefold.ensembles.rounds import Booster, Round, unfitted
 from treefold.ensembles.scores import Scored
@@ -119,14 +119,14 @@ class Boosting:
     sample: float = attrs.field(default=1.0, validator=share)
     max_features: FeatureCount = attrs.field(default=None, validator=is_feature_count)
     per: Literal["tree", "node"] = attrs.field(default="tree", validator=one_of("tree", "node"))
-    validation: Dataset[Label] | float | None = attrs.field(
+    validation: Dataset[Value] | float | None = attrs.field(
         default=None, validator=optional(_is_held_out)
     )
     patience: int | None = attrs.field(default=None, validator=optional(whole(1)))
     metric: Metric | None = attrs.field(default=None, validator=optional(_is_metric))
     maximize: bool | None = attrs.field(default=None, validator=one_of(None, False, True))
     history: bool = attrs.field(default=False, validator=one_of(False, True))
-    start: Boosted[Label] | None = attrs.field(default=None, validator=optional(_is_boosted))
+    start: Boosted[Value] | None = attrs.field(default=None, validator=optional(_is_boosted))
     costs: Costs | Literal["balanced"] | None = attrs.field(default=None, validator=is_costs)
     reweight: _Factors = attrs.field(default=None, converter=_frozen_factors)
     seed: int = attrs.field(default=0, validator=whole(0))
@@ -189,7 +189,7 @@ class Boosting:
         return settings_repr(self)
 
     def _booster(
-        self, data: Dataset[Label], encodings: Sequence[Encoding], loss: Loss, threads: Threads
+        self, data: Dataset[Value], encodings: Sequence[Encoding], loss: Loss, threads: Threads
     ) -> Booster:
         newton = NewtonGain(l2=self.l2, l1=self.l1)
         growth = Growth(
@@ -237,8 +237,8 @@ class Boosting:
 
     def _rounds(
         self,
-        start: Boosted[Label],
-        data: Dataset[Label],
+        start: Boosted[Value],
+        data: Dataset[Value],
         encodings: Sequence[Encoding],
         scored: Scored,
         threads: Threads,
@@ -250,12 +250,12 @@ class Boosting:
         numbers = range(start.rounds, start.rounds + self.rounds)
         yield from self._booster(data, encodings, scored.loss, threads).rounds(scored, numbers)
 
-    def _class_factors(self, data: Dataset[Label]) -> dict[Label, float] | None:
+    def _class_factors(self, data: Dataset[Value]) -> dict[Label, float] | None:
         if self.reweight is None:
             return None
         return balanced_weights(data) if isinstance(self.reweight, str) else dict(self.reweight)
 
-    def _check_scale(self, data: Dataset[Label], scored: Scored) -> None:
+    def _check_scale(self, data: Dataset[Value], scored: Scored) -> None:
         if has_small_weights(data):
             limits = {"min_child_weight": self.min_child_weight, "l2": self.l2}
             limits |= {"l1": self.l1, "min_gain": self.min_gain}
@@ -281,12 +281,12 @@ class Settings(TypedDict, total=False):
     sample: float
     max_features: FeatureCount
     per: Literal["tree", "node"]
-    validation: Dataset[Label] | float | None
+    validation: Dataset[Value] | float | None
     patience: int | None
     metric: Metric | None
     maximize: bool | None
     history: bool
-    start: Boosted[Label] | None
+    start: Boosted[Value] | None
     costs: Costs | None
     class_weights: ClassWeights | None
     reweight: ClassWeights | None

@@ -12,7 +12,7 @@ from treefold._basics.pickling import remade
 from treefold._display.table import Tabular
 from treefold.data.dataset import Dataset, label_array
 from treefold.data.encoding import conform
-from treefold.data.schema import L, Label
+from treefold.data.schema import L, Value
 from treefold.ensembles.bags import checksum, times_in
 from treefold.errors import DataError
 from treefold.estimation.plain import estimator_of
@@ -77,7 +77,7 @@ class OutOfBag(Tabular):
 
 
 def out_of_bag(
-    forest: Forest[Label], data: Dataset[Label], *, metric: Metric | None = None
+    forest: Forest[Value], data: Dataset[Value], *, metric: Metric | None = None
 ) -> OutOfBag:
     """Estimate a forest's quality from the very `data` that it was grown on.
 
@@ -111,13 +111,13 @@ def out_of_bag(
     return OutOfBag(positions[kept], predictions, probabilities, score, estimates=outputs)
 
 
-def _unseen(forest: Forest[Label], training: Dataset[Label]) -> Iterator[Bools]:
+def _unseen(forest: Forest[Value], training: Dataset[Value]) -> Iterator[Bools]:
     return (times_in(bag, len(training)) == 0 for bag in forest.bags)
 
 
 def _unseen_mean(
-    forest: Forest[Label],
-    data: Dataset[Label],
+    forest: Forest[Value],
+    data: Dataset[Value],
     voters: Array,
     ask: Callable[..., Floats],
     *more: object,
@@ -129,7 +129,7 @@ def _unseen_mean(
     return np.asarray(sums[voters > 0].T / voters[voters > 0]).T
 
 
-def training_rows(forest: Forest[L], data: Dataset[Label]) -> tuple[Ints, Dataset[L]]:
+def training_rows(forest: Forest[L], data: Dataset[Value]) -> tuple[Ints, Dataset[L]]:
     _require_forest(forest)
     if not forest.bags:
         raise DataError(

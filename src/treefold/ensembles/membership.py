@@ -10,7 +10,7 @@ from treefold._basics.arrays import Floats, Ints
 from treefold._checks.limits import MAX_UNPACKED_BYTES
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform
-from treefold.data.schema import Label
+from treefold.data.schema import Label, Value
 from treefold.ensembles.bags import times_in
 from treefold.ensembles.forests import training_rows
 from treefold.errors import DataError
@@ -19,10 +19,10 @@ from treefold.model.ensembles import Forest
 from treefold.model.tree import Tree, flat_form
 from treefold.pruning.training import in_bulk
 
-Averaging: TypeAlias = Forest[Label] | Tree[Label]
+Averaging: TypeAlias = Forest[Value] | Tree[Value]
 
 
-def in_bag(forest: Averaging, training: Dataset[Label]) -> Ints:
+def in_bag(forest: Averaging, training: Dataset[Value]) -> Ints:
     """(row, tree): how often each row of the very `training` data was drawn for each tree.
 
     A row of weight 0 is never drawn.
@@ -40,7 +40,7 @@ def in_bag(forest: Averaging, training: Dataset[Label]) -> Ints:
     return counts.T
 
 
-def each_count(forest: Forest[Label], training: Dataset[Label]) -> Iterator[Ints]:
+def each_count(forest: Forest[Value], training: Dataset[Value]) -> Iterator[Ints]:
     """Each tree's count of each row."""
     drawable = training.weights > 0
     if not forest.bags:
@@ -54,7 +54,7 @@ def each_count(forest: Forest[Label], training: Dataset[Label]) -> Iterator[Ints
         yield times
 
 
-def sample_weights(tree: Tree[Label], training: Dataset[Label], times: Ints) -> Floats:
+def sample_weights(tree: Tree[Value], training: Dataset[Value], times: Ints) -> Floats:
     """A row that was drawn by its weight, as in scikit-learn, does not carry that weight too."""
     summaries = flat_form(tree).summaries
     for weights in (training.weights * times, times.astype(np.float64)):
@@ -67,7 +67,7 @@ def sample_weights(tree: Tree[Label], training: Dataset[Label], times: Ints) -> 
     )
 
 
-def _require_every_row(forest: Forest[Label], training: Dataset[Label]) -> None:
+def _require_every_row(forest: Forest[Value], training: Dataset[Value]) -> None:
     """With no bags, only the roots can show that each tree was grown on just these rows."""
     own = training_of(TreeLearner(), conform(training, forest.schema))
     whole = in_bulk(own, np.arange(len(own.data)), own.data.weights, np.array([0, len(own.data)]))
@@ -81,7 +81,7 @@ def _require_every_row(forest: Forest[Label], training: Dataset[Label]) -> None:
             )
 
 
-def as_forest(model: Averaging, training: Dataset[Label]) -> Forest[Label]:
+def as_forest(model: Averaging, training: Dataset[Value]) -> Forest[Label]:
     """The model as a forest, once it and the data are found to be of the right kinds."""
     if not isinstance(model, Forest | Tree):
         raise DataError(

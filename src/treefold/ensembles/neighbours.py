@@ -12,7 +12,7 @@ from treefold.criteria import divide
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table, Unseen
 from treefold.data.matrices import Matrix, as_matrix
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.ensembles.membership import (
     Averaging,
     as_forest,
@@ -33,7 +33,7 @@ _Leaves = tuple[Ints, Floats, Ints, Floats]  # as `_by_leaf` gives them
 
 def forest_weights(
     forest: Averaging,
-    training: Dataset[Label],
+    training: Dataset[Value],
     table: Table,
     *,
     bagged: bool = True,
@@ -81,7 +81,7 @@ class Neighbours(NamedTuple):
 
 
 def each_neighbourhood(
-    forest: Forest[Label], training: Dataset[Label], x: Matrix, places: Ints,
+    forest: Forest[Value], training: Dataset[Value], x: Matrix, places: Ints,
     use: Callable[[slice, Neighbours], None], *, bagged: bool, threads: int | None,
 ) -> None:  # fmt: skip
     """Hand the rows of `x` to `use` in blocks, with their neighbours, on several threads."""
@@ -140,7 +140,7 @@ def _joined(each: Sequence[_Leaves], places: Ints) -> _Leaves:
 
 
 def _reached(
-    tree: Tree[Label], x: Matrix, ends: Ints, weights: Floats
+    tree: Tree[Value], x: Matrix, ends: Ints, weights: Floats
 ) -> tuple[Ints, Ints, Floats]:
     """The rows that weigh anything, their leaves in the flat form, and their weights there.
 
@@ -155,7 +155,7 @@ def _reached(
     return rows, nodes, amounts
 
 
-def _by_leaf(tree: Tree[Label], rows: Ints, nodes: Ints, weights: Floats) -> _Leaves:
+def _by_leaf(tree: Tree[Value], rows: Ints, nodes: Ints, weights: Floats) -> _Leaves:
     """The rows and weights in the order of their leaves; each leaf's run of them, and its total."""
     flat = flat_form(tree)
     totals = np.bincount(nodes, weights, len(flat)).astype(np.float64, copy=False)

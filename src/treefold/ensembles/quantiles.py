@@ -8,7 +8,7 @@ from treefold._native.kernel import kernel, prepare
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table, Unseen, conform, target_columns
 from treefold.data.matrices import as_matrix
-from treefold.data.schema import Categorical, Label
+from treefold.data.schema import Categorical, Value
 from treefold.ensembles.membership import Averaging, as_forest
 from treefold.ensembles.neighbours import Neighbours, each_neighbourhood
 from treefold.errors import DataError
@@ -18,7 +18,7 @@ from treefold.prediction.predict import encoded
 
 def predict_quantiles(
     forest: Averaging,
-    training: Dataset[Label],
+    training: Dataset[Value],
     table: Table,
     levels: ArrayLike,
     *,

@@ -14,7 +14,7 @@ from treefold.categories.encoding import Encoder
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform
 from treefold.data.rows import Rows
-from treefold.data.schema import L, Label
+from treefold.data.schema import L, Value
 from treefold.errors import StrategyError
 from treefold.fitting import GrowsTree, Run, require_learner
 from treefold.growth.inheriting import Heritage
@@ -67,7 +67,7 @@ class Refitting:
         return Filler.of(attrs.evolve(inner, costs=tree.costs), rows)([tree], rows.weights)[0]
 
 
-def divided(refitting: Refitting, data: Dataset[Label], weights: Floats, seed: int) -> Floats:
+def divided(refitting: Refitting, data: Dataset[Value], weights: Floats, seed: int) -> Floats:
     """(2, row) weights, for one tree that has this sample and seed."""
     sample, divide = np.flatnonzero(weights != 0), refitting.divide
     answer = blaming(divide, divide, Rows(data, sample, weights[sample]), seed ^ refitting.seed)

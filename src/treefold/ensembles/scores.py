@@ -16,7 +16,7 @@ from treefold._native.vectors import aligned
 from treefold._parallel.threads import Threads
 from treefold.criteria import Rows
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.errors import DataError, StrategyError
 from treefold.losses import Loss, usual_loss
 from treefold.losses.intercepts import intercept_beside, score_of_mean
@@ -33,12 +33,12 @@ class Scored:
     """`scores` are (score, row), and `y` is as the loss sees it."""
 
     loss: Loss
-    data: Dataset[Label]
+    data: Dataset[Value]
     y: Floats
     scores: Floats
 
     @classmethod
-    def of(cls, loss: Loss, data: Dataset[Label], intercept: Sequence[float] = (0.0,)) -> Self:
+    def of(cls, loss: Loss, data: Dataset[Value], intercept: Sequence[float] = (0.0,)) -> Self:
         _require_suitable(loss, data)
         own = np.arange(len(data.classes))[:, None] == data.y if loss.link == "softmax" else data.y
         count = len(own) if own.ndim == 2 else len(loss.outputs) or 1
@@ -190,7 +190,7 @@ def _pieces(scores: int, count: int, rowwise: bool) -> list[slice]:
     return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
 
 
-def _require_suitable(loss: Loss, data: Dataset[Label]) -> None:
+def _require_suitable(loss: Loss, data: Dataset[Value]) -> None:
     require_coherent(loss)
     target, count = data.schema.target, len(data.classes)
     suits = {"logit": count == 2, "softmax": count > 0}.get(loss.link, count == 0)

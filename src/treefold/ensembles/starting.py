@@ -13,7 +13,7 @@ from treefold.categories.encoding import Encoder, Encoding
 from treefold.data.advice import listed, warn
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform
-from treefold.data.schema import L, Label, Schema
+from treefold.data.schema import L, Schema, Value
 from treefold.data.splitting import train_test_split
 from treefold.ensembles.rounds import Round
 from treefold.ensembles.scores import Scored
@@ -24,7 +24,7 @@ from treefold.model.ensembles import Boosted
 
 
 def divided(
-    data: Dataset[L], validation: Dataset[Label] | float | None, seed: int
+    data: Dataset[L], validation: Dataset[Value] | float | None, seed: int
 ) -> tuple[Dataset[L], Dataset[L] | None]:
     """The rows to learn from and those to judge by, in one schema and with none of weight 0."""
     data = weighted_rows(data)
@@ -45,7 +45,7 @@ def divided(
     return data, weighted_rows(conform(validation, data.schema, "validation set", "training"))
 
 
-def reweighted(data: Dataset[L], factors: Mapping[Label, float] | None) -> Dataset[L]:
+def reweighted(data: Dataset[L], factors: Mapping[Value, float] | None) -> Dataset[L]:
     """The rows, each with its weight multiplied by its class's factor."""
     if factors is None:
         return data
@@ -60,7 +60,7 @@ def reweighted(data: Dataset[L], factors: Mapping[Label, float] | None) -> Datas
     return attrs.evolve(data, weights=data.weights * each[data.y])
 
 
-def continuing(start: Boosted[L], data: Dataset[Label], loss: Loss, stated: bool) -> Dataset[L]:
+def continuing(start: Boosted[L], data: Dataset[Value], loss: Loss, stated: bool) -> Dataset[L]:
     """The data in an earlier model's schema, once the two are found to go together."""
     if (start.offset is None) != (data.offset is None):
         raise DataError(
@@ -81,7 +81,7 @@ def continuing(start: Boosted[L], data: Dataset[Label], loss: Loss, stated: bool
     return in_terms_of(start.schema, data)
 
 
-def in_terms_of(schema: Schema[L], data: Dataset[Label]) -> Dataset[L]:
+def in_terms_of(schema: Schema[L], data: Dataset[Value]) -> Dataset[L]:
     """New training rows in the schema of an earlier model."""
     if set(data.schema.names) != set(schema.names):
         odd = sorted(set(data.schema.names) ^ set(schema.names))
@@ -109,7 +109,7 @@ def encodings_for(encoder: Encoder[L], scored: Scored, seed: int) -> list[Encodi
     return [attrs.evolve(encoder, data=data).encoding(seed) for data in each]
 
 
-def replayed(start: Boosted[Label], scored: Scored, threads: Threads) -> Iterator[Round]:
+def replayed(start: Boosted[Value], scored: Scored, threads: Threads) -> Iterator[Round]:
     """An earlier model's rounds, as if they had been grown on these rows."""
     for trees in partition_all(len(start.intercept), start.trees):
         scored = scored.plus(trees, threads)

@@ -12,7 +12,7 @@ from treefold._checks.parts import settings_repr
 from treefold._checks.settings import whole
 from treefold.data.dataset import Dataset
 from treefold.data.folds import Fold, Folds
-from treefold.data.schema import L, Label
+from treefold.data.schema import L, Value
 from treefold.data.splitting import k_fold, kept_folds
 from treefold.ensembles.boosting import Boosting
 from treefold.errors import DataError
@@ -87,7 +87,7 @@ def tuned_boosting(*, folds: Folds | None = None, seed: int = 0) -> TunedBoostin
     return TunedBoosting(folds=folds, seed=seed)
 
 
-def _dealt(data: Dataset[Label], seed: int) -> tuple[Fold, ...]:
+def _dealt(data: Dataset[Value], seed: int) -> tuple[Fold, ...]:
     """Rows are dealt in the order of their targets, so the folds are alike."""
     if len(data) < _FOLDS:
         raise DataError(

@@ -11,7 +11,7 @@ from toolz import concat
 from treefold._checks.parts import name_of
 from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.ensembles.rounds import Round
 from treefold.ensembles.scores import Scored
 from treefold.errors import StrategyError
@@ -28,12 +28,12 @@ from treefold.prediction.predict import decisions
 class Judge:
     """Gives a set of rows a figure: its mean loss, or a metric of what `model` would predict."""
 
-    model: Boosted[Label]
-    data: Dataset[Label]
+    model: Boosted[Value]
+    data: Dataset[Value]
     metric: Measure | None
 
     @classmethod
-    def of(cls, model: Boosted[Label], data: Dataset[Label], metric: Metric | None) -> Self:
+    def of(cls, model: Boosted[Value], data: Dataset[Value], metric: Metric | None) -> Self:
         if metric is None:
             return cls(model, data, None)
         return cls(model, data, measure(metric_name(metric), metric, data))

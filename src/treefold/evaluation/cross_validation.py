@@ -9,7 +9,7 @@ from toolz import partition_all
 
 from treefold.data.dataset import Dataset
 from treefold.data.folds import Fold, Folds
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.data.splitting import kept_folds, repeated_folds, require_dataset
 from treefold.errors import DataError, StrategyError
 from treefold.evaluation.results import Benchmark, Comparison, CrossValidation
@@ -30,7 +30,7 @@ from treefold.prediction.routing import trees_of
 
 def cross_validate(
     learner: Learner,
-    data: Dataset[Label],
+    data: Dataset[Value],
     *,
     folds: Folds = 5,
     repeats: int = 1,
@@ -75,7 +75,7 @@ def cross_validate(
 @overload
 def compare(
     learners: Mapping[str, Learner],
-    data: Dataset[Label],
+    data: Dataset[Value],
     *,
     folds: Folds = ...,
     repeats: int = ...,
@@ -88,7 +88,7 @@ def compare(
 @overload
 def compare(
     learners: Mapping[str, Learner],
-    data: Mapping[str, Dataset[Label]],
+    data: Mapping[str, Dataset[Value]],
     *,
     folds: Folds = ...,
     repeats: int = ...,
@@ -100,7 +100,7 @@ def compare(
 ) -> Benchmark: ...
 def compare(
     learners: Mapping[str, Learner],
-    data: Dataset[Label] | Mapping[str, Dataset[Label]],
+    data: Dataset[Value] | Mapping[str, Dataset[Value]],
     *,
     folds: Folds = 5,
     repeats: int = 1,
@@ -142,7 +142,7 @@ def compare(
 
 class _Study(NamedTuple):
     learners: Mapping[str, Learner]
-    data: Dataset[Label]
+    data: Dataset[Value]
     folds: tuple[Fold, ...]
     measures: tuple[Measure, ...]
     table: str = ""
@@ -162,7 +162,7 @@ class _Outcome(NamedTuple):
 
 def _studies(
     learners: Mapping[str, Learner],
-    tables: Mapping[str, Dataset[Label]],
+    tables: Mapping[str, Dataset[Value]],
     folds: Folds,
     repeats: int,
     metrics: Metrics,
@@ -206,7 +206,7 @@ def _outcome(study: _Study, task: tuple[str, int], run: Run) -> _Outcome:
     return _Outcome(scores, int(leaves), seconds, notes)
 
 
-def _ideal(measure: Measure, data: Dataset[Label]) -> float | None:
+def _ideal(measure: Measure, data: Dataset[Value]) -> float | None:
     try:
         return ideal_figure(measure, data, None)
     except (DataError, StrategyError):

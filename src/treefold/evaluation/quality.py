@@ -10,7 +10,7 @@ from treefold._display.table import Tabular
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform
 from treefold.data.folds import Fold
-from treefold.data.schema import Label, Numeric, Schema
+from treefold.data.schema import Numeric, Schema, Value
 from treefold.data.splitting import require_dataset
 from treefold.errors import DataError, StrategyError
 from treefold.evaluation.scoring import Metrics, figures_of, measures_of
@@ -66,8 +66,8 @@ class Evaluation(Tabular):
 
 
 def evaluate(
-    model: Model[Label],
-    data: Dataset[Label],
+    model: Model[Value],
+    data: Dataset[Value],
     *,
     metrics: Metrics = None,
     threads: int | None = None,
@@ -98,7 +98,7 @@ def evaluate(
     )
 
 
-def usual_metrics(data: Dataset[Label]) -> list[Metric]:
+def usual_metrics(data: Dataset[Value]) -> list[Metric]:
     """The metrics that say most about a model, of those that these rows define."""
     if data.schema.estimator is not None:
         return [measure.metric for measure in measures_of(None, data)]
@@ -107,7 +107,7 @@ def usual_metrics(data: Dataset[Label]) -> list[Metric]:
 
 
 def _of_constant(
-    model: Model[Label], data: Dataset[Label], measure: Measure, threads: int | None
+    model: Model[Value], data: Dataset[Value], measure: Measure, threads: int | None
 ) -> float:
     if isinstance(model, Boosted) and model.offset is not None:
         # The offset is known without any feature.
@@ -117,7 +117,7 @@ def _of_constant(
 
 
 def constant_figure(
-    data: Dataset[Label], fold: Fold, measure: Measure, threads: int | None = None
+    data: Dataset[Value], fold: Fold, measure: Measure, threads: int | None = None
 ) -> float:
     """On a fold's test rows, the figure of the best constant for its training rows."""
     costs = None
@@ -130,7 +130,7 @@ def constant_figure(
 
 
 def _figure(
-    plain: Model[Label], data: Dataset[Label], measure: Measure, threads: int | None
+    plain: Model[Value], data: Dataset[Value], measure: Measure, threads: int | None
 ) -> float:
     try:
         with noting(), np.errstate(all="ignore"):

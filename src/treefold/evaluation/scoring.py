@@ -10,7 +10,7 @@ from toolz import frequencies, groupby
 from treefold.data.advice import listed
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.errors import DataError, StrategyError
 from treefold.metrics import accuracy, mean_risk, rmse
 from treefold.metrics.applying import Measure, Metric, measure, metric_name
@@ -32,7 +32,7 @@ _ANSWERS: Mapping[str, Callable[..., object]] = {
 
 
 def figures_of(
-    model: Model[Label], data: Dataset[Label], measures: Sequence[Measure], threads: int | None
+    model: Model[Value], data: Dataset[Value], measures: Sequence[Measure], threads: int | None
 ) -> tuple[float, ...]:
     """Each measure of the model on these rows."""
     wanted = {measure.takes for measure in measures}
@@ -45,7 +45,7 @@ def figures_of(
     return tuple(measure.of(data, outputs[measure.takes]) for measure in measures)
 
 
-def measures_of(metrics: Metrics, data: Dataset[Label]) -> tuple[Measure, ...]:
+def measures_of(metrics: Metrics, data: Dataset[Value]) -> tuple[Measure, ...]:
     """The measures that a `metrics=` argument asks for."""
     if metrics is None and (estimator := data.schema.estimator) is not None:
         metrics = estimator.metrics or mean_risk
@@ -72,7 +72,7 @@ def named_metrics(
     return dict(named)
 
 
-def one_measure(metric: Metric | None, data: Dataset[Label]) -> Measure:
+def one_measure(metric: Metric | None, data: Dataset[Value]) -> Measure:
     """The measure that a `metric=` argument asks for."""
     if metric is None:
         return measures_of(None, data)[0]

@@ -13,7 +13,7 @@ from treefold._checks.settings import must_be, one_of, whole
 from treefold._display.table import Tabular
 from treefold.data.dataset import Dataset
 from treefold.data.folds import Fold, Folds
-from treefold.data.schema import L, Label
+from treefold.data.schema import L, Value
 from treefold.data.splitting import k_fold, kept_folds, require_dataset
 from treefold.errors import StrategyError
 from treefold.evaluation.scoring import figures_of, located, one_measure, warn_by_fold
@@ -142,7 +142,7 @@ def tuned_pruning(
 
 def validated_path(
     learner: GrowsTree,
-    data: Dataset[Label],
+    data: Dataset[Value],
     *,
     threads: int | None = None,
     progress: bool | None = None,
@@ -172,7 +172,7 @@ def _grown(learner: GrowsTree, data: Dataset[L], run: Run) -> Tree[L]:
     return model
 
 
-def _links(tuned: TunedPruning, tree: Tree[Label], metric: Measure | None) -> Links:
+def _links(tuned: TunedPruning, tree: Tree[Value], metric: Measure | None) -> Links:
     if not (metric and metric.takes != "predictions" and tree.classes and tuned.risk == "error"):
         return weakest_links(tree, tuned.risk)
     # The error rate is blind to a split that changes only probabilities. Their squared error on
@@ -185,14 +185,14 @@ def _links(tuned: TunedPruning, tree: Tree[Label], metric: Measure | None) -> Li
 
 class _Study(NamedTuple):
     tuned: TunedPruning
-    data: Dataset[Label]
+    data: Dataset[Value]
     folds: tuple[Fold, ...]
     metric: Measure | None
     alphas: Floats
 
 
 def _validated(
-    tuned: TunedPruning, path: PruningPath, data: Dataset[Label], metric: Measure | None, run: Run
+    tuned: TunedPruning, path: PruningPath, data: Dataset[Value], metric: Measure | None, run: Run
 ) -> ValidatedPath:
     # A subtree is best over a range of alphas. The range's geometric middle stands for it.
     roots = np.sqrt(path.alphas)

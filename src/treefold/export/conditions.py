@@ -7,7 +7,7 @@ from typing import TypeAlias, assert_never, cast
 import attrs
 
 from treefold._display.abridging import Abridger
-from treefold.data.schema import Categorical, Column, Label, Schema
+from treefold.data.schema import Categorical, Column, Label, Schema, Value
 from treefold.model.nodes import Split, ThresholdSplit
 from treefold.model.wording import category_condition, label_text, value_text
 from treefold.prediction.routing import branch_shares
@@ -79,7 +79,7 @@ Condition: TypeAlias = Interval | Categories
 
 
 def narrowed(
-    earlier: Condition | None, node: ThresholdSplit[Label] | Split[Label], schema: Schema[Label]
+    earlier: Condition | None, node: ThresholdSplit[Value] | Split[Value], schema: Schema[Value]
 ) -> Sequence[Condition]:
     """The condition on a split's feature below each of its branches, given that above the split."""
     missing = dict(branch_shares(node, None))
@@ -107,7 +107,7 @@ def _cut(interval: Interval, threshold: float, branch: int, missing: float) -> I
 
 
 def _sifted(
-    earlier: Categories, node: Split[Label], missing: Mapping[int, float]
+    earlier: Categories, node: Split[Value], missing: Mapping[int, float]
 ) -> list[Categories]:
     """Deal out the categories that reach a split. One that no branch lists goes as if missing."""
     listed = {value: {i: 1.0} for i, branch in enumerate(node.branches) for value in branch.values}

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, TypeAlias, overload
 
 from treefold._checks.limits import MAX_MODEL_BYTES
 from treefold.data.estimator import Estimator
-from treefold.data.schema import L, Label
+from treefold.data.schema import AnyLabel, Label, Value
 from treefold.errors import FormatError, StrategyError, TreefoldError
 from treefold.export.saved.document import document_of, model_of
 from treefold.export.saved.estimators import known_estimators
@@ -22,7 +22,7 @@ File: TypeAlias = str | os.PathLike[str]
 Estimators: TypeAlias = Iterable[type[Estimator[Any]]]
 
 
-def save(model: Model[Label], path: File) -> None:
+def save(model: Model[Value], path: File) -> None:
     """Write a model as JSON. If that fails, a file that was already there is left whole.
 
     >>> from treefold import fit, id3, load_sample
@@ -86,20 +86,20 @@ def load(
 ) -> Boosted[Label]: ...
 @overload
 def load(
-    path: File, labels: type[L], *, kind: None = None, estimators: Estimators = ()
-) -> Model[L]: ...
+    path: File, labels: type[AnyLabel], *, kind: None = None, estimators: Estimators = ()
+) -> Model[AnyLabel]: ...
 @overload
 def load(
-    path: File, labels: type[L], *, kind: type[Tree[Label]], estimators: Estimators = ()
-) -> Tree[L]: ...
+    path: File, labels: type[AnyLabel], *, kind: type[Tree[Label]], estimators: Estimators = ()
+) -> Tree[AnyLabel]: ...
 @overload
 def load(
-    path: File, labels: type[L], *, kind: type[Forest[Label]], estimators: Estimators = ()
-) -> Forest[L]: ...
+    path: File, labels: type[AnyLabel], *, kind: type[Forest[Label]], estimators: Estimators = ()
+) -> Forest[AnyLabel]: ...
 @overload
 def load(
-    path: File, labels: type[L], *, kind: type[Boosted[Label]], estimators: Estimators = ()
-) -> Boosted[L]: ...
+    path: File, labels: type[AnyLabel], *, kind: type[Boosted[Label]], estimators: Estimators = ()
+) -> Boosted[AnyLabel]: ...
 def load(
     path: File, labels: type | None = None, *, kind: type | None = None, estimators: Estimators = ()
 ) -> Model[Label]:
@@ -138,7 +138,7 @@ def _contents(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def _require_types(model: Model[Label], labels: type | None, kind: type | None) -> None:
+def _require_types(model: Model[Value], labels: type | None, kind: type | None) -> None:
     if kind and not isinstance(model, kind):
         raise FormatError(
             f"It holds a {type(model).__name__}, not a {kind.__name__}. Change or omit `kind`."

@@ -7,7 +7,7 @@ import numpy as np
 
 from treefold._basics.arrays import Floats
 from treefold.data.estimator import Estimator
-from treefold.data.schema import Column, Label, Numeric, Schema
+from treefold.data.schema import Column, Label, Numeric, Schema, Value
 from treefold.errors import FormatError
 from treefold.export.saved.estimators import Unknown
 from treefold.inspection.outputs import node_predictions
@@ -22,7 +22,7 @@ from treefold.prediction.predictor import can_blend
 from treefold.prediction.routing import trees_of, used_features
 
 
-def exportable(model: Model[Label], export: str) -> Model[Label]:
+def exportable(model: Model[Value], export: str) -> Model[Label]:
     """The model itself, or under an estimator the regression model that predicts as it does.
 
     There is one if a leaf predicts one number, and either nothing is averaged or the estimator
@@ -46,18 +46,18 @@ def exportable(model: Model[Label], export: str) -> Model[Label]:
             "from their mean estimates. Export one tree that does not blend missing values, or "
             "deploy the model with save and load."
         )
-    schema: Schema[Label] = Schema(model.schema.features, model.schema.target)
+    schema: Schema[Value] = Schema(model.schema.features, model.schema.target)
     plain = [_predicting(tree, own, schema) for tree, own in zip(trees, numbers, strict=True)]
     return plain[0] if isinstance(model, Tree) else Forest(tuple(plain))
 
 
-def _predicting(tree: Tree[Label], numbers: Floats, schema: Schema[Label]) -> Tree[Label]:
+def _predicting(tree: Tree[Value], numbers: Floats, schema: Schema[Value]) -> Tree[Label]:
     flat, unknown = flat_form(tree), np.full((len(numbers), 2), np.nan)
     summaries = flat.summaries._replace(value=numbers.copy(), target=unknown)
     return packed_tree(Flat(flat.rules, summaries), schema)
 
 
-def summands(model: Model[Label]) -> tuple[Tree[Label], ...]:
+def summands(model: Model[Value]) -> tuple[Tree[Label], ...]:
     """The trees whose outputs add up. A boosted model's intercept is a first round of leaves."""
     if not isinstance(model, Boosted):
         return trees_of(model)
@@ -66,21 +66,21 @@ def summands(model: Model[Label]) -> tuple[Tree[Label], ...]:
     return (*(Tree(Leaf(float(start)), schema) for start in model.intercept), *model.trees)
 
 
-def used_columns(model: Model[Label]) -> list[Column]:
+def used_columns(model: Model[Value]) -> list[Column]:
     """The features that are split on, and then the offset if there is one."""
     used, offset = used_features(model), offset_of(model)
     features = [column for column in model.schema.features if column.name in used]
     return features if offset is None else [*features, Numeric(offset)]
 
 
-def merits(model: Model[Label]) -> Floats:
+def merits(model: Model[Value]) -> Floats:
     """(actual, predicted) negated costs. The class of most merit under a row's shares wins."""
     if model.costs is None:
         return np.eye(len(model.classes))
     return -cost_matrix(model.costs, model.classes)
 
 
-def slack(model: Model[Label]) -> float:
+def slack(model: Model[Value]) -> float:
     """How far short of the best merit an earlier class may fall and still win."""
     return TIE * (1.0 if model.costs is None else max(map(max, model.costs.matrix)))
 

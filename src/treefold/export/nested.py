@@ -11,7 +11,7 @@ from typing import TypeAlias, assert_never, cast, overload
 import numpy as np
 
 from treefold._basics.recursion import Recursion, each, run
-from treefold.data.schema import Categorical, Column, L, Label, Numeric, Schema, Time
+from treefold.data.schema import Categorical, Column, L, Label, Numeric, Schema, Time, Value
 from treefold.errors import DataError
 from treefold.model.nodes import Branch, Leaf, Node, Split, ThresholdSplit
 from treefold.model.traversal import fold, leaves
@@ -69,8 +69,8 @@ def from_dict(nested: Label | Mapping[str, object], schema: Schema[L]) -> Tree[L
 @overload
 def from_dict(nested: Label | Mapping[str, object], schema: None = None) -> Tree[Label]: ...
 def from_dict(
-    nested: Label | Mapping[str, object], schema: Schema[Label] | None = None
-) -> Tree[Label]:
+    nested: Label | Mapping[str, object], schema: Schema[Value] | None = None
+) -> Tree[Value]:
     """The tree that nested dicts describe, in the form that `to_dict` gives.
 
     With no `schema`, features stand in order of appearance, categories and classes are sorted,
@@ -165,7 +165,7 @@ def _merged(feature: str, uses: Sequence[Column]) -> Column:
     return uses[0] if uses else Numeric(feature)
 
 
-def _classes(root: Node[Label]) -> list[Label]:
+def _classes(root: Node[Value]) -> list[Label]:
     values = [leaf.value for leaf in leaves(root)]
     kinds = set(map(type, values))
     return [] if float in kinds and kinds <= {int, float} else _sorted(values)

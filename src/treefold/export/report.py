@@ -11,7 +11,7 @@ from treefold._display.table import Tabular
 from treefold._display.text import short_number
 from treefold.data.advice import listed, worded
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Label
+from treefold.data.schema import Label, Value
 from treefold.errors import DataError
 from treefold.export.conditions import condition_text
 from treefold.export.rules import MOST_CONDITIONS, Rule, to_rules
@@ -35,7 +35,7 @@ class RuleReport(Tabular):
     [2.8, 2.8, 0.0, 0.0, 0.0]
     """
 
-    tree: Tree[Label]
+    tree: Tree[Value]
     rules: tuple[Rule[Label], ...]
     about: Label | None
     complete: frozenset[str]
@@ -142,7 +142,7 @@ def _is_minority(rule: Rule[Label]) -> bool:
     return rule.confidence < most and not math.isclose(rule.confidence, most)
 
 
-def _minority_reason(tree: Tree[Label], minorities: Collection[Label], short: Abridger) -> str:
+def _minority_reason(tree: Tree[Value], minorities: Collection[Label], short: Abridger) -> str:
     if tree.costs is None:
         return "The prediction was set by an edit or a constraint, and not by these rows."
     if len(tree.classes) == 2 and len(minorities) == 1:
@@ -159,8 +159,8 @@ def _minority_reason(tree: Tree[Label], minorities: Collection[Label], short: Ab
 
 
 def rule_report(
-    tree: Tree[Label],
-    training: Dataset[Label] | None = None,
+    tree: Tree[Value],
+    training: Dataset[Value] | None = None,
     *,
     about: Label | None = None,
     missing: bool = True,
@@ -201,7 +201,7 @@ def rule_report(
     return RuleReport(tree, tuple(rules), about, frozenset(complete))
 
 
-def _complete_features(training: Dataset[Label] | None) -> list[str]:
+def _complete_features(training: Dataset[Value] | None) -> list[str]:
     if training is None:
         return []
     if not isinstance(training, Dataset):

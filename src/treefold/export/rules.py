@@ -8,7 +8,7 @@ import attrs
 from treefold._display.abridging import Abridger, short_repr
 from treefold._display.table import Tabular, html_table
 from treefold._display.text import short_number
-from treefold.data.schema import L, L_co, Label, Schema
+from treefold.data.schema import L, L_co, Label, Schema, Value
 from treefold.export.conditions import Categories, Condition, condition_text, narrowed
 from treefold.model.nodes import Leaf, Node, children
 from treefold.model.summary import Summary
@@ -91,7 +91,7 @@ class RuleSet(Tabular, Generic[L_co]):
             columns["blended"] = blended
         return columns
 
-    def _plain(self, value: Label, short: Abridger) -> Label:
+    def _plain(self, value: Value, short: Abridger) -> Label:
         """A cell that any data frame can hold."""
         if self.schema.estimator is not None and not isinstance(value, float):
             return short.passage(estimate_text(value, self.schema, 6))
@@ -108,11 +108,11 @@ class RuleSet(Tabular, Generic[L_co]):
         columns = [[name, *cells] for name, cells in self._columns(short).items()]
         return html_table(columns, [*self._notes(), *short.note(_WAY_TO_ALL)])
 
-    def _premise(self, rule: Rule[Label], short: Abridger) -> str:
+    def _premise(self, rule: Rule[Value], short: Abridger) -> str:
         texts = [condition_text(each, self.schema[each.feature], short) for each in rule.conditions]
         return " and ".join(short.series(texts, MOST_CONDITIONS, "conditions")) or "true"
 
-    def _line(self, rule: Rule[Label], short: Abridger) -> str:
+    def _line(self, rule: Rule[Value], short: Abridger) -> str:
         figures = [f"support {rule.support:.1%}"]
         target = short.name(label_text(self.schema.target))
         if self.schema.estimator is not None:
@@ -131,7 +131,7 @@ class RuleSet(Tabular, Generic[L_co]):
         return notes if any(rule.conditions for rule in self) else []
 
 
-def _blended_text(rule: Rule[Label], short: Abridger) -> str:
+def _blended_text(rule: Rule[Value], short: Abridger) -> str:
     """The values of which the rule takes only a share: `outlook missing 35.7%`."""
     return short.listing(
         [

@@ -20,7 +20,7 @@ from treefold._native.kernel import inline, kernel, signed
 from treefold._native.vectors import word_at
 from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Categorical, Label, Places
+from treefold.data.schema import Categorical, Places, Value
 from treefold.data.stored import Stored
 
 FRESH, ABSENT, INDEX = 1 << 31, 1 << 30, (1 << 30) - 1
@@ -69,7 +69,7 @@ def code_at(codes: Ints, start: int, shift: int, row: int) -> int:
 
 
 def columns_of(
-    data: Dataset[Label], threads: Threads, *, bins: int | None, ranked: bool, listed: bool
+    data: Dataset[Value], threads: Threads, *, bins: int | None, ranked: bool, listed: bool
 ) -> tuple[Columns, Ints]:
     """The columns, and the root's sorted lists. Numbers that are not `ranked` are left raw."""
     features, x = data.schema.features, data.matrix
@@ -128,7 +128,7 @@ def codes_of(columns: Columns, feature: int) -> Array:
 
 
 def _ranked(
-    data: Dataset[Label], features: Ints, bins: int | None, kept: Ints, room: Sequence[Array]
+    data: Dataset[Value], features: Ints, bins: int | None, kept: Ints, room: Sequence[Array]
 ) -> _Ranked:
     """`room` is for their codes, and `kept` for their sorted lists; it is empty if none may be."""
     values = read_only(np.ascontiguousarray(data.matrix.floats(features)))

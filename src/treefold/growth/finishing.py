@@ -8,7 +8,7 @@ from treefold._basics.arrays import Floats, Ints, offsets, spans
 from treefold._checks.parts import blaming, keywords_wanted, name_of, shaped
 from treefold.criteria.criterion import TOLERANCE
 from treefold.criteria.layout import WEIGHT
-from treefold.data.schema import Label, Schema
+from treefold.data.schema import Schema, Value
 from treefold.errors import StrategyError
 from treefold.growth.level import Layer
 from treefold.growth.plan import Plan
@@ -31,6 +31,9 @@ def finished(plan: Plan, growths: Sequence[Sequence[Layer]]) -> list[Flat]:
     nodes = np.concatenate([own.splits["node"] for own in found]) + starts[:-1].repeat(counts)
     firsts = offsets(np.array([len(growth) for growth in growths]))
     roots, bounds = spans(starts[firsts[:-1]], np.diff(starts)[firsts[:-1]]), starts[firsts]
+    estimator = plan.data.schema.estimator
+    if estimator is not None and len({own.shape[1] for own in plain}) > 1:
+        raise StrategyError(f"{estimator!r} must give every node equally many estimates.")
     observed = [np.concatenate(part) for part in (plain, impurity, values)]
     chosen = _chosen(plan, layers, observed[1][nodes] if observed[1].size else nodes * np.nan)
     heaviest = _heaviest(np.delete(observed[0][:, WEIGHT], roots), chosen.branches)
@@ -138,7 +141,7 @@ def _heaviest(weights: Floats, branches: Ints) -> Ints:
     return (heavy[heavy.searchsorted(first)] - first).astype(np.int32)
 
 
-def _inherit(trees: Flat, roots: Ints, schema: Schema[Label]) -> None:
+def _inherit(trees: Flat, roots: Ints, schema: Schema[Value]) -> None:
     """An empty child predicts as its parent does, and so does one that has no estimate."""
     nodes, summaries = np.arange(len(trees)), trees.summaries
     children, parents = np.delete(nodes, roots), nodes.repeat(trees.rules.branches)

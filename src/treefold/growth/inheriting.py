@@ -9,7 +9,7 @@ import numpy as np
 from treefold._basics.arrays import Bools, Floats, Ints, offsets, read_only, spans
 from treefold._checks.parts import blaming, decided, shaped
 from treefold.constraints import Constraint
-from treefold.data.schema import Column, Label, Schema
+from treefold.data.schema import Column, Schema, Value
 from treefold.errors import StrategyError
 
 NO_STATE: Floats = np.zeros((0, 0))
@@ -24,13 +24,13 @@ class Heritage:
     """
 
     constraints: Sequence[Constraint]
-    schema: Schema[Label]
+    schema: Schema[Value]
     root: Floats
     bounds: Sequence[int]  # where each one's state starts, then where the last ends
     judges: int
 
     @classmethod
-    def of(cls, constraints: Sequence[Constraint], schema: Schema[Label]) -> Self:
+    def of(cls, constraints: Sequence[Constraint], schema: Schema[Value]) -> Self:
         judges = [c for c in constraints if type(c).allows is not Constraint.allows]
         ordered = [*judges, *(c for c in constraints if type(c).allows is Constraint.allows)]
         starts = [blaming(c, c.start, schema) for c in ordered]

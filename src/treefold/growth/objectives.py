@@ -20,7 +20,7 @@ from treefold.criteria.layout import ROWS, WEIGHT, Layout, layout_for
 from treefold.criteria.rows import values_by_node
 from treefold.criteria.sums import reads_rows
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.errors import DataError, StrategyError
 from treefold.growth.entries import NO_LABELS, NO_NUMBERS, Entries, Terms, add_terms
 from treefold.growth.scan.arrays import Ratio
@@ -116,7 +116,7 @@ class Objective(ABC):
 class OfData(Objective):
     """What a data set's own target asks for."""
 
-    data: Dataset[Label]
+    data: Dataset[Value]
     leaf_value: Callable[..., Any] | None
 
     def rows_of(self, entries: Entries) -> tuple[Ints, Rows]:

@@ -7,7 +7,7 @@ from treefold._basics.arrays import Array, Bools, Ints
 from treefold._parallel.progress import Advance, ignore
 from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.growth.columns import Columns
 from treefold.growth.formulas import Scorer
 from treefold.growth.inheriting import Heritage
@@ -22,8 +22,8 @@ class Plan(NamedTuple):
     """All the trees of an ensemble share one, but for their features and gradients."""
 
     settings: Growth
-    data: Dataset[Label]
-    table: Dataset[Label]  # all the training rows: `data`, unless that is resampled
+    data: Dataset[Value]
+    table: Dataset[Value]  # all the training rows: `data`, unless that is resampled
     objective: Objective
     threads: Threads
     features: Ints  # those that the tree may use, ascending

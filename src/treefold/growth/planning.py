@@ -11,7 +11,7 @@ from treefold._native.kernel import Kernel, prepare
 from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.matrices import Sparse
-from treefold.data.schema import Categorical, Label
+from treefold.data.schema import Categorical, Value
 from treefold.growth import columns as coding
 from treefold.growth import objectives, routing
 from treefold.growth.blocks import transpose_branches
@@ -49,7 +49,7 @@ _LESSER_KERNELS: tuple[Kernel[..., Any], ...] = (
 )  # fmt: skip
 
 
-def lone_root(settings: Growth, data: Dataset[Label], threads: Threads, depth: int = 0) -> Level:
+def lone_root(settings: Growth, data: Dataset[Value], threads: Threads, depth: int = 0) -> Level:
     """The first level of one tree on all the rows, with sorted lists if they pay."""
     plan, lists = _planned(settings, data, threads, target_of(settings, data), 1, math.inf, True)
     return roots(plan, all_rows(data), depth=depth, lists=lists)
@@ -57,7 +57,7 @@ def lone_root(settings: Growth, data: Dataset[Label], threads: Threads, depth: i
 
 def plan_for(
     settings: Growth,
-    data: Dataset[Label],
+    data: Dataset[Value],
     threads: Threads,
     objective: Objective | None = None,
     trees: float = 1,
@@ -79,14 +79,14 @@ def _target(width: int, uses_numpy: bool) -> int:
     return max(_NUMPY_BLOCK // width, 1000) if uses_numpy else max(_NATIVE_BLOCK // width, 32)
 
 
-def all_rows(data: Dataset[Label]) -> Entries:
+def all_rows(data: Dataset[Value]) -> Entries:
     """One node that holds every row."""
     rows = np.arange(len(data), dtype=np.uint32)
     return Entries(rows, data.weights.copy(), np.array([0, len(data)]))
 
 
 def _planned(
-    settings: Growth, data: Dataset[Label], threads: Threads, objective: Objective,
+    settings: Growth, data: Dataset[Value], threads: Threads, objective: Objective,
     trees: float, depth: float, lone: bool,
 ) -> tuple[Plan, Ints]:  # fmt: skip
     if data.schema.estimator is not None and isinstance(settings.min_leaf, UnchosenCount):
@@ -153,7 +153,7 @@ def _planned(
     return plan, lists
 
 
-def _effort(settings: Growth, data: Dataset[Label], objective: Objective) -> float:
+def _effort(settings: Growth, data: Dataset[Value], objective: Objective) -> float:
     """A step's cost beside the usual: it grows with a tally's width, and with subsets to try."""
     sizes = [len(c.values) for c in data.schema.features if isinstance(c, Categorical)]
     every_subset = settings.categories in ("auto", "subsets") and not objective.prefixes_suffice

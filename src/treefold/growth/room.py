@@ -6,7 +6,7 @@ from treefold._checks.limits import MAX_MODEL_BYTES, require_depth
 from treefold.criteria.layout import ROWS
 from treefold.data.advice import option, warn
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Categorical, Label
+from treefold.data.schema import Categorical, Value
 from treefold.errors import DataError
 from treefold.growth.level import Level
 from treefold.growth.settings import Growth
@@ -39,7 +39,7 @@ def require_room(level: Level, found: Found) -> None:
         warn(f"{problem}, which makes the tree very large. {way_out}")
 
 
-def warn_of_wide_nodes(settings: Growth, data: Dataset[Label], trees: int) -> None:
+def warn_of_wide_nodes(settings: Growth, data: Dataset[Value], trees: int) -> None:
     """A node weighs every class and a one-hot split lists every category. Each needs a leaf too."""
     classes = len(data.classes)
     if (size := _bytes(settings, data, trees, classes)) >= _MANY_BYTES:
@@ -57,7 +57,7 @@ def warn_of_wide_nodes(settings: Growth, data: Dataset[Label], trees: int) -> No
             )
 
 
-def _bytes(settings: Growth, data: Dataset[Label], trees: int, width: int) -> float:
+def _bytes(settings: Growth, data: Dataset[Value], trees: int, width: int) -> float:
     """Of trees with `width` numbers at a node, and as many leaves if the settings allow them."""
     depths = [rule.depth for rule in alternatives(settings.stop) if isinstance(rule, MaxDepth)]
     allowed = (
@@ -69,14 +69,14 @@ def _bytes(settings: Growth, data: Dataset[Label], trees: int, width: int) -> fl
     return (trees + _WORKING_COPIES) * 16 * leaves * width
 
 
-def warn_of_class_trees(data: Dataset[Label], rounds: int) -> None:
+def warn_of_class_trees(data: Dataset[Value], rounds: int) -> None:
     """Boosting has a tree for each class in each round, and a score for each class in each row."""
     classes = len(data.classes)
     if classes > 100 and (rounds * classes >= _MANY_TREES or 8 * classes * len(data) > _MANY_BYTES):
         _warn(data, "boosting grows a tree for each in every round", "Try a forest")
 
 
-def _warn(data: Dataset[Label], cost: str, way_out: str) -> None:
+def _warn(data: Dataset[Value], cost: str, way_out: str) -> None:
     warn(
         f"Target {data.schema.target!r} has {len(data.classes):,} classes, and {cost}. {way_out}, "
         f"or merge rare classes. If they are numbers, pass {option('task', 'regression')}."

@@ -15,7 +15,7 @@ from treefold.data.advice import option, worded
 from treefold.data.dataset import Dataset, working_copy
 from treefold.data.estimator import Estimator
 from treefold.data.rows import every_row
-from treefold.data.schema import L, Label
+from treefold.data.schema import L, Value
 from treefold.errors import DataError, StrategyError
 from treefold.estimation.plain import estimator_of
 from treefold.growth.estimating import Estimating
@@ -24,7 +24,7 @@ from treefold.growth.settings import Growth
 from treefold.model.costs import cost_matrix, costs_for
 
 
-def target_of(settings: Growth, data: Dataset[Label]) -> OfData:
+def target_of(settings: Growth, data: Dataset[Value]) -> OfData:
     """The objective that these settings give, once they are found to suit the data."""
     criterion = settings.criterion or estimator_of(data.schema).criterion
     if (estimator := data.schema.estimator) is not None:
@@ -41,7 +41,7 @@ def target_of(settings: Growth, data: Dataset[Label]) -> OfData:
 
 
 def _estimating(
-    settings: Growth, data: Dataset[Label], estimator: Estimator[Any], criterion: object
+    settings: Growth, data: Dataset[Value], estimator: Estimator[Any], criterion: object
 ) -> Estimating:
     if not isinstance(criterion, Criterion):
         raise StrategyError(
@@ -60,7 +60,7 @@ def _estimating(
     return Estimating(criterion, layout_of(criterion, data), data, leaf_value, estimator)
 
 
-def _emphasis(costs: Floats, data: Dataset[Label]) -> Floats:
+def _emphasis(costs: Floats, data: Dataset[Value]) -> Floats:
     """Breiman's altered priors: a class counts by what its mistakes cost. The total is kept."""
     regret = (costs - costs.min(axis=1, keepdims=True)).sum(axis=1)
     regret = np.maximum(regret, 1e-9 * regret.max() or 1.0)
@@ -68,7 +68,7 @@ def _emphasis(costs: Floats, data: Dataset[Label]) -> Floats:
     return scaled
 
 
-def require_suitable(criterion: Criterion, data: Dataset[Label]) -> None:
+def require_suitable(criterion: Criterion, data: Dataset[Value]) -> None:
     if contradiction := misdeclared(criterion):
         raise StrategyError(contradiction)
     schema = data.schema

@@ -11,7 +11,7 @@ import attrs
 from treefold._checks.limits import MAX_MODEL_BYTES
 from treefold.data.advice import listed
 from treefold.data.matching import Misfit
-from treefold.data.schema import Categorical, Column, Label, Numeric, Schema
+from treefold.data.schema import Categorical, Column, Label, Numeric, Schema, Value
 from treefold.data.values import as_label, plain
 from treefold.errors import DataError, FormatError, TreefoldError
 from treefold.importing.records import Record, root_of
@@ -49,7 +49,7 @@ def boosted(booster: Booster, target: str, classes: Iterable[object] | None) -> 
     columns: list[Column] = list(map(Numeric, booster.names))
     for feature, known in booster.categories.items():
         columns[feature] = Categorical(booster.names[feature], known.values())
-    schema: Schema[Label] = Schema(columns, target, labels)
+    schema: Schema[Value] = Schema(columns, target, labels)
     scores: Schema[float] = Schema(schema.features, target)
     roots = (
         root_of(records, booster.names, booster.categories, scale)

@@ -12,7 +12,7 @@ from treefold._display.table import Tabular
 from treefold._display.text import short_number
 from treefold.criteria import Candidates, Criterion, GainRatio, Impurity, entropy, gini
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.errors import DataError
 from treefold.growth.formulas import scored
 from treefold.growth.level import Level
@@ -76,9 +76,9 @@ class Arithmetic(Tabular):
 
 
 def arithmetic(
-    tree: Tree[Label],
+    tree: Tree[Value],
     learner: TreeLearner,
-    data: Dataset[Label],
+    data: Dataset[Value],
     feature: str | None = None,
     *,
     at: Sequence[int] = (),
@@ -113,7 +113,7 @@ def arithmetic(
         )
 
 
-def _own_rule(tree: Tree[Label], at: Sequence[int]) -> Rules:
+def _own_rule(tree: Tree[Value], at: Sequence[int]) -> Rules:
     if isinstance(node := subtree(tree, at), Leaf):
         raise DataError(f"The node at {tuple(at)} is a leaf. Name a feature to try there.")
     return flatten(node, tree.schema).rules.take(_FIRST)

@@ -12,7 +12,7 @@ from treefold._display.table import Tabular
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table, encode
 from treefold.data.roles import one_or_many
-from treefold.data.schema import Categorical, Column, Label, Schema, Time
+from treefold.data.schema import Categorical, Column, Label, Schema, Time, Value
 from treefold.data.sources import source_of
 from treefold.errors import DataError, StrategyError
 from treefold.inspection.outputs import output_names, outputs_from
@@ -60,7 +60,7 @@ class PartialDependence(Tabular):
 
 
 def partial_dependence(
-    model: Model[Label],
+    model: Model[Value],
     table: Table,
     feature: str,
     *,
@@ -108,7 +108,7 @@ def partial_dependence(
     )
 
 
-def _rows(model: Model[Label], table: Table, needed: frozenset[str]) -> Dataset[Label]:
+def _rows(model: Model[Value], table: Table, needed: frozenset[str]) -> Dataset[Label]:
     """Any table as a data set of the model's features, with a target that means nothing."""
     if not isinstance(table, Dataset):
         table = cast(Table, source_of(table))  # an iterator can be read only once
@@ -118,7 +118,7 @@ def _rows(model: Model[Label], table: Table, needed: frozenset[str]) -> Dataset[
     if not weights.any():
         raise DataError("There are no rows to average over. Give some that weigh more than 0.")
     extra = {} if offset is None else {offset: offsets_in(table, model)[:, 0]}
-    schema: Schema[Label] = Schema(model.schema.features, model.schema.target)
+    schema: Schema[Value] = Schema(model.schema.features, model.schema.target)
     return Dataset(schema, x, np.zeros(len(weights)), weights, extra, offset)
 
 

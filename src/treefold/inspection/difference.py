@@ -12,7 +12,7 @@ from treefold._display.table import Tabular
 from treefold._display.text import exact_number
 from treefold._parallel.threads import started
 from treefold.data.encoding import Table, Unseen, encode_as_held
-from treefold.data.schema import Label, Schema
+from treefold.data.schema import Label, Schema, Value
 from treefold.errors import DataError
 from treefold.metrics.applying import is_of_classes
 from treefold.model.ensembles import Model
@@ -38,8 +38,8 @@ class Change:
 
     address: Address
     where: tuple[str, ...]
-    before: Node[Label]
-    after: Node[Label]
+    before: Node[Value]
+    after: Node[Value]
 
 
 @short_repr
@@ -54,7 +54,7 @@ class Diff(Tabular):
     """
 
     changes: tuple[Change, ...]
-    _schemas: tuple[Schema[Label], Schema[Label]] = attrs.field(repr=False)
+    _schemas: tuple[Schema[Value], Schema[Value]] = attrs.field(repr=False)
 
     def __len__(self) -> int:
         return len(self.changes)
@@ -70,7 +70,7 @@ class Diff(Tabular):
         }
 
 
-def diff(before: Tree[Label], after: Tree[Label]) -> Diff:
+def diff(before: Tree[Value], after: Tree[Value]) -> Diff:
     """The highest nodes at which two trees ask different questions or predict different values.
 
     Where missing values go counts as part of a question. Summaries and gains do not count.
@@ -86,7 +86,7 @@ def diff(before: Tree[Label], after: Tree[Label]) -> Diff:
     return Diff(tuple(_changes(before, after)), (before.schema, after.schema))
 
 
-def _changes(before: Tree[Label], after: Tree[Label]) -> Iterator[Change]:
+def _changes(before: Tree[Value], after: Tree[Value]) -> Iterator[Change]:
     waiting = [Change((), (), before.root, after.root)]
     while waiting:
         place = waiting.pop()
@@ -104,7 +104,7 @@ def _changes(before: Tree[Label], after: Tree[Label]) -> Iterator[Change]:
             ][::-1]
 
 
-def _rule(node: Node[Label]) -> tuple[object, ...]:
+def _rule(node: Node[Value]) -> tuple[object, ...]:
     match node:
         case Leaf(value):
             return (value,)
@@ -116,7 +116,7 @@ def _rule(node: Node[Label]) -> tuple[object, ...]:
             assert_never(node)
 
 
-def _described(node: Node[Label], schema: Schema[Label]) -> str:
+def _described(node: Node[Value], schema: Schema[Value]) -> str:
     if isinstance(node, Leaf):
         if schema.estimator is not None:
             return estimate_text(node.value, schema, 6)
@@ -151,8 +151,8 @@ class ChangedRows(Tabular):
 
 
 def changed_rows(
-    before: Model[Label],
-    after: Model[Label],
+    before: Model[Value],
+    after: Model[Value],
     table: Table,
     *,
     unseen: Unseen = "missing",
@@ -180,7 +180,7 @@ def _frozen(array: Array) -> tuple[Any, ...]:
 
 
 def leaf_addresses(
-    tree: Tree[Label], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
+    tree: Tree[Value], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
 ) -> list[Address | None]:
     """The address of the leaf that each row reaches; None for a row that is blended.
 

@@ -101,7 +101,7 @@ def _with_weight(node: Node[L], weight: float, classes: tuple[L, ...]) -> Summar
     if isinstance(summary, Estimated):
         return summary
     if not classes:  # `pooled` would take a hand-written whole number for a class
-        return attrs.evolve(summary, value=cast(L, float(summary.value)), classes=())
+        return attrs.evolve(summary, value=cast(L, float(cast(float, summary.value))), classes=())
     by_class = summary.shares
     shares = tuple(by_class.get(label, 0.0) for label in classes)
     weights = tuple(share * weight for share in shares)

@@ -5,7 +5,7 @@ import attrs
 from treefold.data.advice import warn
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform
-from treefold.data.schema import L, Label
+from treefold.data.schema import L, Value
 from treefold.data.splitting import require_dataset
 from treefold.errors import DataError, StrategyError
 from treefold.learner import TreeLearner, training_of
@@ -21,7 +21,7 @@ def prune(
     tree: Tree[L],
     pruner: Pruners,
     learner: TreeLearner | None = None,
-    data: Dataset[Label] | None = None,
+    data: Dataset[Value] | None = None,
 ) -> Tree[L]:
     """Apply a pruner, or a sequence of them, to a tree that is already fitted.
 
@@ -43,7 +43,7 @@ def prune(
     return apply_pruners(pruner, tree, training_for(tree, learner, data))
 
 
-def refit(tree: Tree[L], learner: TreeLearner, data: Dataset[Label]) -> Tree[L]:
+def refit(tree: Tree[L], learner: TreeLearner, data: Dataset[Value]) -> Tree[L]:
     """The same splits, with the leaves and summaries that `learner` gives them on other rows.
 
     A branch that no row takes predicts as its parent does. If the learner has costs, they replace
@@ -71,7 +71,7 @@ def warn_of_constraints(edit: str, learner: TreeLearner) -> None:
         )
 
 
-def learner_for(tree: Tree[Label], learner: TreeLearner | None) -> TreeLearner:
+def learner_for(tree: Tree[Value], learner: TreeLearner | None) -> TreeLearner:
     """The learner, deciding by the tree's costs."""
     if not isinstance(learner, TreeLearner):
         raise StrategyError(
@@ -86,7 +86,7 @@ def learner_for(tree: Tree[Label], learner: TreeLearner | None) -> TreeLearner:
     return attrs.evolve(learner, costs=tree.costs)
 
 
-def training_for(tree: Tree[L], learner: TreeLearner, data: Dataset[Label] | None) -> Training[L]:
+def training_for(tree: Tree[L], learner: TreeLearner, data: Dataset[Value] | None) -> Training[L]:
     """Any rows, as the training of a tree that has its own schema."""
     require_dataset(data)
     if data is None or not data.weights.any():

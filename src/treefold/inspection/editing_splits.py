@@ -11,7 +11,7 @@ from treefold._basics.arrays import Floats, Ints
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform, encode_row
 from treefold.data.rows import every_row
-from treefold.data.schema import Categorical, L, Label, Schema
+from treefold.data.schema import Categorical, L, Label, Schema, Value
 from treefold.errors import DataError
 from treefold.inspection.editing import node_at, replace
 from treefold.inspection.editing_by_rows import learner_for, training_for, warn_of_constraints
@@ -39,7 +39,7 @@ AnySplit: TypeAlias = ThresholdSplit[L] | Split[L]
 def force_split(
     tree: Tree[L],
     learner: TreeLearner,
-    data: Dataset[Label],
+    data: Dataset[Value],
     feature: str,
     *,
     at: Sequence[int] = (),
@@ -105,7 +105,7 @@ def force_split(
     return replace(tree, at, with_children(scored, list(map(grown, range(len(children(split)))))))
 
 
-def _suffices(data: Dataset[Label]) -> bool:
+def _suffices(data: Dataset[Value]) -> bool:
     """Whether a tree can grow from these rows alone. They may hold no event, or only one arm."""
     if (estimator := data.schema.estimator) is None:
         return True

@@ -7,7 +7,7 @@ import attrs
 
 from treefold._parallel.threads import Threads
 from treefold.data.encoding import Row, Unseen, encode_row, row_by_name
-from treefold.data.schema import L, Label, Schema
+from treefold.data.schema import L, Label, Schema, Value
 from treefold.data.values import as_label, plain
 from treefold.errors import DataError
 from treefold.inspection.explanation_results import (
@@ -89,7 +89,7 @@ def _routes(tree: Tree[L], values: Values, own: Values) -> Iterator[Route[L]]:
 
 
 def _steps(
-    node: AnySplit, schema: Schema[Label], value: Label | None, own: Label | None
+    node: AnySplit, schema: Schema[Value], value: Label | None, own: Label | None
 ) -> list[Step]:
     def listed(branch: int) -> tuple[Label, ...]:
         if not isinstance(node, Split) or is_presence:

@@ -12,7 +12,7 @@ from treefold._basics.pickling import remade
 from treefold._display.abridging import Abridger, short_repr
 from treefold._display.table import aligned
 from treefold._display.text import counted, percent, short_number
-from treefold.data.schema import Categorical, L_co, Label, Schema
+from treefold.data.schema import Categorical, L_co, Label, Schema, Value
 from treefold.model.nodes import Leaf
 from treefold.model.traversal import Address
 from treefold.model.wording import category_condition, estimate_text, label_text, value_text
@@ -185,7 +185,7 @@ def _sum_texts(amounts: Sequence[float]) -> list[str]:
 
 
 def _headline(
-    prediction: Label, probabilities: Sequence[float], schema: Schema[Label], short: Abridger
+    prediction: Value, probabilities: Sequence[float], schema: Schema[Value], short: Abridger
 ) -> str:
     subject = schema.target if schema.estimator is None else "prediction"
     line = f"{short.name(label_text(subject))}: {_outcome_text(prediction, schema, short)}"
@@ -195,7 +195,7 @@ def _headline(
 
 
 def _routes_lines(
-    routes: Sequence[Route[Label]], schema: Schema[Label], short: Abridger
+    routes: Sequence[Route[Value]], schema: Schema[Value], short: Abridger
 ) -> Iterator[str]:
     if len(routes) == 1:
         yield from (f"  {line}" for line in _route_lines(routes[0], schema, short))
@@ -209,13 +209,13 @@ def _routes_lines(
         yield f"  {percent(math.fsum(rest))} of the row: {len(rest):,} more of the leaves"
 
 
-def _route_lines(route: Route[Label], schema: Schema[Label], short: Abridger) -> Iterator[str]:
+def _route_lines(route: Route[Value], schema: Schema[Value], short: Abridger) -> Iterator[str]:
     steps = [_step_text(step, schema, short) for step in route.steps]
     yield from short.series(steps, MOST_STEPS, "steps")
     yield f"→ {_outcome_text(route.leaf.value, schema, short)}{_support_text(route.leaf, short)}"
 
 
-def _step_text(step: Step, schema: Schema[Label], short: Abridger) -> str:
+def _step_text(step: Step, schema: Schema[Value], short: Abridger) -> str:
     cell = _cell_text(step.feature, step.value, schema, short)
     condition = category_condition(step.categories, short) if step.categories else step.condition
     asked = f"{short.name(label_text(step.feature))} {condition}"
@@ -230,7 +230,7 @@ def _step_text(step: Step, schema: Schema[Label], short: Abridger) -> str:
     return f"{cell}, so it follows {asked}"
 
 
-def _cell_text(feature: str, value: Label | None, schema: Schema[Label], short: Abridger) -> str:
+def _cell_text(feature: str, value: Label | None, schema: Schema[Value], short: Abridger) -> str:
     name = short.name(label_text(feature))
     if value is None:
         return f"{name} is missing"
@@ -240,7 +240,7 @@ def _cell_text(feature: str, value: Label | None, schema: Schema[Label], short: 
     return f"{name} = {short.name(value_text(column, value))}{note}"
 
 
-def _support_text(leaf: Leaf[Label], short: Abridger) -> str:
+def _support_text(leaf: Leaf[Value], short: Abridger) -> str:
     summary = leaf.summary
     if summary.weight <= 0:
         return " (no training row came here, so it predicts as its parent does)"
@@ -257,7 +257,7 @@ def _support_text(leaf: Leaf[Label], short: Abridger) -> str:
     return f" ({size}, spread {short_number(summary.spread)})" if summary.spread else f" ({size})"
 
 
-def _outcome_text(value: Label, schema: Schema[Label], short: Abridger) -> str:
+def _outcome_text(value: Label, schema: Schema[Value], short: Abridger) -> str:
     if schema.estimator is not None:
         return short.passage(estimate_text(value, schema, 6))
     return short.name(label_text(value)) if schema.classes else f"{float(value):.12g}"

@@ -11,7 +11,7 @@ from treefold._checks.settings import is_whole
 from treefold._display.table import Tabular
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform, encode
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.errors import DataError, StrategyError
 from treefold.evaluation.scoring import figures_of, one_measure
 from treefold.metrics.applying import Metric
@@ -48,7 +48,7 @@ class Importances(Tabular):
         return {name: [column[i] for i in order] for name, column in named.items() if column}
 
 
-def gain_importance(model: Model[Label]) -> Importances:
+def gain_importance(model: Model[Value]) -> Importances:
     """Each feature's share of the gain of all splits, each split counting for its node's weight.
 
     A forest's trees count alike. Boosting's gains are totals already, and are added as they are.
@@ -69,7 +69,7 @@ def gain_importance(model: Model[Label]) -> Importances:
     return Importances(model.schema.names, tuple(_as_shares(total).tolist()))
 
 
-def _total_gains(tree: Tree[Label], are_totals: bool) -> Floats:
+def _total_gains(tree: Tree[Value], are_totals: bool) -> Floats:
     flat = flat_form(tree)
     totals = flat.rules.gain if are_totals else flat.rules.gain * flat.summaries.weight
     by_feature = np.bincount(flat.rules.feature + 1, totals, len(tree.schema.features) + 1)
@@ -81,8 +81,8 @@ def _as_shares(gains: Floats) -> Floats:
 
 
 def permutation_importance(
-    model: Model[Label],
-    data: Dataset[Label],
+    model: Model[Value],
+    data: Dataset[Value],
     *,
     metric: Metric | None = None,
     maximize: bool | None = None,

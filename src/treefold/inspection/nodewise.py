@@ -13,7 +13,7 @@ from treefold.constraints import Monotone
 from treefold.data.advice import warn
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform
-from treefold.data.schema import Categorical, Label
+from treefold.data.schema import Categorical, Value
 from treefold.errors import DataError, StrategyError
 from treefold.growth.choosing import every_best, merits
 from treefold.growth.entries import Entries
@@ -37,7 +37,7 @@ from treefold.prediction.routing import divide
 _FIRST = np.zeros(1, np.int64)
 
 
-def replay_plan(tree: Tree[Label], learner: TreeLearner, data: Dataset[Label]) -> Plan:
+def replay_plan(tree: Tree[Value], learner: TreeLearner, data: Dataset[Value]) -> Plan:
     """The learner's plan for these rows, but with no stopping rule to keep a node from search."""
     root_node(tree)
     if not isinstance(learner, TreeLearner):
@@ -67,7 +67,7 @@ def warn_of_orders(plan: Plan, features: Collection[str]) -> None:
         )
 
 
-def level_at(tree: Tree[Label], plan: Plan, at: Sequence[int]) -> Level:
+def level_at(tree: Tree[Value], plan: Plan, at: Sequence[int]) -> Level:
     """A level that holds just the node at an address, with the state that it inherits."""
     subtree(tree, at)
     rows: Ints = np.arange(len(plan.data))
@@ -127,6 +127,6 @@ def conditions(level: Level, nodes: Ints, rules: Rules) -> Iterator[tuple[str, .
     schema, seen = level.plan.data.schema, level.seen
     summaries = level.plan.objective.summaries(seen.plain, seen.impurity, seen.values)
     bare = Flat(rules._replace(missing=rules.missing.clip(-1)), summaries.take(nodes))
-    for split in nodes_of(bare, [Leaf[Label](0.0)] * int(rules.branches.sum()), schema):
+    for split in nodes_of(bare, [Leaf[Value](0.0)] * int(rules.branches.sum()), schema):
         assert not isinstance(split, Leaf)
         yield tuple(branch_conditions(split, schema))

@@ -12,7 +12,7 @@ from treefold._display.text import exact_time
 from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table, Unseen, encode
-from treefold.data.schema import Categorical, Column, Label, Numeric, Schema, Time
+from treefold.data.schema import Categorical, Column, Numeric, Schema, Time, Value
 from treefold.data.sources import source_of
 from treefold.errors import DataError
 from treefold.inspection.outputs import bare_rows, output_names, outputs_from, outputs_of_nodes
@@ -60,7 +60,7 @@ class ShapValues:
 
 
 def shap_values(
-    model: Model[Label], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
+    model: Model[Value], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
 ) -> ShapValues:
     """Each feature's exact Shapley value for each row (path-dependent TreeSHAP).
 
@@ -91,7 +91,7 @@ def shap_values(
     return ShapValues(values, bases, _decoded(x, model.schema), model.schema.names, names)
 
 
-def _output_names(model: Model[Label], count: int) -> tuple[str, ...]:
+def _output_names(model: Model[Value], count: int) -> tuple[str, ...]:
     if not isinstance(model, Boosted) or model.link == "softmax":
         return tuple(map(str, output_names(model, count)))
     linked = model.outputs or [(str([model.schema.target, *model.classes][-1]), model.link)]
@@ -99,7 +99,7 @@ def _output_names(model: Model[Label], count: int) -> tuple[str, ...]:
     return tuple(prefixes.get(link, "") + name for name, link in linked)
 
 
-def shap_of_model(model: Model[Label], x: Floats, threads: Threads) -> tuple[Floats, Floats]:
+def shap_of_model(model: Model[Value], x: Floats, threads: Threads) -> tuple[Floats, Floats]:
     """The (row, feature, output) values for an encoded matrix, and each output's base value."""
     if (estimator := model.schema.estimator) is not None and estimator.features:
         raise _not_a_sum(estimator)
@@ -123,13 +123,13 @@ def _not_a_sum(estimator: object) -> DataError:
     )
 
 
-def has_blended_votes(model: Model[Label], x: Floats) -> bool:
+def has_blended_votes(model: Model[Value], x: Floats) -> bool:
     """Whether some tree's vote on some row comes from a blend of leaves."""
     blending = filter(can_blend, trees_of(model)) if is_voted(model) else ()
     return any((leaf_indices(tree, x, Threads()) < 0).any() for tree in blending)
 
 
-def _sums_of(model: Model[Label]) -> Sequence[Sequence[Group]]:
+def _sums_of(model: Model[Value]) -> Sequence[Sequence[Group]]:
     """The sums of trees that make the model's outputs: one, or one for each boosted score."""
     match model:
         case Tree():
@@ -145,7 +145,7 @@ def _sums_of(model: Model[Label]) -> Sequence[Sequence[Group]]:
             assert_never(model)
 
 
-def _encoded_whole(model: Model[Label], table: Table, unseen: Unseen) -> Floats:
+def _encoded_whole(model: Model[Value], table: Table, unseen: Unseen) -> Floats:
     """As for `predict`, but with the unused features that the table has: plots show them too."""
     used, source = used_features(model), source_of(table)
     needed = None if source.bare else used.union(source.names)
@@ -153,7 +153,7 @@ def _encoded_whole(model: Model[Label], table: Table, unseen: Unseen) -> Floats:
     return encode(readable, model.schema, needed=needed, unseen=unseen)
 
 
-def _decoded(x: Floats, schema: Schema[Label]) -> Array:
+def _decoded(x: Floats, schema: Schema[Value]) -> Array:
     if all(isinstance(column, Numeric) for column in schema.features):
         return x.T.copy()
     return np.column_stack(list(map(_cells, schema.features, x)))

@@ -11,7 +11,7 @@ from numpy.polynomial.legendre import leggauss
 
 from treefold._basics.arrays import Array, Floats, Ints, offsets, read_only
 from treefold._parallel.threads import Threads
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.inspection.shap_kernels import add_shap
 from treefold.model.tree import Tree, flat_form
 from treefold.prediction.kernels import note_branches
@@ -37,14 +37,14 @@ class Group:
     expected: Floats
 
 
-def groups_of(trees: Sequence[Tree[Label]], outputs: Sequence[Floats]) -> list[Group]:
+def groups_of(trees: Sequence[Tree[Value]], outputs: Sequence[Floats]) -> list[Group]:
     """Trees made ready for the kernel, given each one's (node, output) table."""
     starts = offsets(np.array([len(table) for table in outputs], np.int64))
     runs = (list(run) for _, run in groupby(range(len(trees)), lambda i: starts[i] // GROUP_NODES))
     return [_group([trees[i] for i in run], [outputs[i] for i in run]) for run in runs]
 
 
-def _group(trees: Sequence[Tree[Label]], tables: Sequence[Floats]) -> Group:
+def _group(trees: Sequence[Tree[Value]], tables: Sequence[Floats]) -> Group:
     rules, roots, first = joined_rules(trees)
     forks, listed = forks_of(trees, rules, first)
     outputs = np.ascontiguousarray(np.concatenate(tables))

@@ -7,7 +7,7 @@ import numpy as np
 
 from treefold._display.table import Tabular, aligned
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Categorical, Column, Label
+from treefold.data.schema import Categorical, Column, Value
 from treefold.errors import DataError
 from treefold.growth.search import every_candidate
 from treefold.inspection.nodewise import final_rules, level_at, permitted, replay_plan
@@ -50,9 +50,9 @@ class ThresholdScores(Tabular):
 
 
 def threshold_scores(
-    tree: Tree[Label],
+    tree: Tree[Value],
     learner: TreeLearner,
-    data: Dataset[Label],
+    data: Dataset[Value],
     feature: str,
     *,
     at: Sequence[int] = (),

@@ -12,7 +12,7 @@ from treefold.criteria import Criterion
 from treefold.criteria.criterion import TOLERANCE
 from treefold.criteria.layout import ROWS
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.errors import DataError
 from treefold.growth.choosing import best_splits
 from treefold.growth.deciding import stopped_by
@@ -35,7 +35,7 @@ _Place: TypeAlias = tuple[Address, tuple[str, ...]]
 
 def gain(
     criterion: Criterion,
-    data: Dataset[Label],
+    data: Dataset[Value],
     feature: str,
     *,
     categories: Categories = "multiway",
@@ -60,7 +60,7 @@ def gain(
     return next(worded(level, *offered(level)), Gain(feature, 0.0))
 
 
-def gains(tree: Tree[Label], learner: TreeLearner, data: Dataset[Label]) -> Gains:
+def gains(tree: Tree[Value], learner: TreeLearner, data: Dataset[Value]) -> Gains:
     """For every node: each feature's best split and score, the ties, and why a leaf is one.
 
     `learner` and `data` are those that grew the tree, which may since have been pruned or edited.

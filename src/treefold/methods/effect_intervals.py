@@ -7,11 +7,12 @@ among their trees explains, is the variance over half-samples, which estimates t
 import math
 from numbers import Real
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 from toolz import groupby
 
-from treefold import DataError, Dataset, Forest, Label, StrategyError, Table, out_of_bag
+from treefold import DataError, Dataset, Forest, StrategyError, Table, out_of_bag
 from treefold.estimators import Floats, LittleBag, predict_estimates
 from treefold.methods.effect import effect_of
 
@@ -19,7 +20,7 @@ _FEWEST = 5  # little bags
 
 
 def effect_intervals(
-    forest: Forest[Label], training: Dataset[Label], table: Table, level: float = 0.95
+    forest: Forest[Any], training: Dataset[Any], table: Table, level: float = 0.95
 ) -> Floats:
     """(row, 2): the low and high ends of a confidence interval for each row's effect.
 
@@ -53,7 +54,7 @@ def effect_intervals(
     return np.column_stack([centre - margin, centre + margin])
 
 
-def _little_bags(forest: Forest[Label]) -> list[Forest[Label]]:
+def _little_bags(forest: Forest[Any]) -> list[Forest[Any]]:
     """Those of two or more trees, each as a forest."""
     pairs = zip(forest.trees, forest.bags, strict=False) if isinstance(forest, Forest) else ()
     little = [(tree, bag) for tree, bag in pairs if isinstance(bag, LittleBag)]

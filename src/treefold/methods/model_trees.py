@@ -20,7 +20,7 @@ from treefold import (
     with_children,
 )
 from treefold.estimators import Estimated, Settings, estimating
-from treefold.methods.linear import LeastSquares
+from treefold.methods.linear import LeastSquares, Linear
 from treefold.pruning import Training
 
 
@@ -59,7 +59,7 @@ class ModelTree:
         for rule in self.learner.constraints:
             raise StrategyError(f"Linear leaves would not keep to {rule!r}. Leave that out.")
 
-    def __call__(self, data: Dataset[Any], run: Run, /) -> Tree[Any]:
+    def __call__(self, data: Dataset[Any], run: Run, /) -> Tree[Linear]:
         schema = data.schema
         if data.classes or len(schema.outcomes) > 1:
             raise DataError(

@@ -13,7 +13,7 @@ from treefold._checks.parts import blaming, name_of
 from treefold.data.advice import listed, warn
 from treefold.data.dataset import Dataset
 from treefold.data.rows import every_row
-from treefold.data.schema import Categorical, Label, Schema
+from treefold.data.schema import Categorical, Label, Schema, Value
 from treefold.errors import StrategyError, TreefoldError
 from treefold.estimation.plain import estimator_of, warn_of_leaf_value
 from treefold.metrics.undefined import noting
@@ -51,7 +51,7 @@ class Measure:
     def wants_probabilities(self) -> bool:
         return self.takes in ("probabilities", "y_score")
 
-    def of(self, data: Dataset[Label], predictions: Any) -> float:
+    def of(self, data: Dataset[Value], predictions: Any) -> float:
         """The figure, given what the metric `takes`."""
         if self.takes == "y_score":
             order = (
@@ -68,12 +68,12 @@ class Measure:
             )
         return float(score)
 
-    def warn_of_leaves(self, schema: Schema[Label]) -> None:
+    def warn_of_leaves(self, schema: Schema[Value]) -> None:
         """Speak up if it sees only a target that a model's `leaf_value` may not predict."""
         if "extra" not in self.keywords:
             warn_of_leaf_value(schema)
 
-    def heading(self, data: Dataset[Label]) -> str:
+    def heading(self, data: Dataset[Value]) -> str:
         """The name, with the class or the average that the figure is of."""
         one, average = self.settings.get("positive"), self.settings.get("average")
         if self.wants_probabilities and len(classes_of(data)) == 2:
@@ -85,13 +85,13 @@ class Measure:
         which = average if one is None else f"of {one}"
         return f"{self.name} ({which})" if isinstance(which, str) else self.name
 
-    def _positive(self, data: Dataset[Label]) -> Label:
+    def _positive(self, data: Dataset[Value]) -> Label:
         """Which of two classes a lone probability is of."""
         usual = max(classes_of(data)) if self.takes == "y_score" else classes_of(data)[1]
         stated = self.settings.get("positive", self.settings.get("pos_label"))
         return usual if stated is None else stated
 
-    def _argument(self, name: str, data: Dataset[Label]) -> object:
+    def _argument(self, name: str, data: Dataset[Value]) -> object:
         match name:
             case "classes":
                 return classes_of(data)
@@ -108,7 +108,7 @@ class Measure:
         return data.weights
 
 
-def measure(name: str, metric: Metric, data: Dataset[Label]) -> Measure:
+def measure(name: str, metric: Metric, data: Dataset[Value]) -> Measure:
     """Read a metric's signature, and refuse one that does not suit the data."""
     if not callable(metric):
         raise StrategyError(
@@ -135,7 +135,7 @@ def measure(name: str, metric: Metric, data: Dataset[Label]) -> Measure:
     return measured
 
 
-def classes_of(data: Dataset[Label]) -> tuple[Label, ...]:
+def classes_of(data: Dataset[Value]) -> tuple[Label, ...]:
     """The classes of a target that is one column of them, under an estimator or not."""
     match data.schema.outcomes:
         case [Categorical(values=values)]:
@@ -143,7 +143,7 @@ def classes_of(data: Dataset[Label]) -> tuple[Label, ...]:
     return data.classes
 
 
-def is_of_classes(schema: Schema[Label]) -> bool:
+def is_of_classes(schema: Schema[Value]) -> bool:
     """Whether every column of the target holds classes."""
     return bool(schema.classes) or {*map(type, schema.outcomes)} == {Categorical}
 
@@ -153,7 +153,7 @@ def metric_name(metric: Metric) -> str:
     return name_of(metric.func if isinstance(metric, functools.partial) else metric)
 
 
-def _input(name: str, metric: Metric, parameters: list[str], data: Dataset[Label]) -> Input:
+def _input(name: str, metric: Metric, parameters: list[str], data: Dataset[Value]) -> Input:
     first, second, *_ = (*parameters, "", "")
     if first == "estimator":
         raise StrategyError(
@@ -175,7 +175,7 @@ def _input(name: str, metric: Metric, parameters: list[str], data: Dataset[Label
     return "predictions"
 
 
-def _require_suited(measured: Measure, weights: str, data: Dataset[Label]) -> None:
+def _require_suited(measured: Measure, weights: str, data: Dataset[Value]) -> None:
     name, settings = measured.name, measured.settings
     for_classes = measured.wants_probabilities or "classes" in measured.keywords
     if not (data.classes or data.schema.outcomes) and (for_classes or "costs" in settings):
@@ -201,7 +201,7 @@ def _require_suited(measured: Measure, weights: str, data: Dataset[Label]) -> No
         )
 
 
-def _reads_fractions(measured: Measure, data: Dataset[Label]) -> bool:
+def _reads_fractions(measured: Measure, data: Dataset[Value]) -> bool:
     """Whether it tells apart two sets of chances that all round to the same class."""
     if len(classes_of(data)) != 2 or "classes" in measured.keywords:
         return False

@@ -10,7 +10,7 @@ from treefold._basics.arrays import Array, Floats
 from treefold.data.advice import worded
 from treefold.data.dataset import Dataset
 from treefold.data.rows import every_row
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.errors import StrategyError
 from treefold.metrics.applying import Measure, Metric, classes_of, is_of_classes
 from treefold.metrics.undefined import noting
@@ -43,7 +43,7 @@ def less_is_better(metric: M) -> M:
     return metric
 
 
-def ideal_figure(metric: Measure, data: Dataset[Label], maximize: bool | None) -> float:
+def ideal_figure(metric: Measure, data: Dataset[Value], maximize: bool | None) -> float:
     """The figure to get near: an infinite one if the direction is stated."""
     if maximize not in (None, False, True):
         raise StrategyError(f"maximize must be None, False or True, not {maximize!r}.")
@@ -55,7 +55,7 @@ def ideal_figure(metric: Measure, data: Dataset[Label], maximize: bool | None) -
     return math.inf if maximize else -math.inf
 
 
-def perfect_score(metric: Measure, data: Dataset[Label]) -> float:
+def perfect_score(metric: Measure, data: Dataset[Value]) -> float:
     """What the metric gives for predictions that are all but perfect."""
     try:
         with noting():
@@ -68,7 +68,7 @@ def perfect_score(metric: Measure, data: Dataset[Label]) -> float:
         ) from error
 
 
-def _perfect(metric: Measure, data: Dataset[Label]) -> Array:
+def _perfect(metric: Measure, data: Dataset[Value]) -> Array:
     count, target = len(classes_of(data)), data.target
     estimator = data.schema.estimator
     if metric.takes == "leaf_means":

@@ -15,7 +15,7 @@ import numpy as np
 from treefold._basics.arrays import Array, Floats, Ints, offsets
 from treefold._checks.parts import blaming
 from treefold.data.estimator import Estimator
-from treefold.data.schema import Categorical, L, Label, Schema
+from treefold.data.schema import Categorical, L, Label, Schema, Value
 from treefold.model.flat import BLEND, Flat, Rules, Summaries
 from treefold.model.nodes import Branch, Leaf, Missing, Node, Split, ThresholdSplit
 from treefold.model.summary import Estimated, Summary
@@ -138,7 +138,7 @@ def _distinct(summaries: Summaries) -> tuple[Summaries, Ints]:
     return summaries.take(kept[in_order]), which
 
 
-def _sets_from_last(rules: Rules, schema: Schema[Label]) -> Iterator[frozenset[Label]]:
+def _sets_from_last(rules: Rules, schema: Schema[Value]) -> Iterator[frozenset[Label]]:
     """The categories of each branch of each `Split`, from the last branch to the first."""
     counts = rules.branches * np.isnan(rules.threshold)
     branch = offsets(counts)[:-1].repeat(rules.listed) + rules.code_branch

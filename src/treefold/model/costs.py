@@ -9,7 +9,7 @@ import numpy as np
 from treefold._basics.arrays import Floats, Ints
 from treefold._checks.settings import is_number
 from treefold.data.dataset import Dataset
-from treefold.data.schema import L, Label
+from treefold.data.schema import AnyLabel, Label, Value
 from treefold.data.weighting import balanced_weights
 from treefold.errors import StrategyError
 
@@ -60,7 +60,7 @@ class Costs:
         object.__setattr__(self, "predicted", _plain(predicted))
 
     @classmethod
-    def from_class_weights(cls, weights: Mapping[L, float]) -> Self:
+    def from_class_weights(cls, weights: Mapping[AnyLabel, float]) -> Self:
         """Costs in which any mistake on a row costs its class's weight."""
         classes = tuple(weights)
         matrix = [[0.0 if a == b else weights[a] for b in classes] for a in classes]
@@ -77,12 +77,12 @@ def _plain(labels: Sequence[Label]) -> tuple[Label, ...]:
     return tuple(label.item() if isinstance(label, np.generic) else label for label in labels)
 
 
-def costs_for(costs: Costs | Literal["balanced"] | None, data: Dataset[Label]) -> Costs | None:
+def costs_for(costs: Costs | Literal["balanced"] | None, data: Dataset[Value]) -> Costs | None:
     """A learner's costs on this training data. Under "balanced" every class counts the same."""
     return Costs.from_class_weights(balanced_weights(data)) if costs == "balanced" else costs
 
 
-def cost_matrix(costs: Costs | None, classes: Sequence[Label]) -> Floats:
+def cost_matrix(costs: Costs | None, classes: Sequence[Value]) -> Floats:
     """(actual, predicted) costs in the order of `classes`. With no `costs`, a mistake costs 1."""
     if costs is None:
         return 1.0 - np.eye(len(classes))

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from treefold._basics.arrays import Array, Floats, Ints, offsets, spans
-from treefold.data.schema import Label, Schema
+from treefold.data.schema import Schema, Value
 from treefold.errors import DataError
 
 BLEND = -1
@@ -84,7 +84,7 @@ def inherit_estimates(target: Floats, nodes: Ints, parents: Ints) -> None:
     target[nodes] = np.where(np.isnan(target[nodes]), target[parents], target[nodes])
 
 
-def require_estimates(roots: Floats, schema: Schema[Label]) -> None:
+def require_estimates(roots: Floats, schema: Schema[Value]) -> None:
     """A root has no parent to inherit from."""
     if np.isnan(roots).any():
         raise DataError(

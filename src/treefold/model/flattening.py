@@ -9,19 +9,19 @@ import numpy as np
 
 from treefold._checks.limits import require_depth
 from treefold._checks.settings import is_number, is_whole
-from treefold.data.schema import Categorical, L, Label, Schema
+from treefold.data.schema import Categorical, L, Label, Schema, Value
 from treefold.errors import DataError
 from treefold.model.flat import BLEND, Flat, Rules, Summaries, packed_details
 from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit, children
 from treefold.model.summary import Estimated, Summary
 
 
-def flatten(root: Node[Label], schema: Schema[Label]) -> Flat:
+def flatten(root: Node[Value], schema: Schema[Value]) -> Flat:
     """Check `root` against `schema` and pack it."""
     return packed(breadth_first(root), schema)
 
 
-def packed(nodes: Sequence[Node[Label]], schema: Schema[Label]) -> Flat:
+def packed(nodes: Sequence[Node[Value]], schema: Schema[Value]) -> Flat:
     """As `flatten`, given the `breadth_first` nodes."""
     summaries = _summaries(nodes, schema)  # first, as the rules rely on the weights
     return Flat(_rules(nodes, schema), summaries)
@@ -38,7 +38,7 @@ def breadth_first(root: Node[L]) -> list[Node[L]]:
     return nodes
 
 
-def _rules(nodes: Sequence[Node[Label]], schema: Schema[Label]) -> Rules:
+def _rules(nodes: Sequence[Node[Value]], schema: Schema[Value]) -> Rules:
     fields, categories = [], []
     for node in nodes:
         match node:
@@ -60,19 +60,19 @@ def _rules(nodes: Sequence[Node[Label]], schema: Schema[Label]) -> Rules:
     return Rules._make([*columns, codes, code_branch])
 
 
-def _position(node: ThresholdSplit[Label] | Split[Label], schema: Schema[Label]) -> int:
+def _position(node: ThresholdSplit[Value] | Split[Value], schema: Schema[Value]) -> int:
     if not isinstance(node.feature, str):
         raise DataError(f"A split has the feature {node.feature!r}. Give the column's name.")
     return schema.position(node.feature)
 
 
-def _gain(node: ThresholdSplit[Label] | Split[Label]) -> float:
+def _gain(node: ThresholdSplit[Value] | Split[Value]) -> float:
     if (type(node.gain) is not float and not isinstance(node.gain, Real)) or math.isnan(node.gain):
         raise DataError(f"A split on {node.feature!r} has gain={node.gain!r}. Give a number.")
     return node.gain
 
 
-def _threshold_feature(node: ThresholdSplit[Label], schema: Schema[Label]) -> int:
+def _threshold_feature(node: ThresholdSplit[Value], schema: Schema[Value]) -> int:
     feature = _position(node, schema)
     if isinstance(schema.features[feature], Categorical):
         raise DataError(f"Column {node.feature!r} has categories, so no threshold. Use a Split.")
@@ -81,7 +81,7 @@ def _threshold_feature(node: ThresholdSplit[Label], schema: Schema[Label]) -> in
     return feature
 
 
-def _categories(node: Split[Label], schema: Schema[Label]) -> list[tuple[int, int]]:
+def _categories(node: Split[Value], schema: Schema[Value]) -> list[tuple[int, int]]:
     column = schema.features[_position(node, schema)]
     if not isinstance(column, Categorical):
         raise DataError(f"Column {node.feature!r} has no categories. Use a ThresholdSplit.")
@@ -98,7 +98,7 @@ def _categories(node: Split[Label], schema: Schema[Label]) -> list[tuple[int, in
     return sorted(branch_of.items())
 
 
-def _missing(node: ThresholdSplit[Label] | Split[Label], count: int) -> int:
+def _missing(node: ThresholdSplit[Value] | Split[Value], count: int) -> int:
     if node.missing == "blend":
         if not 0 < (total := sum(child.summary.weight for child in children(node))) < math.inf:
             raise DataError(
@@ -117,7 +117,7 @@ def _missing(node: ThresholdSplit[Label] | Split[Label], count: int) -> int:
     return node.missing
 
 
-def _summaries(nodes: Sequence[Node[Label]], schema: Schema[Label]) -> Summaries:
+def _summaries(nodes: Sequence[Node[Value]], schema: Schema[Value]) -> Summaries:
     summaries = [node.summary for node in nodes]
     for summary in (each for each in summaries if not isinstance(each, Summary)):
         raise DataError(f"A node has summary={summary!r:.60}. Give a Summary, or leave it out.")
@@ -143,13 +143,13 @@ def _summaries(nodes: Sequence[Node[Label]], schema: Schema[Label]) -> Summaries
     return flat
 
 
-def _value(node: Node[Label]) -> Label:
+def _value(node: Node[Value]) -> Value:
     return node.value if isinstance(node, Leaf) else node.summary.value
 
 
-def _estimates(nodes: Sequence[Node[Label]], schema: Schema[Label]) -> tuple[Any, list[Any]]:
+def _estimates(nodes: Sequence[Node[Value]], schema: Schema[Value]) -> tuple[Any, list[Any]]:
     """`Tree` has given every node an `Estimated` summary."""
-    summaries = cast(list[Estimated[Label]], [node.summary for node in nodes])
+    summaries = cast(list[Estimated[Value]], [node.summary for node in nodes])
     target = [(*summary.estimates, summary.risk) for summary in summaries]
     if len(set(map(len, target))) > 1 or not np.isfinite(target).all():
         raise DataError(f"Every node needs equally many finite estimates of {schema.target!r}.")
@@ -159,7 +159,7 @@ def _estimates(nodes: Sequence[Node[Label]], schema: Schema[Label]) -> tuple[Any
 
 
 def _number_targets(
-    nodes: Sequence[Node[Label]], schema: Schema[Label]
+    nodes: Sequence[Node[Value]], schema: Schema[Value]
 ) -> tuple[list[Any], list[Any]]:
     values = list(map(_value, nodes))
     for value in values:
@@ -172,7 +172,7 @@ def _number_targets(
 
 
 def _class_targets(
-    nodes: Sequence[Node[Label]], schema: Schema[Label]
+    nodes: Sequence[Node[Value]], schema: Schema[Value]
 ) -> tuple[list[Any], list[Any]]:
     codes = {label: code for code, label in enumerate(schema.classes)}
 
@@ -183,7 +183,7 @@ def _class_targets(
             )
         return codes[label]
 
-    def class_weights(node: Node[Label]) -> Any:
+    def class_weights(node: Node[Value]) -> Any:
         summary = node.summary
         weights = summary.inherited or summary.class_weights
         if summary.classes == schema.classes and any(weights):

@@ -14,7 +14,7 @@ from typing import Any, Generic, Literal, Never, Self, TypeAlias, assert_never
 
 import attrs
 
-from treefold.data.schema import L, L_co, Label
+from treefold.data.schema import L, L_co, Label, Value
 from treefold.errors import DataError
 from treefold.model.summary import Summary, pooled
 
@@ -219,7 +219,7 @@ def _summary_of(feature: str, nodes: Sequence[Node[L]]) -> Summary[L]:
 _Part: TypeAlias = tuple[Any, ...]  # one node without its children: how many they are, then fields
 
 
-def _part(node: Node[Label]) -> _Part:
+def _part(node: Node[Value]) -> _Part:
     match node:
         case Leaf():
             return 0, node.value, node.summary
@@ -253,7 +253,7 @@ def _parts(root: Any) -> Iterator[_Part]:
 
 def _from_parts(parts: Sequence[_Part]) -> Node[Label]:
     """Undo `_parts`. Pickles name this function."""
-    built: list[Node[Label]] = []
+    built: list[Node[Value]] = []
     for part in reversed(parts):
         first = len(built) - part[0]
         built[first:] = [_from_part(part, built[first:])]
@@ -261,7 +261,7 @@ def _from_parts(parts: Sequence[_Part]) -> Node[Label]:
 
 
 def _repr_pieces(root: Any) -> Iterator[str]:
-    waiting: list[Node[Label] | Branch[Label] | str] = [root]
+    waiting: list[Node[Value] | Branch[Value] | str] = [root]
     while waiting:
         match item := waiting.pop():
             case str():

@@ -12,14 +12,14 @@ import attrs
 import numpy as np
 
 from treefold.data.estimator import Estimator
-from treefold.data.schema import L, Label, Schema
+from treefold.data.schema import L, Schema, Value
 from treefold.errors import DataError, StrategyError
 from treefold.model.assembly import estimated
 from treefold.model.nodes import Leaf, Node, children, own_summary, with_children
 from treefold.model.summary import Estimated, Summary, pooled
 
 
-def is_mispooled(node: Node[Label], schema: Schema[Label]) -> bool:
+def is_mispooled(node: Node[Value], schema: Schema[Value]) -> bool:
     """Whether a node's summary was made for another kind of target."""
     if not isinstance(node.summary, Summary):
         return False
@@ -30,7 +30,7 @@ def is_mispooled(node: Node[Label], schema: Schema[Label]) -> bool:
     return node.summary.mean is not None if schema.classes else bool(node.summary.classes)
 
 
-def repooled(nodes: Sequence[Node[L]], schema: Schema[Label]) -> Node[L]:
+def repooled(nodes: Sequence[Node[L]], schema: Schema[Value]) -> Node[L]:
     """The root of these breadth-first nodes, with such ones and all above them summed up afresh."""
     fresh: dict[int, Node[L]] = {}
     for node in reversed(nodes):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from numbers import Real
-from typing import Generic, cast
+from typing import Any, Generic, cast
 
 import attrs
 
@@ -114,7 +114,7 @@ def pooled(parts: Sequence[Summary[L]], task: Task | None = None) -> Summary[L]:
 
 
 def _pooled_numbers(parts: Sequence[Summary[L]], rows: int, weight: float) -> Summary[L]:
-    numbers = [
+    numbers: list[tuple[float, Any, Any, Summary[L]]] = [
         (part.weight / weight, part.value, part.value if part.mean is None else part.mean, part)
         for part in parts
         if isinstance(part.value, Real)  # `Tree` refuses the others, and says why

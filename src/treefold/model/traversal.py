@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias, TypeVar
 
 from treefold._checks.settings import is_whole
-from treefold.data.schema import L, Label
+from treefold.data.schema import L, Value
 from treefold.errors import DataError
 from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit, children
 from treefold.model.tree import Tree, flat_form
@@ -91,7 +91,7 @@ def leaves(tree: Tree[L] | Node[L]) -> tuple[Leaf[L], ...]:
     return tuple(found)
 
 
-def depth(tree: Tree[Label] | Node[Label]) -> int:
+def depth(tree: Tree[Value] | Node[Value]) -> int:
     """The number of splits on the longest path.
 
     >>> depth(Leaf("a")), depth(ThresholdSplit("x", 0, Leaf("a"), Leaf("b")))

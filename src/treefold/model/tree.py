@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import attrs
 
-from treefold.data.schema import L, L_co, Label, Schema
+from treefold.data.schema import L, L_co, Schema, Value
 from treefold.errors import DataError
 from treefold.model.assembly import root_of
 from treefold.model.costs import Costs, cost_matrix
@@ -46,7 +46,7 @@ def derived(model: M, derive: Callable[[M], T]) -> T:
     return result
 
 
-def require_parts(schema: Schema[Label], costs: Costs | None) -> None:
+def require_parts(schema: Schema[Value], costs: Costs | None) -> None:
     """Refuse a model's schema that is none, or costs that are for other classes."""
     if not isinstance(schema, Schema):
         raise DataError(
@@ -145,12 +145,12 @@ def require_tree(tree: Tree[L], verb: str = "") -> Tree[L]:
     return tree
 
 
-def flat_form(tree: Tree[Label]) -> Flat:
+def flat_form(tree: Tree[Value]) -> Flat:
     """The tree as arrays."""
     flat: Flat = vars(tree)["_flat"]
     return flat
 
 
-def is_packed(tree: Tree[Label]) -> bool:
+def is_packed(tree: Tree[Value]) -> bool:
     """Whether the nodes follow from the flat form alone, which hand-written ones may not."""
     return bool(vars(tree)["_packed"])

@@ -7,13 +7,13 @@ from typing import assert_never
 
 from treefold._display.abridging import Abridger
 from treefold._display.text import exact_number, exact_time, one_line, short_number
-from treefold.data.schema import Categorical, Column, Label, Schema, Time
+from treefold.data.schema import Categorical, Column, Label, Schema, Time, Value
 from treefold.model.nodes import Split, ThresholdSplit
 
 READABLE_SET = 64  # categories; a split of more may leave those of one branch unlisted
 
 
-def label_text(label: Label) -> str:
+def label_text(label: Value) -> str:
     """A class, category or name, on one line."""
     return one_line(str(label))
 
@@ -25,7 +25,7 @@ def value_text(column: Column, value: Label) -> str:
     return exact_time(value) if isinstance(column, Time) else exact_number(value)
 
 
-def estimate_text(value: object, schema: Schema[Label], digits: int = 3) -> str:
+def estimate_text(value: object, schema: Schema[Value], digits: int = 3) -> str:
     """An estimator's value or prediction: `1.5`, `height 1.5, weight 15`, or as it formats itself.
 
     A tuple's items go under their fields' names, or the targets' if there is one item for each.
@@ -58,7 +58,7 @@ def in_order(column: Column, values: Iterable[Label]) -> list[Label]:
     return sorted(values, key=column.codes.__getitem__)
 
 
-def is_presence_test(node: ThresholdSplit[Label] | Split[Label], schema: Schema[Label]) -> bool:
+def is_presence_test(node: ThresholdSplit[Value] | Split[Value], schema: Schema[Value]) -> bool:
     """Whether the split asks only if the value is missing: no down branch 0, yes down branch 1."""
     match node:
         case ThresholdSplit():
@@ -72,7 +72,7 @@ def is_presence_test(node: ThresholdSplit[Label] | Split[Label], schema: Schema[
             assert_never(node)
 
 
-def takes_the_rest(node: Split[Label], branch: int, column: Column) -> bool:
+def takes_the_rest(node: Split[Value], branch: int, column: Column) -> bool:
     """Whether a branch lists nothing, but takes many categories along with missing values."""
     assert isinstance(column, Categorical)
     if node.branches[branch].values or node.missing != branch:
@@ -82,7 +82,7 @@ def takes_the_rest(node: Split[Label], branch: int, column: Column) -> bool:
 
 
 def branch_conditions(
-    node: ThresholdSplit[Label] | Split[Label], schema: Schema[Label], short: Abridger | None = None
+    node: ThresholdSplit[Value] | Split[Value], schema: Schema[Value], short: Abridger | None = None
 ) -> list[str]:
     """What follows the feature's name on each branch: `≤ 2.45`, `= red`, `is missing`, …"""
     if is_presence_test(node, schema):

@@ -9,7 +9,7 @@ import numpy as np
 from treefold._basics.arrays import Floats, Ints, read_only
 from treefold._parallel.threads import Threads, started, thread_count
 from treefold.data.matrices import Dense, Held, Matrix, Sparse
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.model.tree import Tree, derived, flat_form
 from treefold.prediction import kernels
 from treefold.prediction.sweep import swept
@@ -128,12 +128,12 @@ def threads_for(walks: int, threads: int | None) -> AbstractContextManager[Threa
     return nullcontext(Threads())
 
 
-def outputs_of(trees: Sequence[Tree[Label]]) -> Floats:
+def outputs_of(trees: Sequence[Tree[Value]]) -> Floats:
     """The trees' (node, width) outputs end to end, in an array of their own."""
     return np.ascontiguousarray(np.concatenate([node_outputs(tree) for tree in trees]))
 
 
-def tree_walker(tree: Tree[Label]) -> Walker:
+def tree_walker(tree: Tree[Value]) -> Walker:
     """One tree's walking form. Get it through `derived`."""
     return walker_of([tree])
 
@@ -147,7 +147,7 @@ def add_outputs(trees: Sequence[Tree[float]], x: Held, scores: Floats, threads: 
 
 
 def tree_outputs(
-    tree: Tree[Label], x: Held, threads: Threads, outputs: Floats | None = None
+    tree: Tree[Value], x: Held, threads: Threads, outputs: Floats | None = None
 ) -> Floats:
     """Each row's (row, width) outputs: its leaf's own, unless other (node, width) are given."""
     outputs = outputs_of([tree]) if outputs is None else outputs
@@ -163,7 +163,7 @@ def _add(walker: Walker, outputs: Floats, x: Held, totals: Floats, threads: Thre
     each_block(walker, x, threads, add)
 
 
-def leaf_indices(tree: Tree[Label], x: Held, threads: Threads) -> Ints:
+def leaf_indices(tree: Tree[Value], x: Held, threads: Threads) -> Ints:
     """Each row's leaf as a position in the flat form; -1 for a row that is blended."""
     walker, found = derived(tree, tree_walker), np.empty(x.shape[1], np.intp)
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from treefold._basics.arrays import Floats, Ints, offsets
 from treefold._checks.parts import blaming, name_of
 from treefold.data.encoding import Table, Unseen
-from treefold.data.schema import L, Label
+from treefold.data.schema import L, Value
 from treefold.errors import DataError, StrategyError
 from treefold.model.assembly import summaries_of
 from treefold.model.ensembles import Boosted, Forest, Model
@@ -22,7 +22,7 @@ from treefold.prediction.routing import trees_of
 
 
 def leaf_numbers(
-    model: Model[Label], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
+    model: Model[Value], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
 ) -> Ints:
     """Each row's leaf, as its position in `leaves(tree)`: (row,), or (row, tree) for an ensemble.
 
@@ -47,11 +47,11 @@ def leaf_numbers(
     return found[0] if isinstance(model, Tree) else found.T
 
 
-def _numbers_of(model: Model[Label]) -> Ints:
+def _numbers_of(model: Model[Value]) -> Ints:
     return np.concatenate(list(map(node_numbers, trees_of(model))))
 
 
-def node_numbers(tree: Tree[Label]) -> Ints:
+def node_numbers(tree: Tree[Value]) -> Ints:
     """For each node of the flat form, its place among the leaves; −1 for a split."""
     flat = flat_form(tree)
     branches, starts, first = flat.rules.branches, flat.level_starts, flat.first_child

@@ -5,12 +5,12 @@ from typing import assert_never
 import numpy as np
 
 from treefold._basics.arrays import Floats
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.errors import FormatError
 from treefold.model.ensembles import Boosted, Link, Model
 
 
-def linked(model: Boosted[Label], scores: Floats) -> Floats:
+def linked(model: Boosted[Value], scores: Floats) -> Floats:
     """(row, score) sums as (row, class) probabilities, or as (row, output) numbers."""
     if not model.outputs:
         return apply_link(model.link, scores)
@@ -18,7 +18,7 @@ def linked(model: Boosted[Label], scores: Floats) -> Floats:
     return np.column_stack(list(map(apply_link, links, scores.T)))
 
 
-def require_one_output(model: Model[Label], verb: str) -> None:
+def require_one_output(model: Model[Value], verb: str) -> None:
     """Refuse a model with several outputs, on behalf of what can handle only one."""
     if isinstance(model, Boosted) and model.outputs:
         names = list(dict(model.outputs))

@@ -6,19 +6,19 @@ from treefold._basics.arrays import Floats
 from treefold.data.advice import worded
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.data.sources import source_of
 from treefold.data.targets import row_offsets
 from treefold.errors import DataError
 from treefold.model.ensembles import Boosted, Model
 
 
-def offset_of(model: Model[Label]) -> str | None:
+def offset_of(model: Model[Value]) -> str | None:
     """The name of the column that the model adds to its score, if it has one."""
     return model.offset if isinstance(model, Boosted) else None
 
 
-def offsets_in(table: Table, model: Model[Label]) -> Floats:
+def offsets_in(table: Table, model: Model[Value]) -> Floats:
     """(row, 1) offsets: a `Dataset`'s own, or the column that the model names; else a lone 0."""
     if (name := offset_of(model)) is None:
         return np.zeros((1, 1))

@@ -6,7 +6,7 @@ from typing import TypeAlias, assert_never, cast
 import numpy as np
 
 from treefold._basics.arrays import Floats
-from treefold.data.schema import Categorical, L, Label, Schema
+from treefold.data.schema import Categorical, L, Label, Schema, Value
 from treefold.model.costs import cheapest
 from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.nodes import Leaf, Node, Split, ThresholdSplit, children
@@ -64,7 +64,7 @@ def leaf_shares(leaf: Leaf[L]) -> Mapping[L, float]:
     return summary.shares if any(summary.inherited or summary.class_weights) else {leaf.value: 1.0}
 
 
-def tree_number(tree: Tree[Label], row: Values) -> float:
+def tree_number(tree: Tree[Value], row: Values) -> float:
     """What a regression tree predicts."""
     node = descend(tree.root, row)
     if isinstance(node, Leaf):
@@ -84,7 +84,7 @@ def tree_shares(tree: Tree[L], row: Values) -> dict[L, float]:
     return totals
 
 
-def row_sums(model: Model[Label], row: Values) -> list[float]:
+def row_sums(model: Model[Value], row: Values) -> list[float]:
     """The trees' outputs added up in order, from a boosted model's intercept or from zero."""
     sums = list(model.intercept) if isinstance(model, Boosted) else [0.0] * len(model.classes)
     trees = (model,) if isinstance(model, Tree) else model.trees
@@ -101,7 +101,7 @@ def row_sums(model: Model[Label], row: Values) -> list[float]:
     return sums
 
 
-def row_outputs(model: Model[Label], row: Values) -> Floats:
+def row_outputs(model: Model[Value], row: Values) -> Floats:
     """(1, class) probabilities, or a (1, 1) number."""
     if not isinstance(model, Tree) and derived(model, _node_count) > MANY_NODES:
         walker = derived(model, model_walker)
@@ -109,11 +109,11 @@ def row_outputs(model: Model[Label], row: Values) -> Floats:
     return finished(model, np.array([row_sums(model, row)], np.float64))
 
 
-def _node_count(model: Model[Label]) -> int:
+def _node_count(model: Model[Value]) -> int:
     return sum(len(flat_form(tree)) for tree in trees_of(model))
 
 
-def row_matrix(schema: Schema[Label], row: Values) -> Floats:
+def row_matrix(schema: Schema[Value], row: Values) -> Floats:
     """The row as the (feature, 1) matrix that kernels take."""
     x = np.full((len(schema.features), 1), np.nan)
     for position, column in enumerate(schema.features):

@@ -1,7 +1,7 @@
 """Predictions of any model."""
 
-from collections.abc import Callable, Iterator
-from typing import TypeVar, cast
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, TypeVar, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from treefold.data.encoding import (
     row_reader,
 )
 from treefold.data.matrices import Held, Matrix
-from treefold.data.schema import L, Label, Schema
+from treefold.data.schema import AnyLabel, Schema, Value
 from treefold.errors import DataError, StrategyError
 from treefold.estimation.plain import estimator_of
 from treefold.model.costs import cheapest
@@ -45,7 +45,7 @@ A = TypeVar("A", bound=np.generic)
 
 
 def predict(
-    model: Model[Label], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
+    model: Model[Value], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
 ) -> Array:
     """Each row's class or number, (row, output) if there are several, or what its estimator says.
 
@@ -71,7 +71,7 @@ def predict(
 
 
 def predict_proba(
-    model: Model[Label], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
+    model: Model[Value], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
 ) -> Floats:
     """(row, class) probabilities, with the columns in the order of `model.classes`.
 
@@ -97,7 +97,11 @@ def predict_proba(
     return _filled(np.empty((x.shape[1], len(model.classes))), block_outputs, model, x, threads)
 
 
-def predict_one(model: Model[L], row: Row, *, unseen: Unseen = "missing") -> L:
+@overload
+def predict_one(model: Model[AnyLabel], row: Row, *, unseen: Unseen = "missing") -> AnyLabel: ...
+@overload
+def predict_one(model: Model[Hashable], row: Row, *, unseen: Unseen = "missing") -> Any: ...
+def predict_one(model: Model[Value], row: Row, *, unseen: Unseen = "missing") -> Any:
     """What `predict` gives for one row: a mapping, or the features' values in order.
 
     >>> from treefold import fit, id3, load_sample
@@ -108,13 +112,12 @@ def predict_one(model: Model[L], row: Row, *, unseen: Unseen = "missing") -> L:
     require_model(model)
     is_linked = isinstance(model, Boosted) and (model.offset is not None or model.outputs)
     if is_linked or model.schema.outcomes:
-        answer: L = predict(model, [row_by_name(row, model.schema)], unseen=unseen).tolist()[0]
-        return answer
+        return predict(model, [row_by_name(row, model.schema)], unseen=unseen).tolist()[0]
     return row_prediction(model, derived(model, _reader_of).read(row, unseen))
 
 
 def predict_estimates(
-    model: Model[Label], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
+    model: Model[Value], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
 ) -> Floats:
     """(row, number): the estimates of the leaves that each row reaches, averaged over the trees.
 
@@ -130,12 +133,12 @@ def predict_estimates(
     return _estimates(model, encoded(model, table, unseen), threads)
 
 
-def _estimates(model: Model[Label], x: Held, threads: int | None) -> Floats:
+def _estimates(model: Model[Value], x: Held, threads: int | None) -> Floats:
     width = derived(model, model_outputs).shape[1]
     return _filled(np.empty((x.shape[1], width)), block_outputs, model, x, threads)
 
 
-def predictions_from(schema: Schema[Label], estimates: Floats, x: Held) -> Array:
+def predictions_from(schema: Schema[Value], estimates: Floats, x: Held) -> Array:
     """What the schema's estimator makes of (row, number) estimates and (feature, row) cells."""
     estimator = estimator_of(schema)
     read = np.array(list(map(schema.position, estimator.features)), np.intp)
@@ -149,12 +152,12 @@ def predictions_from(schema: Schema[Label], estimates: Floats, x: Held) -> Array
     return found
 
 
-def _reader_of(model: Model[Label]) -> RowReader:
+def _reader_of(model: Model[Value]) -> RowReader:
     return row_reader(model.schema, used_features(model))
 
 
 def predict_scores(
-    model: Boosted[Label], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
+    model: Boosted[Value], table: Table, *, unseen: Unseen = "missing", threads: int | None = None
 ) -> Floats:
     """A boosted model's (row, score) sums before the link: its intercept, leaves and offset.
 
@@ -170,7 +173,7 @@ def predict_scores(
 
 
 def predict_by_round(
-    model: Boosted[Label],
+    model: Boosted[Value],
     table: Table,
     *,
     probabilities: bool = False,
@@ -195,14 +198,14 @@ def predict_by_round(
     return rounds if probabilities else (decisions(model, outputs) for outputs in rounds)
 
 
-def decisions(model: Model[Label], outputs: Floats) -> Array:
+def decisions(model: Model[Value], outputs: Floats) -> Array:
     """The classes or numbers that (row, class) probabilities or (row, output) numbers stand for."""
     if not model.classes:
         return outputs[:, 0].copy() if outputs.shape[1] == 1 else outputs
     return derived(model, labels_of).take(cheapest(outputs, derived(model, costs_of)))
 
 
-def encoded(model: Model[Label], table: Table, unseen: Unseen) -> Held:
+def encoded(model: Model[Value], table: Table, unseen: Unseen) -> Held:
     """The table as a (feature, row) matrix, read for the columns that the model splits on."""
     needed = used_features(model)
     return encode_as_held(table, model.schema, needed=needed, unseen=unseen)
@@ -210,8 +213,8 @@ def encoded(model: Model[Label], table: Table, unseen: Unseen) -> Held:
 
 def _filled(
     result: NDArray[A],
-    answer: Callable[[Model[Label], Block], Array],
-    model: Model[Label],
+    answer: Callable[[Model[Value], Block], Array],
+    model: Model[Value],
     x: Held,
     threads: int | None,
 ) -> NDArray[A]:
@@ -225,7 +228,7 @@ def _filled(
 
 
 def _round_outputs(
-    model: Boosted[Label], x: Held, offsets: Floats, threads: int
+    model: Boosted[Value], x: Held, offsets: Floats, threads: int
 ) -> Iterator[Floats]:
     scores = np.array(model.intercept, np.float64)[:, None].repeat(x.shape[1], axis=1)
     for trees in partition_all(len(scores), model.trees):

@@ -8,14 +8,14 @@ import numpy as np
 
 from treefold._basics.arrays import Floats, Ints
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Categorical, Label
+from treefold.data.schema import Categorical, Label, Value
 from treefold.errors import DataError
 from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.flat import BLEND
 from treefold.model.nodes import Missing, Split, ThresholdSplit, children
 from treefold.model.tree import Tree, derived, flat_form
 
-AnySplit: TypeAlias = ThresholdSplit[Label] | Split[Label]
+AnySplit: TypeAlias = ThresholdSplit[Value] | Split[Value]
 
 
 def listed_branch(node: AnySplit, value: Label | None) -> int | None:
@@ -52,7 +52,7 @@ def branch_shares(node: AnySplit, value: Label | None) -> tuple[tuple[int, float
 
 
 def divide(
-    node: AnySplit, data: Dataset[Label], rows: Ints, weights: Floats
+    node: AnySplit, data: Dataset[Value], rows: Ints, weights: Floats
 ) -> list[tuple[Ints, Floats]]:
     """The rows and weights that go down each branch, in the order they came."""
     taken = _branches_taken(node, data, rows)
@@ -69,7 +69,7 @@ def divide(
     return [down(branch) for branch in range(len(children(node)))]
 
 
-def _branches_taken(node: AnySplit, data: Dataset[Label], rows: Ints) -> Ints:
+def _branches_taken(node: AnySplit, data: Dataset[Value], rows: Ints) -> Ints:
     (values,) = data.matrix.floats(np.array([data.schema.position(node.feature)]), rows)
     missing = BLEND if node.missing == "blend" else node.missing
     match node:
@@ -85,7 +85,7 @@ def _branches_taken(node: AnySplit, data: Dataset[Label], rows: Ints) -> Ints:
             assert_never(node)
 
 
-def trees_of(model: Model[Label]) -> tuple[Tree[Label], ...]:
+def trees_of(model: Model[Value]) -> tuple[Tree[Label], ...]:
     """An ensemble's members, or a tree alone."""
     require_model(model)
     return (model,) if isinstance(model, Tree) else model.trees
@@ -100,13 +100,13 @@ def require_model(model: object) -> None:
         )
 
 
-def used_features(model: Model[Label]) -> frozenset[str]:
+def used_features(model: Model[Value]) -> frozenset[str]:
     """The features that the model splits on, or its leaves read: the only columns it needs."""
     require_model(model)
     return derived(model, _used_features)
 
 
-def _used_features(model: Model[Label]) -> frozenset[str]:
+def _used_features(model: Model[Value]) -> frozenset[str]:
     names = model.schema.names
     used = np.zeros(len(names) + 1, np.bool_)  # a leaf's feature, -1, marks the spare place
     for tree in trees_of(model):

@@ -22,7 +22,7 @@ import attrs
 import numpy as np
 
 from treefold._basics.arrays import Array, Bools, Floats, Ints, offsets
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.model.flat import BLEND, Flat, Rules
 from treefold.model.tree import Tree, flat_form
 from treefold.prediction.sweep import Sweep, is_worth_sweeping, sweep_of
@@ -80,7 +80,7 @@ class Walker:
         return int(self.passes.sum())
 
 
-def walker_of(trees: Sequence[Tree[Label]]) -> Walker:
+def walker_of(trees: Sequence[Tree[Value]]) -> Walker:
     """The walking form of one or more trees over the same features."""
     rules, roots, first = joined_rules(trees)
     plain = (rules.branches == 2) & (rules.missing != BLEND)
@@ -106,7 +106,7 @@ def walker_of(trees: Sequence[Tree[Label]]) -> Walker:
     )
 
 
-def joined_rules(trees: Sequence[Tree[Label]]) -> tuple[Rules, Ints, Ints]:
+def joined_rules(trees: Sequence[Tree[Value]]) -> tuple[Rules, Ints, Ints]:
     """The trees' rules end to end, where each tree starts, and each node's first child."""
     each = [flat_form(tree).rules for tree in trees]
     if len(each) == 1:
@@ -117,7 +117,7 @@ def joined_rules(trees: Sequence[Tree[Label]]) -> tuple[Rules, Ints, Ints]:
     return rules, offsets(sizes)[:-1], offsets(rules.branches)[:-1] + roots_so_far
 
 
-def forks_of(trees: Sequence[Tree[Label]], rules: Rules, first: Ints) -> tuple[Array, Ints]:
+def forks_of(trees: Sequence[Tree[Value]], rules: Rules, first: Ints) -> tuple[Array, Ints]:
     """Every node as a FORK, and the categories that they list."""
     forks = np.empty(len(first), FORK)
     forks["threshold"], forks["first"] = rules.threshold, first
@@ -180,7 +180,7 @@ def _with_room(words: Ints, listed: Ints) -> Bools:
     return fits
 
 
-def node_outputs(tree: Tree[Label]) -> Floats:
+def node_outputs(tree: Tree[Value]) -> Floats:
     """(node, class) probabilities, (node, 1) values, or (node, number) estimates."""
     summaries = flat_form(tree).summaries
     if tree.schema.estimator is not None:

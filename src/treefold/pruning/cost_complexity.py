@@ -10,7 +10,7 @@ from treefold._basics.arrays import Floats, Ints
 from treefold._checks.settings import number, one_of
 from treefold._display.table import Tabular
 from treefold._native.kernel import inline, kernel
-from treefold.data.schema import L, Label
+from treefold.data.schema import L, Value
 from treefold.model.tree import Tree, flat_form, require_tree
 from treefold.pruning.cutting import cut
 from treefold.pruning.flow import sibling_sums
@@ -65,7 +65,7 @@ class PruningPath(Tabular):
         return {"alpha": self.alphas, "leaves": self.leaves, "risk": self.risks}
 
 
-def pruning_path(tree: Tree[Label], *, risk: Risk = "error") -> PruningPath:
+def pruning_path(tree: Tree[Value], *, risk: Risk = "error") -> PruningPath:
     """Every subtree that `CostComplexity(alpha, risk=risk)` gives as alpha rises from 0.
 
     >>> from treefold import cart, fit, load_sample
@@ -90,7 +90,7 @@ class Links(NamedTuple):
         return cut(tree, self.steps <= self.steps_at(np.array([alpha])))
 
 
-def weakest_links(tree: Tree[Label], risk: Risk) -> Links:
+def weakest_links(tree: Tree[Value], risk: Risk) -> Links:
     flat = flat_form(tree)
     risks = leaf_risks(tree, risk) / (flat.summaries.weight[0] or 1.0)
     counts = flat.rules.branches

@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from treefold._basics.arrays import Bools, Ints, spans
-from treefold.data.schema import L, Label
+from treefold.data.schema import L, Value
 from treefold.model.flat import Flat
 from treefold.model.flattening import breadth_first
 from treefold.model.nodes import Leaf, Node, as_leaf, with_children
@@ -53,7 +53,7 @@ def grafted(tree: Tree[L], sources: Ints) -> Tree[L]:
     return with_nodes(tree, smaller, assembled(smaller, rebuild))
 
 
-def has_nodes(tree: Tree[Label]) -> bool:
+def has_nodes(tree: Tree[Value]) -> bool:
     """Whether the nodes have been built, so that there are any to share."""
     return "root" in vars(tree)
 

@@ -9,7 +9,7 @@ from treefold._basics.arrays import Floats, Ints, offsets
 from treefold._basics.recursion import Recursion, run
 from treefold._checks.settings import is_number, must_be, number, one_of
 from treefold.data.dataset import Dataset
-from treefold.data.schema import L, Label
+from treefold.data.schema import L, Value
 from treefold.errors import StrategyError
 from treefold.model.costs import cheapest, cost_matrix
 from treefold.model.tree import Tree, flat_form
@@ -81,7 +81,7 @@ class ErrorBased:
 class _Surgery:
     """One run of `ErrorBased`. Each step treats many nodes at once, none an ancestor of another."""
 
-    def __init__(self, settings: ErrorBased, tree: Tree[Label], data: Dataset[Label]) -> None:
+    def __init__(self, settings: ErrorBased, tree: Tree[Value], data: Dataset[Value]) -> None:
         self.settings, self.flat, self.data = settings, flat_form(tree), data
         self.descent = Descent(self.flat, data.matrix, relearn=True)
         unit = cost_unit(tree) or 1.0

@@ -11,7 +11,7 @@ from treefold._basics.arrays import Bools, Floats, Ints, offsets, spans
 from treefold._native.kernel import inline, kernel, signed
 from treefold.data.dataset import Dataset
 from treefold.data.matrices import Matrix
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.data.stored import Stored, cell_at, first_from
 from treefold.model.flat import BLEND, Flat
 
@@ -30,7 +30,7 @@ class Flow(NamedTuple):
         """The sum, at each node, of one number per entry."""
         return np.bincount(self.at, amounts, len(self.nodes)).astype(np.float64, copy=False)
 
-    def class_totals(self, data: Dataset[Label]) -> Floats:
+    def class_totals(self, data: Dataset[Value]) -> Floats:
         """(node, class) weights."""
         totals = np.zeros((len(self.nodes), len(data.classes)))
         _add_classes(self.at, self.rows, self.weights, data.y, totals)

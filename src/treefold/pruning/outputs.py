@@ -13,7 +13,7 @@ from treefold._basics.arrays import Floats, Ints
 from treefold.data.dataset import Dataset
 from treefold.data.estimator import risks
 from treefold.data.rows import Rows
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.estimation.plain import estimator_of, warn_of_leaf_value
 from treefold.model.costs import cheapest, cost_matrix
 from treefold.model.tree import Tree, flat_form
@@ -30,8 +30,8 @@ class Scorer:
     decided, or 0 for a blended row.
     """
 
-    tree: Tree[Label]
-    data: Dataset[Label]
+    tree: Tree[Value]
+    data: Dataset[Value]
 
     def __attrs_post_init__(self) -> None:
         warn_of_leaf_value(self.tree.schema)

@@ -8,7 +8,7 @@ import numpy as np
 
 from treefold._basics.arrays import Bools, Floats, Ints
 from treefold.data.dataset import Dataset
-from treefold.data.schema import L, Label
+from treefold.data.schema import L, Value
 from treefold.model.assembly import summaries_of
 from treefold.model.flat import BLEND, Flat, Summaries, inherit_estimates, require_estimates
 from treefold.model.flattening import breadth_first
@@ -66,7 +66,7 @@ def _redone(
     return Flat(flat.rules._replace(missing=missing), summaries), redone
 
 
-def _stale(flat: Flat, flow: Flow, data: Dataset[Label]) -> Bools:
+def _stale(flat: Flat, flow: Flow, data: Dataset[Value]) -> Bools:
     """The nodes whose class weights differ from their rows'."""
     summaries = flat.summaries.take(flow.nodes)
     own = summaries.target * (summaries.weight > 0)[:, None]  # an empty node's are inherited

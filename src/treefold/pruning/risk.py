@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from treefold._basics.arrays import Floats
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.errors import StrategyError
 from treefold.estimation.plain import warn_of_leaf_value
 from treefold.model.costs import cost_matrix
@@ -14,7 +14,7 @@ from treefold.model.tree import Tree, flat_form
 Risk: TypeAlias = Literal["error", "impurity"]
 
 
-def leaf_risks(tree: Tree[Label], risk: Risk = "error") -> Floats:
+def leaf_risks(tree: Tree[Value], risk: Risk = "error") -> Floats:
     """Each node's total risk, as its estimator has it; or its weight times its impurity."""
     summaries = flat_form(tree).summaries
     with np.errstate(over="ignore", invalid="ignore"):
@@ -43,7 +43,7 @@ def leaf_risks(tree: Tree[Label], risk: Risk = "error") -> Floats:
     return risks
 
 
-def _misclassification(tree: Tree[Label]) -> Floats:
+def _misclassification(tree: Tree[Value]) -> Floats:
     summaries = flat_form(tree).summaries
     predicted = summaries.value.astype(np.intp)
     if tree.costs is None:
@@ -54,7 +54,7 @@ def _misclassification(tree: Tree[Label]) -> Floats:
     return risks
 
 
-def _squared_error(tree: Tree[Label]) -> Floats:
+def _squared_error(tree: Tree[Value]) -> Floats:
     summaries = flat_form(tree).summaries
     mean, spread = summaries.target.T  # NaN in a hand-written leaf, which is exact
     bias, spread = (
@@ -64,7 +64,7 @@ def _squared_error(tree: Tree[Label]) -> Floats:
     return risks
 
 
-def mistake_costs(tree: Tree[Label]) -> Floats:
+def mistake_costs(tree: Tree[Value]) -> Floats:
     """For each predicted class, the mean cost of its mistakes, by the root's class weights."""
     if tree.costs is None:
         return np.ones(len(tree.classes))
@@ -74,6 +74,6 @@ def mistake_costs(tree: Tree[Label]) -> Floats:
     return means
 
 
-def cost_unit(tree: Tree[Label]) -> float:
+def cost_unit(tree: Tree[Value]) -> float:
     """The cost of a typical mistake. Margins counted in mistakes then hold in any currency."""
     return 1.0 if tree.costs is None else float(mistake_costs(tree).mean())

@@ -11,7 +11,7 @@ from toolz import groupby
 from treefold._basics.arrays import Array, Bools
 from treefold._checks.parts import Decorated
 from treefold._checks.settings import whole
-from treefold.data.schema import L, Label
+from treefold.data.schema import L, Value
 from treefold.errors import StrategyError
 from treefold.model.flat import Flat
 from treefold.model.flattening import breadth_first
@@ -106,7 +106,7 @@ def _can_merge(flat: Flat) -> bool:
 
 
 def _merged(node: Node[L], below: Sequence[Node[L]]) -> Node[L]:
-    def prediction(branch: int) -> tuple[bool, Label]:
+    def prediction(branch: int) -> tuple[bool, object]:
         child = below[branch]
         return (True, child.value) if isinstance(child, Leaf) else (False, branch)
 
@@ -134,7 +134,7 @@ def _joined(branches: Sequence[Branch[L]]) -> Branch[L]:
     return Branch(values, Leaf(value, summary=summary))
 
 
-Predicate = Callable[[ThresholdSplit[Label] | Split[Label]], bool | np.bool_]
+Predicate = Callable[[ThresholdSplit[Value] | Split[Value]], bool | np.bool_]
 
 
 @attrs.frozen(repr=False, getstate_setstate=False)
@@ -148,7 +148,7 @@ class _PruneWhere(Decorated):
 
         return with_root(tree, fold(tree, pruned))
 
-    def _holds(self, node: ThresholdSplit[Label] | Split[Label]) -> bool:
+    def _holds(self, node: ThresholdSplit[Value] | Split[Value]) -> bool:
         answer: object = self.function(node)
         if not isinstance(answer, bool | np.bool_):
             raise StrategyError(f"{self!r} must return True or False, not {answer!r}.")

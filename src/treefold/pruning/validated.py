@@ -9,7 +9,7 @@ from treefold._basics.arrays import Bools, Floats, Ints
 from treefold._checks.settings import must_be, one_of
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform
-from treefold.data.schema import L, Label
+from treefold.data.schema import L, Value
 from treefold.model.tree import Tree, flat_form
 from treefold.pruning.cutting import cut
 from treefold.pruning.flow import Flow
@@ -38,7 +38,7 @@ class ReducedError:
     [6, 3]
     """
 
-    validation: Dataset[Label] = attrs.field(validator=_has_rows)
+    validation: Dataset[Value] = attrs.field(validator=_has_rows)
     strict: bool = attrs.field(default=False, kw_only=True, validator=one_of(True, False))
 
     def __call__(self, tree: Tree[L], training: Training[L]) -> Tree[L]:
@@ -70,7 +70,7 @@ class PrePruning:
     [6, 3]
     """
 
-    validation: Dataset[Label] = attrs.field(validator=_has_rows)
+    validation: Dataset[Value] = attrs.field(validator=_has_rows)
     strict: bool = attrs.field(default=True, kw_only=True, validator=one_of(True, False))
 
     def __call__(self, tree: Tree[L], training: Training[L]) -> Tree[L]:

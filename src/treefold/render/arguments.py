@@ -2,14 +2,14 @@
 
 from treefold._checks.settings import is_whole
 from treefold._display.text import counted
-from treefold.data.schema import Label
+from treefold.data.schema import Label, Value
 from treefold.errors import StrategyError
 from treefold.model.ensembles import Model
 from treefold.model.tree import Tree
 from treefold.prediction.routing import trees_of
 
 
-def chosen_tree(view: str, model: Model[Label], position: int) -> Tree[Label]:
+def chosen_tree(view: str, model: Model[Value], position: int) -> Tree[Label]:
     """The tree at a position among a model's trees."""
     trees = trees_of(model)
     check_count(view, "tree", position, 0)

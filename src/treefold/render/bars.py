@@ -1,7 +1,7 @@
 """The small graphics inside a box: a bar of class shares, a gauge on a scale, or a curve."""
 
 from treefold._display.text import short_number
-from treefold.data.schema import Label
+from treefold.data.schema import Label, Value
 from treefold.model.summary import Summary
 from treefold.render.drawing import (
     NOTHING,
@@ -30,7 +30,7 @@ def swatch(position: int, width: float, height: float) -> Drawing:
     return layers(*(rect(width, height, paint) for paint in paints))
 
 
-def class_bar(scene: Scene, summary: Summary[Label], width: float) -> Drawing:
+def class_bar(scene: Scene, summary: Summary[Value], width: float) -> Drawing:
     """The classes' shares, end to end in the legend's order."""
     shares = sorted((scene.codes[label], share) for label, share in class_shares(summary).items())
     parts, start = [], 0.0
@@ -43,7 +43,7 @@ def class_bar(scene: Scene, summary: Summary[Label], width: float) -> Drawing:
     return layers(Drawing(width), *parts) if parts else NOTHING
 
 
-def gauge(scene: Scene, summary: Summary[Label], value: float, colour: str) -> Drawing:
+def gauge(scene: Scene, summary: Summary[Value], value: float, colour: str) -> Drawing:
     """A tick at `value`, on a band of one standard deviation each side of the mean.
 
     The band of a term of a sum runs from zero to the term.

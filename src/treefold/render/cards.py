@@ -1,7 +1,7 @@
 """The box of a split, a leaf or a folded stack."""
 
 from treefold._display.text import counted, percent, short_number
-from treefold.data.schema import Label
+from treefold.data.schema import Label, Value
 from treefold.model.nodes import Leaf
 from treefold.model.summary import Summary
 from treefold.model.wording import label_text
@@ -83,7 +83,7 @@ def _split(scene: Scene, node: AnySplit, share: float, footer: Drawing) -> Drawi
     return boxed(padded(column(lines, bar, footer), 8, 4), PAPER, rx=2, **outline)
 
 
-def _leaf(scene: Scene, node: Leaf[Label], share: float, footer: Drawing) -> Drawing:
+def _leaf(scene: Scene, node: Leaf[Value], share: float, footer: Drawing) -> Drawing:
     room, words = _ROOM if scene.tree.classes else None, scene.leaf_text(node.value)
     lines = column(
         _wrapped(words) if scene.is_estimated else text(words, LARGE, bold=True, room=room),
@@ -117,7 +117,7 @@ def _wrapped(words: str) -> Drawing:
     return column(*(text(line, LARGE, bold=True, room=_ROOM) for line in shown))
 
 
-def _support(scene: Scene, leaf: Leaf[Label]) -> list[str]:
+def _support(scene: Scene, leaf: Leaf[Value]) -> list[str]:
     """The evidence for a leaf's prediction: `98% of 59`, or `± 3.1, 59 rows`."""
     summary, size = leaf.summary, size_text(leaf.summary)
     if shares := class_shares(summary):
@@ -131,7 +131,7 @@ def _support(scene: Scene, leaf: Leaf[Label]) -> list[str]:
     return [", ".join(filter(None, [mean.partition(" ")[2], size]))]
 
 
-def _stack(scene: Scene, summary: Summary[Label], leaves: int, footer: Drawing) -> Drawing:
+def _stack(scene: Scene, summary: Summary[Value], leaves: int, footer: Drawing) -> Drawing:
     rows = f", {counted(summary.rows, 'row')}" if summary.rows else ""
     shares = class_shares(summary)
     top = max(shares, key=shares.__getitem__, default=None)
@@ -145,7 +145,7 @@ def _stack(scene: Scene, summary: Summary[Label], leaves: int, footer: Drawing) 
     return layers(sheet.at(2 * _SHEET, 2 * _SHEET), sheet.at(_SHEET, _SHEET), sheet, content)
 
 
-def _mean(scene: Scene, summary: Summary[Label]) -> str:
+def _mean(scene: Scene, summary: Summary[Value]) -> str:
     if scene.is_estimated:
         return opening(mix_text(summary, scene.tree, is_leaf=False), _LONGEST_GIST)
     if not summary.rows or summary.mean is None or summary.spread is None:
@@ -153,7 +153,7 @@ def _mean(scene: Scene, summary: Summary[Label]) -> str:
     return f"mean {target_text(summary.mean, scene.tree)}"
 
 
-def _bar(scene: Scene, summary: Summary[Label], value: Label, width: float) -> Drawing:
+def _bar(scene: Scene, summary: Summary[Value], value: Label, width: float) -> Drawing:
     width = max(width, _NARROWEST)
     number = scene.numbers.get(value) if scene.is_estimated else value
     if scene.tree.classes or isinstance(number, str):
@@ -165,7 +165,7 @@ def _bar(scene: Scene, summary: Summary[Label], value: Label, width: float) -> D
     return padded(bar, 0, 1, 4)
 
 
-def _impurity(scene: Scene, summary: Summary[Label]) -> Drawing:
+def _impurity(scene: Scene, summary: Summary[Value]) -> Drawing:
     if not scene.gains or summary.impurity is None:
         return NOTHING
     return text(f"impurity {short_number(summary.impurity, 3)}", fill=MUTED)

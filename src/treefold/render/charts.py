@@ -7,7 +7,7 @@ from typing import TypeAlias
 import attrs
 
 from treefold._display.text import counted, short_number
-from treefold.data.schema import Label
+from treefold.data.schema import Label, Value
 from treefold.errors import DataError, StrategyError
 from treefold.evaluation.tuned_pruning import ValidatedPath
 from treefold.inspection.dependence import PartialDependence
@@ -73,7 +73,7 @@ Drawable: TypeAlias = (
     | PruningPath
     | ValidatedPath
     | History
-    | Boosted[Label]
+    | Boosted[Value]
     | Curve
     | Mapping[str, Curve]
     | PartialDependence

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from treefold._display.text import counted, short_number
 from treefold.data.encoding import Row
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.model.ensembles import Model
 from treefold.model.nodes import Leaf
 from treefold.model.wording import label_text
@@ -22,7 +22,7 @@ _LONGEST_LINE, _LONGEST_LISTING = 120, 240  # characters
 
 
 def to_dot(
-    model: Model[Label],
+    model: Model[Value],
     *,
     tree: int = 0,
     max_leaves: int | None = None,

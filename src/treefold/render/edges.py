@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from treefold._display.text import counted
-from treefold.data.schema import Label, Schema
+from treefold.data.schema import Schema, Value
 from treefold.model.nodes import Split
 from treefold.model.wording import (
     branch_conditions,
@@ -69,7 +69,7 @@ def missing_mark() -> Drawing:
     return layers(dot(13, FAINT).at(0, 2), sign.at((13 - sign.width) / 2, 0))
 
 
-def branch_values(node: AnySplit, branch: int, schema: Schema[Label]) -> list[str]:
+def branch_values(node: AnySplit, branch: int, schema: Schema[Value]) -> list[str]:
     """A branch's categories in order, quoted where they would blur a list; none for a threshold."""
     if not isinstance(node, Split) or (len(node.branches) == 2 and is_presence_test(node, schema)):
         return []
@@ -77,14 +77,14 @@ def branch_values(node: AnySplit, branch: int, schema: Schema[Label]) -> list[st
     return [f'"{value}"' if "," in value or not value.strip() else value for value in texts]
 
 
-def branch_condition(node: AnySplit, branch: int, schema: Schema[Label]) -> str:
+def branch_condition(node: AnySplit, branch: int, schema: Schema[Value]) -> str:
     """One of `branch_conditions`, without wording all the other branches of a wide split."""
     if isinstance(node, Split) and len(node.branches) > 2:
         return category_condition(in_order(schema[node.feature], node.branches[branch].values))
     return branch_conditions(node, schema)[branch]
 
 
-def branch_text(node: AnySplit, branch: int, schema: Schema[Label]) -> str:
+def branch_text(node: AnySplit, branch: int, schema: Schema[Value]) -> str:
     """A branch's whole label: `≤ 22`, `car, tv` or `is missing`."""
     return ", ".join(branch_values(node, branch, schema)) or branch_condition(node, branch, schema)
 

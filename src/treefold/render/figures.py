@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import accumulate, takewhile
 
 from treefold._display.text import counted, exact_number, percent, short_number
-from treefold.data.schema import Label, Schema
+from treefold.data.schema import Label, Schema, Value
 from treefold.model.nodes import ThresholdSplit
 from treefold.model.summary import Estimated, Summary
 from treefold.model.tree import Tree
@@ -14,17 +14,17 @@ from treefold.model.wording import estimate_text, label_text
 from treefold.prediction.routing import AnySplit
 
 
-def is_empty(summary: Summary[Label]) -> bool:
+def is_empty(summary: Summary[Value]) -> bool:
     """Whether this is a branch that no training row took."""
     return summary.weight <= 0
 
 
-def is_weighted(summary: Summary[Label]) -> bool:
+def is_weighted(summary: Summary[Value]) -> bool:
     """Whether the weight says something that the number of rows does not."""
     return summary.rows > 0 and not math.isclose(summary.weight, summary.rows)
 
 
-def size_text(summary: Summary[Label]) -> str:
+def size_text(summary: Summary[Value]) -> str:
     """`14 rows` or `14 rows, weight 9.5`; nothing for a hand-written node."""
     if not summary.rows:
         return "no rows" if is_empty(summary) else ""
@@ -32,14 +32,14 @@ def size_text(summary: Summary[Label]) -> str:
     return counted(summary.rows, "row") + weight
 
 
-def class_shares(summary: Summary[Label]) -> dict[Label, float]:
+def class_shares(summary: Summary[Value]) -> dict[Label, float]:
     """The share of each class that the node's own training rows hold."""
     if not summary.rows or not summary.classes or is_empty(summary):
         return {}
     return {label: share for label, share in summary.shares.items() if share > 0}
 
 
-def mix_text(summary: Summary[Label], tree: Tree[Label], is_leaf: bool, most: int = 3) -> str:
+def mix_text(summary: Summary[Value], tree: Tree[Value], is_leaf: bool, most: int = 3) -> str:
     """`yes 64%, no 36%` with the `most` largest classes, `105.6 ± 160.4`, or an estimate."""
     if isinstance(summary, Estimated):
         return "" if is_leaf else estimate_text(summary.value, tree.schema)  # a leaf has said it
@@ -50,7 +50,7 @@ def mix_text(summary: Summary[Label], tree: Tree[Label], is_leaf: bool, most: in
     return f"{shown} +{len(ranked) - most} more" if len(ranked) > most else shown
 
 
-def mean_text(summary: Summary[Label], tree: Tree[Label]) -> str:
+def mean_text(summary: Summary[Value], tree: Tree[Value]) -> str:
     """A numeric target's mean and standard deviation, where they are known."""
     if not summary.rows or summary.mean is None:
         return ""
@@ -58,7 +58,7 @@ def mean_text(summary: Summary[Label], tree: Tree[Label]) -> str:
     return target_text(summary.mean, tree) + spread
 
 
-def target_text(value: Label, tree: Tree[Label]) -> str:
+def target_text(value: Label, tree: Tree[Value]) -> str:
     """A class, an estimate, or a number with digits enough to tell it from other leaves."""
     if tree.schema.estimator is not None:
         return estimate_text(value, tree.schema)
@@ -73,7 +73,7 @@ def target_text(value: Label, tree: Tree[Label]) -> str:
     return short_number(value, min(4 + int(offset), 15))
 
 
-def exact_text(value: Label, schema: Schema[Label]) -> str:
+def exact_text(value: Label, schema: Schema[Value]) -> str:
     """A class, a number with nothing rounded away, or an estimate with little."""
     if isinstance(value, float):
         return exact_number(value)
@@ -101,7 +101,7 @@ def steps_of(value: object) -> list[tuple[float, float]]:
     return list(zip(times, heights, strict=False))
 
 
-def has_unlisted(node: AnySplit, schema: Schema[Label]) -> bool:
+def has_unlisted(node: AnySplit, schema: Schema[Value]) -> bool:
     """Whether some known category is on none of the branches, and so counts as missing."""
     if isinstance(node, ThresholdSplit):
         return False

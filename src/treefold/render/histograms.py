@@ -9,7 +9,7 @@ from treefold._basics.arrays import Floats, Ints
 from treefold._display.text import exact_time, short_number
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import conform, encode_as_held
-from treefold.data.schema import Column, Label, Schema, Time
+from treefold.data.schema import Column, Label, Schema, Time, Value
 from treefold.errors import DataError
 from treefold.model.nodes import Leaf, ThresholdSplit, children
 from treefold.prediction.routing import divide, used_features
@@ -46,7 +46,7 @@ def histograms(scene: Scene, data: object) -> dict[int, Drawing]:
     return drawings
 
 
-def _rows_at(scene: Scene, table: Dataset[Label]) -> tuple[Ints, Floats]:
+def _rows_at(scene: Scene, table: Dataset[Value]) -> tuple[Ints, Floats]:
     """The rows that reach the top of the picture, with their weights."""
     node = scene.tree.root
     reaching: tuple[Ints, Floats] = np.arange(len(table)), table.weights
@@ -88,7 +88,7 @@ def binned(values: Floats, codes: Ints, weights: Floats, cut: float) -> Histogra
     return Histogram(totals, 1 - first, low, high)
 
 
-def _drawn(scene: Scene, node: ThresholdSplit[Label], counts: Histogram) -> Drawing:
+def _drawn(scene: Scene, node: ThresholdSplit[Value], counts: Histogram) -> Drawing:
     feature = scene.tree.schema[node.feature]
     low, high = (text(end, fill=MUTED) for end in _ends(feature, counts.low, counts.high))
     width = max(_WIDTH, low.width + 12 + high.width)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from treefold._display.text import counted
-from treefold.data.schema import Label
+from treefold.data.schema import Label, Value
 from treefold.model.nodes import Leaf, Node
 from treefold.render.bars import GAUGE, swatch
 from treefold.render.drawing import LARGE, NOTHING, Drawing, flowed, group, layers, rect, row, text
@@ -57,7 +57,7 @@ def _classes(scene: Scene) -> list[Drawing]:
     return [*entries, text(f"+{left:,} more", fill=MUTED)] if left else entries
 
 
-def _labels(node: Node[Label]) -> Iterable[Label]:
+def _labels(node: Node[Value]) -> Iterable[Label]:
     return [node.value, *class_shares(node.summary)] if isinstance(node, Leaf) else []
 
 

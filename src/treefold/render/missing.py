@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import attrs
 
-from treefold.data.schema import Label, Schema
+from treefold.data.schema import Schema, Value
 from treefold.model.nodes import Split
 from treefold.model.wording import is_presence_test
 from treefold.prediction.routing import AnySplit
@@ -18,11 +18,11 @@ class MissingKey:
     marks: bool = False
     note: str = ""
 
-    def is_marked(self, node: AnySplit, branch: int, schema: Schema[Label]) -> bool:
+    def is_marked(self, node: AnySplit, branch: int, schema: Schema[Value]) -> bool:
         return self.marks and node.missing in (branch, "blend") and not _says_so(node, schema)
 
 
-def missing_key(splits: Sequence[AnySplit], schema: Schema[Label]) -> MissingKey:
+def missing_key(splits: Sequence[AnySplit], schema: Schema[Value]) -> MissingKey:
     """The least that a view of these splits must say. A hand-written default goes unsaid."""
     silent = [node for node in splits if not _says_so(node, schema)]
     if all(node.missing == 0 and not (node.summary.rows or node.gain) for node in silent):
@@ -34,7 +34,7 @@ def missing_key(splits: Sequence[AnySplit], schema: Schema[Label]) -> MissingKey
     return MissingKey(marks=True, note=f"{subject} go this way")
 
 
-def _says_so(node: AnySplit, schema: Schema[Label]) -> bool:
+def _says_so(node: AnySplit, schema: Schema[Value]) -> bool:
     """Whether the branch for missing values already reads "is missing"."""
     if isinstance(node, Split) and node.missing != "blend":
         return not node.branches[node.missing].values

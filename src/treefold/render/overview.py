@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import assert_never
 
 from treefold._display.text import counted, exact_number
-from treefold.data.schema import Label
+from treefold.data.schema import Label, Value
 from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.tree import Tree, flat_form
 from treefold.model.wording import label_text
@@ -13,7 +13,7 @@ _MOST_CLASSES = 8
 _SUM = "the intercept plus one leaf from each tree"
 
 
-def overview(model: Forest[Label] | Boosted[Label]) -> list[str]:
+def overview(model: Forest[Value] | Boosted[Value]) -> list[str]:
     """A heading, the trees' sizes, and how they make a prediction."""
     target = label_text(model.schema.target) + _listed(model.classes)
     trees = counted(len(model.trees), "tree")
@@ -34,7 +34,7 @@ def _listed(classes: Sequence[Label]) -> str:
     return f" ({', '.join(map(label_text, classes))})" if classes else ""
 
 
-def _sizes(trees: Sequence[Tree[Label]]) -> list[str]:
+def _sizes(trees: Sequence[Tree[Value]]) -> list[str]:
     if not trees:
         return []
     flats = [flat_form(tree) for tree in trees]
@@ -47,12 +47,12 @@ def _range(counts: Sequence[int]) -> str:
     return f"{low:,}" if low == high else f"{low:,} to {high:,}"
 
 
-def _estimator(model: Model[Label]) -> list[str]:
+def _estimator(model: Model[Value]) -> list[str]:
     estimator = model.schema.estimator
     return [] if estimator is None else [f"estimator: {label_text(repr(estimator))}"]
 
 
-def _pooling(forest: Forest[Label]) -> str:
+def _pooling(forest: Forest[Value]) -> str:
     if forest.schema.estimator is not None:
         return "prediction: from the mean of the trees' estimates"
     if not forest.classes:
@@ -61,7 +61,7 @@ def _pooling(forest: Forest[Label]) -> str:
     return f"prediction: the {'cheapest' if forest.costs else 'top'} class by the trees' {pooled}"
 
 
-def _adding(model: Boosted[Label]) -> list[str]:
+def _adding(model: Boosted[Value]) -> list[str]:
     intercepts = [exact_number(number) for number in model.intercept]
     if model.outputs:
         starts = (f"{_score_name(model, at)} {number}" for at, number in enumerate(intercepts))
@@ -79,7 +79,7 @@ def _adding(model: Boosted[Label]) -> list[str]:
     ]
 
 
-def _score_name(model: Boosted[Label], score: int) -> str:
+def _score_name(model: Boosted[Value], score: int) -> str:
     if model.outputs:
         name, link = model.outputs[score]
         return f"log of {label_text(name)}" if link == "log" else label_text(name)
@@ -96,7 +96,7 @@ def _score_name(model: Boosted[Label], score: int) -> str:
             assert_never(model.link)
 
 
-def role_of(model: Model[Label], position: int) -> list[str]:
+def role_of(model: Model[Value], position: int) -> list[str]:
     """What a picture of one tree must say about the model that it belongs to."""
     match model:
         case Tree():

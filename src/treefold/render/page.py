@@ -14,7 +14,7 @@ import attrs
 from treefold._display.text import percent, short_number
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Row
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.model.ensembles import Model
 from treefold.model.nodes import Leaf
 from treefold.model.wording import label_text
@@ -44,13 +44,13 @@ _SCRIPTS = ("layout", "tree", "view", "drawing", "page")
 
 
 def to_html(
-    model: Model[Label],
+    model: Model[Value],
     *,
     tree: int = 0,
     max_leaves: int | None = MAX_LEAVES,
     at: Sequence[int] = (),
     highlight: Row | None = None,
-    data: Dataset[Label] | None = None,
+    data: Dataset[Value] | None = None,
     addresses: bool = False,
     gains: bool = False,
     direction: Direction = "auto",

@@ -10,7 +10,7 @@ import numpy as np
 
 from treefold._display.text import short_number
 from treefold.data.encoding import Row, encode_row
-from treefold.data.schema import Label
+from treefold.data.schema import Label, Value
 from treefold.errors import DataError, StrategyError
 from treefold.inspection.outputs import node_predictions, prediction_for
 from treefold.model.ensembles import Boosted, Model
@@ -44,8 +44,8 @@ class Scene:
         unseen: The features in which it has a category that training never saw.
     """
 
-    model: Model[Label]
-    tree: Tree[Label]
+    model: Model[Value]
+    tree: Tree[Value]
     role: Sequence[str]
     at: Address
     spots: Sequence[Spot]
@@ -151,10 +151,10 @@ class Scene:
         """Whether gains were asked for, and this split has one: a hand-written one may not."""
         return self.gains and bool(node.gain or node.summary.rows)
 
-    def node_colour(self, node: Node[Label]) -> str:
+    def node_colour(self, node: Node[Value]) -> str:
         return self.colour(node.value) if isinstance(node, Leaf) else self.pool_colour(node.summary)
 
-    def pool_colour(self, summary: Summary[Label]) -> str:
+    def pool_colour(self, summary: Summary[Value]) -> str:
         """The colour of what some rows would predict; grey if there are none to go by."""
         return self.colour(summary.value) if summary.rows and not is_empty(summary) else LINE
 
@@ -189,7 +189,7 @@ def _rounded_outward(low: float, high: float) -> tuple[float, float]:
 
 def scene_of(
     view: str,
-    model: Model[Label],
+    model: Model[Value],
     tree: int,
     max_leaves: int | None,
     at: Sequence[int],
@@ -228,7 +228,7 @@ def scene_of(
     )
 
 
-def _is_unseen(row: Row, tree: Tree[Label], feature: str) -> bool:
+def _is_unseen(row: Row, tree: Tree[Value], feature: str) -> bool:
     try:
         encode_row(row, tree.schema, needed=[feature], unseen="error")
     except DataError:
@@ -236,7 +236,7 @@ def _is_unseen(row: Row, tree: Tree[Label], feature: str) -> bool:
     return False
 
 
-def _share_reaching(tree: Tree[Label], at: Sequence[int], values: Values) -> float:
+def _share_reaching(tree: Tree[Value], at: Sequence[int], values: Values) -> float:
     node, share = tree.root, 1.0
     for branch in at:
         share *= shares_onward(node, values).get(branch, 0.0)

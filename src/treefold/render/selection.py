@@ -5,7 +5,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from treefold.data.schema import Label
+from treefold.data.schema import Label, Value
 from treefold.model.nodes import Leaf, Node, children
 from treefold.model.summary import Estimated, Summary, pooled
 from treefold.prediction.routing import branch_shares
@@ -29,7 +29,7 @@ class Spot(NamedTuple):
         leaves: How many leaves the subtree has.
     """
 
-    node: Node[Label]
+    node: Node[Value]
     parent: int = -1
     branch: int = 0
     depth: int = 0
@@ -49,7 +49,7 @@ class Shown(NamedTuple):
     parent: int
 
 
-def survey(root: Node[Label], values: Values | None, share: float) -> list[Spot]:
+def survey(root: Node[Value], values: Values | None, share: float) -> list[Spot]:
     """Every node from `root` down, breadth first, as this `share` of a row passes through."""
     spots = [Spot(root, share=share)]
     for position, spot in enumerate(spots):  # the list grows as it is read
@@ -66,7 +66,7 @@ def survey(root: Node[Label], values: Values | None, share: float) -> list[Spot]
     return spots
 
 
-def shares_onward(node: Node[Label], values: Values | None) -> dict[int, float]:
+def shares_onward(node: Node[Value], values: Values | None) -> dict[int, float]:
     """The share of a row that each branch takes, as in `predict`."""
     if values is None or isinstance(node, Leaf):
         return {}

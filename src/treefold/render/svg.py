@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Row
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.model.ensembles import Model
 from treefold.render.cards import card
 from treefold.render.drawing import (
@@ -35,13 +35,13 @@ _VEIL = 0.4
 
 
 def to_svg(
-    model: Model[Label],
+    model: Model[Value],
     *,
     tree: int = 0,
     max_leaves: int | None = MAX_LEAVES,
     at: Sequence[int] = (),
     highlight: Row | None = None,
-    data: Dataset[Label] | None = None,
+    data: Dataset[Value] | None = None,
     addresses: bool = False,
     gains: bool = False,
     direction: Direction = "auto",
@@ -88,7 +88,7 @@ def title_of(scene: Scene) -> str:
     return f"Decision tree for {scene.target}"
 
 
-def parts_of(scene: Scene, data: Dataset[Label] | None) -> list[Part]:
+def parts_of(scene: Scene, data: Dataset[Value] | None) -> list[Part]:
     charts = {} if data is None else histograms(scene, data)
     return [
         Part(

@@ -9,7 +9,7 @@ import attrs
 from treefold._display.abridging import LONGEST_NAME, Abridger
 from treefold._display.text import counted, exact_number, text_width
 from treefold.data.advice import worded
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.errors import DataError
 from treefold.model.ensembles import Boosted, Forest, Model
 from treefold.model.nodes import Leaf, Node, children
@@ -30,7 +30,7 @@ _MOST_BRANCHES = 200  # of a wider split, the heaviest fifth as many are shown
 
 
 def to_text(
-    model: Model[Label],
+    model: Model[Value],
     *,
     max_depth: int | None = None,
     addresses: bool = False,
@@ -84,7 +84,7 @@ class _Style:
     def shortened(self, text: str) -> str:
         return self.short.names_in(text, self.long_names)
 
-    def figures(self, text: str, tree: Tree[Label], most: int) -> str:
+    def figures(self, text: str, tree: Tree[Value], most: int) -> str:
         """What a node predicts or holds. An estimator's value may be of any length."""
         if tree.schema.outcomes and self.short.cuts(len(text), most):
             return self.short.passage(opening(text, most))
@@ -98,14 +98,14 @@ class _Place:
     With no node, it stands for the branches of a wide split that are left out.
     """
 
-    node: Node[Label] | None
+    node: Node[Value] | None
     head: str
     rails: str = ""
     depth: int = 0
     address: Address = ()
 
 
-def _how_many(model: Forest[Label] | Boosted[Label], asked: int | Literal["all"] | None) -> int:
+def _how_many(model: Forest[Value] | Boosted[Value], asked: int | Literal["all"] | None) -> int:
     if asked is not None:
         return len(model.trees) if asked == "all" else asked
     if isinstance(model, Forest):
@@ -114,7 +114,7 @@ def _how_many(model: Forest[Label] | Boosted[Label], asked: int | Literal["all"]
     return max(1, len(list(takewhile(lambda total: total <= _BOOSTED_NODES, lines))))
 
 
-def _ensemble(model: Forest[Label] | Boosted[Label], count: int, style: _Style) -> str:
+def _ensemble(model: Forest[Value] | Boosted[Value], count: int, style: _Style) -> str:
     shown = model.trees[:count]
     splits = [node for tree in shown for node in _splits(tree.root, style.max_depth)]
     key = missing_key(splits, model.schema)
@@ -130,7 +130,7 @@ def _ensemble(model: Forest[Label] | Boosted[Label], count: int, style: _Style) 
     return "\n\n".join(filter(None, ["\n".join(heading), *outlines, "\n".join(closing)]))
 
 
-def _tree_title(model: Forest[Label] | Boosted[Label], position: int) -> str:
+def _tree_title(model: Forest[Value] | Boosted[Value], position: int) -> str:
     if isinstance(model, Boosted) and model.link == "softmax":
         return f"tree {position}, for {label_text(model.classes[position % len(model.classes)])}"
     if isinstance(model, Boosted) and model.outputs:
@@ -144,7 +144,7 @@ def _notes(key: MissingKey, style: _Style) -> list[str]:
     return missing + style.short.note(worded("to_text(model, full=True)", "--full"))
 
 
-def _splits(root: Node[Label], max_depth: int | None) -> list[AnySplit]:
+def _splits(root: Node[Value], max_depth: int | None) -> list[AnySplit]:
     """The splits whose branches are printed."""
     found: list[AnySplit] = []
     level, depth = [root], 0
@@ -154,7 +154,7 @@ def _splits(root: Node[Label], max_depth: int | None) -> list[AnySplit]:
     return found
 
 
-def _outline(tree: Tree[Label], top: _Place, key: MissingKey, style: _Style) -> str:
+def _outline(tree: Tree[Value], top: _Place, key: MissingKey, style: _Style) -> str:
     places = list(_places(tree, top, key, style))
     summaries = [place.node and place.node.summary for place in places]
     columns = [
@@ -167,13 +167,13 @@ def _outline(tree: Tree[Label], top: _Place, key: MissingKey, style: _Style) -> 
     return "\n".join("  ".join(cells).rstrip() for cells in zip(*columns, strict=True))
 
 
-def _mix(node: Node[Label] | None, tree: Tree[Label], style: _Style) -> str:
+def _mix(node: Node[Value] | None, tree: Tree[Value], style: _Style) -> str:
     if node is None or style.scores:
         return ""
     return style.figures(mix_text(node.summary, tree, isinstance(node, Leaf)), tree, _LONGEST_GIST)
 
 
-def _places(tree: Tree[Label], top: _Place, key: MissingKey, style: _Style) -> Iterator[_Place]:
+def _places(tree: Tree[Value], top: _Place, key: MissingKey, style: _Style) -> Iterator[_Place]:
     waiting = [top]
     while waiting:
         yield (place := waiting.pop())
@@ -204,7 +204,7 @@ def _shown_branches(node: AnySplit, short: Abridger) -> Sequence[int]:
     return sorted(ranked[: _MOST_BRANCHES // 5])
 
 
-def _outcome(place: _Place, tree: Tree[Label], style: _Style) -> str:
+def _outcome(place: _Place, tree: Tree[Value], style: _Style) -> str:
     match place.node:
         case Leaf(float(value)) if style.scores:
             return f" → {'+' if value > 0 else ''}{exact_number(value)}"

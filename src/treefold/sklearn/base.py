@@ -23,7 +23,7 @@ from treefold.data.cells import Numbers
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table
 from treefold.data.roles import Categories, Values, target_name
-from treefold.data.schema import Label, Task
+from treefold.data.schema import Label, Task, Value
 from treefold.data.targets import row_weights
 from treefold.errors import DataError, StrategyError
 from treefold.fitting import Run, fit
@@ -47,7 +47,7 @@ M = TypeVar("M")
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """Fits the learner that its parameters describe, and keeps the frozen model as `model_`."""
 
-    model_: Model[Label] = field(init=False)
+    model_: Model[Value] = field(init=False)
     categorical_features: Categories | None = None
     n_jobs: int | None = None
     random_state: int | np.random.RandomState | None = None
@@ -59,10 +59,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _target(self, y: Values) -> Array:
         return cast(Array, column_or_1d(y, warn=True))
 
-    def _with_classes(self, data: Dataset[Label], y: Array) -> Dataset[Label]:
+    def _with_classes(self, data: Dataset[Value], y: Array) -> Dataset[Label]:
         return data
 
-    def _learn(self, data: Dataset[Label]) -> None:
+    def _learn(self, data: Dataset[Value]) -> None:
         """Set `model_`, and whatever else the estimator reports."""
         raise NotImplementedError
 
@@ -143,7 +143,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     class_weight: Mapping[Any, float] | Sequence[Mapping[Any, float]] | str | None = None
 
-    def _with_classes(self, data: Dataset[Label], y: Array) -> Dataset[Label]:
+    def _with_classes(self, data: Dataset[Value], y: Array) -> Dataset[Label]:
         columns = zip(np.atleast_2d(y.T), np.atleast_2d(data.y.T), strict=True)
         each = [labels[np.unique(codes, return_index=True)[1]] for labels, codes in columns]
         counts = list(map(len, each)) if isinstance(self, Ensemble) else np.array([*map(len, each)])
@@ -154,7 +154,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         scaled = self._class_weighted(data, y)
         return attrs.evolve(data, weights=row_weights(Numbers(scaled), Origin("class_weight")))
 
-    def _class_weighted(self, data: Dataset[Label], y: Array) -> Floats:
+    def _class_weighted(self, data: Dataset[Value], y: Array) -> Floats:
         if self.class_weight == "balanced_subsample":
             raise StrategyError(
                 f"{type(self).__name__}: class_weight='balanced_subsample' is for a forest's "
@@ -212,7 +212,7 @@ class Ensemble(Estimator):
     warm_start: bool = False
     verbose: int = 0
 
-    def _fitted(self, learner: Callable[[Dataset[Label], Run], M], data: Dataset[Label]) -> M:
+    def _fitted(self, learner: Callable[[Dataset[Value], Run], M], data: Dataset[Value]) -> M:
         return fit(learner, data, threads=self._threads(), progress=bool(self.verbose) or None)
 
     @contextmanager

@@ -15,7 +15,7 @@ from treefold.data.building import dataset
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table, conform, encode_as_held
 from treefold.data.roles import Values
-from treefold.data.schema import Label, Schema
+from treefold.data.schema import Label, Schema, Value
 from treefold.data.splitting import train_test_split
 from treefold.ensembles.boosting import Boosting, gradient_boosting
 from treefold.ensembles.starting import in_terms_of
@@ -83,11 +83,11 @@ class _BoostingEstimator(Ensemble, Constrained):
             if more := self.n_estimators - (earlier.rounds if earlier else 0):
                 learner = attrs.evolve(learner, rounds=more, start=earlier or _start(learner, data))
                 model = self._fitted(learner, data)
-            self.model_: Boosted[Label] = model
+            self.model_: Boosted[Value] = model
             self.n_estimators_, self.n_trees_per_iteration_ = model.rounds, len(model.intercept)
         return self
 
-    def _learner(self, data: Dataset[Label]) -> Boosting:
+    def _learner(self, data: Dataset[Value]) -> Boosting:
         return gradient_boosting(
             loss=named("loss", self.loss, self._losses()),
             criterion=named("criterion", self.criterion, _CRITERIA),
@@ -120,7 +120,7 @@ class _BoostingEstimator(Ensemble, Constrained):
         return bool(self.early_stopping)
 
     def _stopping(
-        self, learner: Boosting, data: Dataset[Label], held_out: Dataset[Label] | None
+        self, learner: Boosting, data: Dataset[Value], held_out: Dataset[Value] | None
     ) -> tuple[Boosting, Dataset[Label]]:
         """The learner with early stopping, and the rows that are left to learn from."""
         if held_out is None and self.validation_fraction is not None:
@@ -136,7 +136,7 @@ class _BoostingEstimator(Ensemble, Constrained):
         return learner, data
 
     def _validation(
-        self, schema: Schema[Label], X: Table | None, y: Values | None, weights: Values | None
+        self, schema: Schema[Value], X: Table | None, y: Values | None, weights: Values | None
     ) -> Dataset[Label] | None:
         if X is None and y is None and weights is None:
             return None
@@ -160,7 +160,7 @@ class _BoostingEstimator(Ensemble, Constrained):
         return predict_by_round(self.model_, table, probabilities=probabilities, threads=threads)
 
 
-def _start(learner: Boosting, data: Dataset[Label]) -> Boosted[Label] | None:
+def _start(learner: Boosting, data: Dataset[Value]) -> Boosted[Label] | None:
     """Huber's loss starts from the median, which outliers do not move."""
     if not isinstance(learner.loss, Huber):
         return None

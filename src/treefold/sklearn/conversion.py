@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from treefold._basics.arrays import Ints
 from treefold._checks.limits import require_depth
-from treefold.data.schema import Label, Numeric, Schema
+from treefold.data.schema import Label, Numeric, Schema, Value
 from treefold.errors import DataError
 from treefold.importing.boosters import boosted
 from treefold.importing.rounding import float32_at_most
@@ -47,7 +47,7 @@ def from_sklearn(estimator: object, *, target: str = "target") -> Model[Label]:
     fitted = _checked(estimator)
     names = getattr(fitted, "feature_names_in_", [f"x{i}" for i in range(fitted.n_features_in_)])
     classes = fitted.classes_.tolist() if is_classifier(fitted) else ()
-    schema: Schema[Label] = Schema(map(Numeric, map(str, names)), target, classes)
+    schema: Schema[Value] = Schema(map(Numeric, map(str, names)), target, classes)
     if isinstance(fitted, _BINNED):
         return boosted(binned_booster(fitted, schema.names), target, classes)
     if isinstance(fitted, _EXACT):
@@ -80,7 +80,7 @@ def _checked(estimator: Any) -> Any:
     return estimator
 
 
-def _tree(estimator: Any, schema: Schema[Label]) -> Tree[Label]:
+def _tree(estimator: Any, schema: Schema[Value]) -> Tree[Label]:
     nodes = estimator.tree_
     flat = Flat(_rules(nodes), _summaries(nodes, schema, estimator.criterion))
     require_depth(nodes.max_depth)
@@ -108,7 +108,7 @@ def _rules(nodes: Any) -> Rules:
     return rules
 
 
-def _summaries(nodes: Any, schema: Schema[Label], criterion: object) -> Summaries:
+def _summaries(nodes: Any, schema: Schema[Value], criterion: object) -> Summaries:
     stored, weight = nodes.value[:, 0], nodes.weighted_n_node_samples
     if schema.classes:
         value, target = stored.argmax(axis=1).astype(np.float64), stored * weight[:, None]

@@ -16,7 +16,7 @@ from treefold.data.advice import warn
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table
 from treefold.data.roles import Values
-from treefold.data.schema import Categorical, Label
+from treefold.data.schema import Categorical, Value
 from treefold.ensembles.bagging import Bagging, random_forest
 from treefold.ensembles.bags import checksum, tree_seeds
 from treefold.ensembles.forests import join_forests
@@ -63,7 +63,7 @@ class _ForestEstimator(Ensemble, Growing):
         drawn = (sample.sampling.times(sample.seed) for sample in self._samples)
         return [np.arange(len(times)).repeat(times) for times in drawn]
 
-    def _learn(self, data: Dataset[Label], earlier: Forest[Label] | None = None) -> None:
+    def _learn(self, data: Dataset[Value], earlier: Forest[Value] | None = None) -> None:
         if self.oob_score and not self.bootstrap:
             raise StrategyError("oob_score=True needs bootstrap=True. Change one of them.")
         data = data if earlier is None else in_terms_of(earlier.schema, data)
@@ -84,9 +84,9 @@ class _ForestEstimator(Ensemble, Growing):
         self._samples: tuple[_Sample, ...] = (*kept, *(_Sample(sampling, s, mark) for s in seeds))
         if self.oob_score:
             self._score_out_of_bag(model, data, mark)
-        self.model_: Forest[Label] = model
+        self.model_: Forest[Value] = model
 
-    def _bagging(self, data: Dataset[Label], sampling: Sampling, done: int) -> Bagging:
+    def _bagging(self, data: Dataset[Value], sampling: Sampling, done: int) -> Bagging:
         is_usual = sampling.is_even and sampling.draws <= sampling.rows and not sampling.balanced
         return random_forest(
             self._tree_learner(data, sampling.total),
@@ -121,7 +121,7 @@ class _ForestEstimator(Ensemble, Growing):
         each = getattr(self, "class_weight", None) == "balanced_subsample"
         return Sampling(weights, draws, self.bootstrap, balanced=each and self.bootstrap)
 
-    def _score_out_of_bag(self, forest: Forest[Label], data: Dataset[Label], mark: int) -> None:
+    def _score_out_of_bag(self, forest: Forest[Value], data: Dataset[Value], mark: int) -> None:
         """Every row counts once, whatever it weighs."""
         if any(sample.checksum != mark for sample in self._samples):
             raise DataError(
@@ -150,7 +150,7 @@ class _ForestEstimator(Ensemble, Growing):
         self.oob_score_ = metric(actual[judged], found[judged])
 
 
-def _mean_outputs(forest: Forest[Label], data: Dataset[Label], masks: Iterable[Bools]) -> Floats:
+def _mean_outputs(forest: Forest[Value], data: Dataset[Value], masks: Iterable[Bools]) -> Floats:
     """(row, number) estimates by the trees whose masks have the row; NaN if none has."""
     sums = np.zeros((len(data), node_outputs(forest.trees[0]).shape[1]))
     voters = np.zeros(len(data))
@@ -160,7 +160,7 @@ def _mean_outputs(forest: Forest[Label], data: Dataset[Label], masks: Iterable[B
     return sums / np.where(voters > 0, voters, np.nan)[:, None]
 
 
-def _by_target(shares: Floats, data: Dataset[Label]) -> Floats:
+def _by_target(shares: Floats, data: Dataset[Value]) -> Floats:
     """Several targets' probabilities as (row, class, target), with 0 past a target's classes."""
     sizes = [len(cast(Categorical, column).values) for column in data.schema.outcomes]
     if not sizes:
@@ -187,7 +187,7 @@ class ForestClassifier(Classifier, _ForestEstimator):
 
     max_features: FeatureCount = "sqrt"
 
-    def _class_weighted(self, data: Dataset[Label], y: Array) -> Floats:
+    def _class_weighted(self, data: Dataset[Value], y: Array) -> Floats:
         """A forest balances the classes' weights, where a lone tree balances their rows."""
         if not isinstance(self.class_weight, str):
             return super()._class_weighted(data, y)

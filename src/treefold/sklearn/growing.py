@@ -14,7 +14,7 @@ from treefold._basics.arrays import Array, Bools
 from treefold.criteria import Criterion, absolute_error, entropy, gini, variance
 from treefold.data.dataset import Dataset
 from treefold.data.roles import Values
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.growth.settings import Categories, FeatureCount
 from treefold.learner import TreeLearner
 from treefold.pruning import CostComplexity
@@ -85,7 +85,7 @@ class Growing(Constrained):
         tags.target_tags.multi_output = True
         return tags
 
-    def _tree_learner(self, data: Dataset[Label], weight: float) -> TreeLearner:
+    def _tree_learner(self, data: Dataset[Value], weight: float) -> TreeLearner:
         """The learner of one tree, whose rows of `data` have a total of `weight`."""
         learner = cart() if self.learner is None else self.learner
         changes: dict[str, Any] = {

@@ -11,7 +11,7 @@ from sklearn.metrics import check_scoring
 from treefold._basics.arrays import Array, Floats
 from treefold.data.dataset import Dataset
 from treefold.data.matrices import as_table
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.errors import StrategyError
 
 
@@ -53,7 +53,7 @@ class Scoring:
 
     name: str
     scorer: Callable[..., float]
-    data: Dataset[Label]
+    data: Dataset[Value]
     classes: Array | None
 
     def __call__(self, actual: Array, predicted: Floats, weights: Floats) -> float:
@@ -75,7 +75,7 @@ class _ClassScoring(Scoring):
         return super().__call__(actual, probabilities, weights)
 
 
-def metric_of(estimator: Any, data: Dataset[Label]) -> Callable[..., float]:
+def metric_of(estimator: Any, data: Dataset[Value]) -> Callable[..., float]:
     """The estimator's `scoring` on `data`, which has no row of weight 0. None means `score`."""
     scoring = estimator.scoring
     if scoring is None:

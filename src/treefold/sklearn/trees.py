@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table
 from treefold.data.roles import Values
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.fitting import fit
 from treefold.growth.settings import feature_count
 from treefold.model.traversal import depth, leaves
@@ -22,9 +22,9 @@ from treefold.sklearn.growing import Growing
 
 
 class _TreeEstimator(Growing):
-    model_: Tree[Label]
+    model_: Tree[Value]
 
-    def _learn(self, data: Dataset[Label]) -> None:
+    def _learn(self, data: Dataset[Value]) -> None:
         learner = self._tree_learner(data, float(data.weights.sum()))
         if learner.random_cuts or learner.max_features is not None:
             learner = attrs.evolve(learner, seed=self._seed())

@@ -10,10 +10,10 @@ from treefold.criteria import Candidates, Criterion, Rows
 from treefold.criteria.candidates import Sums
 from treefold.data.dataset import Dataset
 from treefold.data.rows import every_row
-from treefold.data.schema import Categorical, Label
+from treefold.data.schema import Categorical, Value
 
 
-def first_branches(data: Dataset[Label], feature: int, *, blend: bool) -> Iterator[Bools]:
+def first_branches(data: Dataset[Value], feature: int, *, blend: bool) -> Iterator[Bools]:
     """The rows in each split's first branch. Missing rows take a side unless they `blend`."""
     values = data.x[feature]
     absent = np.isnan(values)
@@ -31,7 +31,7 @@ def first_branches(data: Dataset[Label], feature: int, *, blend: bool) -> Iterat
 
 def candidates_of(
     criterion: Criterion,
-    data: Dataset[Label],
+    data: Dataset[Value],
     feature: int,
     firsts: Sequence[Bools],
     *,
@@ -63,7 +63,7 @@ def candidates_of(
     )
 
 
-def _statistics(criterion: Criterion, data: Dataset[Label]) -> Floats:
+def _statistics(criterion: Criterion, data: Dataset[Value]) -> Floats:
     rows = every_row(data)
     if criterion.statistics is not None:
         return criterion.statistics(rows)

@@ -11,12 +11,12 @@ from hypothesis.errors import Flaky
 from treefold._checks.parts import name_of
 from treefold._display.table import aligned
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Categorical, Label
+from treefold.data.schema import Categorical, Value
 from treefold.errors import StrategyError
 from treefold.model.wording import value_text
 from treefold.testing.generated_data import require_counts
 
-Datasets: TypeAlias = st.SearchStrategy[Dataset[Label]]
+Datasets: TypeAlias = st.SearchStrategy[Dataset[Value]]
 
 
 class Broken(Exception):
@@ -24,11 +24,11 @@ class Broken(Exception):
 
 
 def check(
-    part: object, laws: Callable[[Dataset[Label]], None], data: Datasets, examples: int
+    part: object, laws: Callable[[Dataset[Value]], None], data: Datasets, examples: int
 ) -> None:
     """Try `laws` on generated data, and report the smallest data set that breaks one."""
     require_counts(examples=examples)
-    failures: list[tuple[Dataset[Label], Exception]] = []
+    failures: list[tuple[Dataset[Value], Exception]] = []
 
     @settings(
         max_examples=examples,
@@ -41,7 +41,7 @@ def check(
         verbosity=Verbosity.quiet,
     )
     @given(data)
-    def obeys(example: Dataset[Label]) -> None:
+    def obeys(example: Dataset[Value]) -> None:
         try:
             laws(example)
         except (Broken, StrategyError) as error:
@@ -60,7 +60,7 @@ def check(
         ) from error.__cause__
 
 
-def drawn_from(data: Datasets | Dataset[Label], max_rows: int) -> Datasets:
+def drawn_from(data: Datasets | Dataset[Value], max_rows: int) -> Datasets:
     """A strategy as it is, or small samples of a data set's rows."""
     if isinstance(data, st.SearchStrategy):
         return data
@@ -73,13 +73,13 @@ def drawn_from(data: Datasets | Dataset[Label], max_rows: int) -> Datasets:
     )
 
 
-def _target_text(data: Dataset[Label]) -> str:
+def _target_text(data: Dataset[Value]) -> str:
     if data.schema.estimator is not None:
         return "of those given"
     return f"with classes {data.classes!r}" if data.classes else "for regression"
 
 
-def _rows_text(data: Dataset[Label]) -> str:
+def _rows_text(data: Dataset[Value]) -> str:
     columns: dict[str, list[object]] = {}
     for column, cells in zip(data.schema.features, data.x.tolist(), strict=True):
         values = column.values if isinstance(column, Categorical) else None

@@ -9,7 +9,7 @@ from treefold.criteria.candidates import Sums
 from treefold.criteria.layout import ROWS, WEIGHT, Layout
 from treefold.criteria.native import traced
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.tracing import Untraceable, compiled
 
 
@@ -44,7 +44,7 @@ def with_spread_in(branch: int, candidates: Candidates) -> Candidates:
     return attrs.evolve(candidates, branches=branches)
 
 
-def cuts_both_ways(criterion: CutScore, data: Dataset[Label], order: Ints) -> tuple[Floats, Floats]:
+def cuts_both_ways(criterion: CutScore, data: Dataset[Value], order: Ints) -> tuple[Floats, Floats]:
     """Each cut of these rows, twice over: as two runs end to end, and then as partitions."""
 
     def rows(positions: Ints) -> Rows:

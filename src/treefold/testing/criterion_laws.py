@@ -11,7 +11,7 @@ from treefold.criteria import Candidates, Criterion, CutScore, Impurity, entropy
 from treefold.criteria.decorators import misdeclared
 from treefold.criteria.layout import layout_of
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Categorical, Label, Schema
+from treefold.data.schema import Categorical, Label, Schema, Value
 from treefold.errors import StrategyError
 from treefold.learner import best_split
 from treefold.recipes import cart
@@ -24,7 +24,7 @@ _CLOSE = 1e-7  # as a share of the largest score, or of 1; a square root of roun
 
 
 def check_criterion(
-    criterion: Criterion, *, data: Datasets | Dataset[Label] | None = None, examples: int = 100
+    criterion: Criterion, *, data: Datasets | Dataset[Value] | None = None, examples: int = 100
 ) -> None:
     """Raise an `AssertionError` with the smallest counter-example if a criterion breaks a law.
 
@@ -82,7 +82,7 @@ def check_criterion(
     check(criterion, partial(_laws, criterion), drawn_from(data, max_rows=10), examples)
 
 
-def _with_features(names: Sequence[str], data: Dataset[Label]) -> Dataset[Label]:
+def _with_features(names: Sequence[str], data: Dataset[Value]) -> Dataset[Label]:
     """The data with a copy of its first feature under each name that it lacks."""
     schema = data.schema
     added = [name for name in dict.fromkeys(names) if name not in schema.names]
@@ -91,7 +91,7 @@ def _with_features(names: Sequence[str], data: Dataset[Label]) -> Dataset[Label]
     return attrs.evolve(data, schema=Schema(features, schema.target, schema.classes), x=x)
 
 
-def _laws(criterion: Criterion, data: Dataset[Label]) -> None:
+def _laws(criterion: Criterion, data: Dataset[Value]) -> None:
     for feature, values in enumerate(data.x):
         for blend in (False, True) if np.isnan(values).any() else (False,):
             if firsts := list(first_branches(data, feature, blend=blend)):
@@ -107,7 +107,7 @@ class _Search:
     """The splits of one feature, under one rule for missing values."""
 
     criterion: Criterion
-    data: Dataset[Label]
+    data: Dataset[Value]
     feature: int
     blend: bool
 

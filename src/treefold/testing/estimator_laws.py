@@ -16,7 +16,7 @@ from treefold.criteria import Rows, Statistics
 from treefold.data.dataset import Dataset
 from treefold.data.estimator import Estimator, risks
 from treefold.data.outcomes import estimating
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.errors import TreefoldError
 from treefold.export.files import load, save
 from treefold.fitting import fit
@@ -97,7 +97,7 @@ def _asked(estimator: Estimator[Any], rows: Rows) -> list[_Node]:
     ]
 
 
-def _laws(estimator: Estimator[Any], counts_rows: bool, data: Dataset[Label]) -> None:
+def _laws(estimator: Estimator[Any], counts_rows: bool, data: Dataset[Value]) -> None:
     def rows(at: Ints, times: Floats | float = 1.0, starts: Ints | None = None) -> Rows:
         return Rows(data, at, data.weights[at] * times, starts)
 
@@ -178,7 +178,7 @@ def _value_laws(estimator: Estimator[Any], node: _Node) -> None:
         raise Broken(f"A value must be frozen, but its {name} can be set. Use @attrs.frozen.")
 
 
-def _lasts(estimator: Estimator[Any], data: Dataset[Label]) -> None:
+def _lasts(estimator: Estimator[Any], data: Dataset[Value]) -> None:
     tree = fit(cart(stop=MaxDepth(2)), data, threads=1, progress=False)
     kind, copies = type(estimator), {}
     if getattr(sys.modules.get(kind.__module__), kind.__name__, None) is kind:

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 from hypothesis import strategies as st
 
-from treefold.data.schema import Categorical, Column, Label, Numeric, Schema, Task, Time
+from treefold.data.schema import Categorical, Column, Label, Numeric, Schema, Task, Time, Value
 from treefold.errors import StrategyError
 from treefold.model.costs import Costs, cheapest, cost_matrix
 from treefold.model.ensembles import Model
@@ -36,7 +36,7 @@ _SECONDS = st.integers(0, 8).map(lambda steps: 1_700_000_000 + steps * 21_600.5)
 def trees(
     *,
     task: Task | None = None,
-    schema: Schema[Label] | None = None,
+    schema: Schema[Value] | None = None,
     max_depth: int = 4,
     costs: bool = True,
 ) -> st.SearchStrategy[Tree[Label]]:
@@ -84,7 +84,7 @@ def _costs(classes: Sequence[Label]) -> st.SearchStrategy[Costs]:
 @attrs.frozen
 class _Drawing:
     draw: st.DrawFn
-    schema: Schema[Label]
+    schema: Schema[Value]
     costs: Costs | None
 
     def node(self, depth: int, odds: int = 1) -> Node[Label]:
@@ -127,7 +127,7 @@ class _Drawing:
 
     def leaf(self) -> Leaf[Label]:
         classes, scale = self.schema.classes, self.draw(WEIGHTS)
-        summary: Summary[Label]
+        summary: Summary[Value]
         if classes:
             counts = self.draw(st.tuples(*[st.integers(0, 4)] * len(classes)))
             counts = counts if any(counts) else (1, *counts[1:])
@@ -142,7 +142,7 @@ class _Drawing:
         summary = self.decided(summary)
         return Leaf(summary.value, summary=summary)
 
-    def decided(self, summary: Summary[Label]) -> Summary[Label]:
+    def decided(self, summary: Summary[Value]) -> Summary[Label]:
         """The summary with the cheapest class, and with its Gini index or variance."""
         classes = self.schema.classes
         if not classes:
@@ -159,7 +159,7 @@ def _thresholds(column: Column) -> st.SearchStrategy[float]:
     return NUMBERS | st.sampled_from([0.1, 0.15, 1e-9, 1 / 3, 1_700_000_000.5, -1e300])
 
 
-def rows(model: Model[Label]) -> st.SearchStrategy[dict[str, Cell]]:
+def rows(model: Model[Value]) -> st.SearchStrategy[dict[str, Cell]]:
     """Rows for a model: its thresholds and their float neighbours, missing and unseen values.
 
     A time is a `datetime` in UTC, and its neighbours are a microsecond away.

@@ -8,7 +8,7 @@ from hypothesis import reject
 
 from treefold._basics.arrays import Floats
 from treefold.data.dataset import Dataset
-from treefold.data.schema import Label
+from treefold.data.schema import Label, Value
 from treefold.errors import DataError
 from treefold.fitting import fit
 from treefold.learner import TreeLearner, training_of
@@ -24,7 +24,7 @@ from treefold.testing.generated_data import datasets
 
 
 def check_pruner(
-    pruner: Pruners, *, data: Datasets | Dataset[Label] | None = None, examples: int = 100
+    pruner: Pruners, *, data: Datasets | Dataset[Value] | None = None, examples: int = 100
 ) -> None:
     """Raise an `AssertionError` with the smallest counter-example if a pruner breaks a law.
 
@@ -53,7 +53,7 @@ def check_pruner(
     check(pruner, partial(_laws, pruner), drawn, examples)
 
 
-def _laws(pruner: Pruners, data: Dataset[Label]) -> None:
+def _laws(pruner: Pruners, data: Dataset[Value]) -> None:
     for learner in _learners(data):
         try:
             tree, training = fit(learner, data, threads=1), training_of(learner, data)
@@ -64,7 +64,7 @@ def _laws(pruner: Pruners, data: Dataset[Label]) -> None:
             raise Broken(f"{law}\nBefore: {tree.root!r}\nAfter:  {pruned.root!r}")
 
 
-def _learners(data: Dataset[Label]) -> Iterator[TreeLearner]:
+def _learners(data: Dataset[Value]) -> Iterator[TreeLearner]:
     yield cart()
     if data.classes:
         yield id3()
@@ -74,7 +74,7 @@ def _learners(data: Dataset[Label]) -> Iterator[TreeLearner]:
         yield cart(categories="multiway", missing="blend")
 
 
-def _broken(tree: Tree[Label], pruned: Tree[Label], again: Tree[Label]) -> Iterator[str]:
+def _broken(tree: Tree[Value], pruned: Tree[Value], again: Tree[Value]) -> Iterator[str]:
     if pruned.costs != tree.costs:
         yield "The result must keep the tree's costs. Build it with attrs.evolve(tree, root=…)."
     amounts = partial(_amounts, classes=tree.classes)
@@ -93,7 +93,7 @@ def _broken(tree: Tree[Label], pruned: Tree[Label], again: Tree[Label]) -> Itera
         yield f"Pruning must be repeatable, but a second run gave {again.root!r}. Seed it."
 
 
-def _amounts(node: Node[Label], classes: tuple[Label, ...]) -> Floats:
+def _amounts(node: Node[Value], classes: tuple[Label, ...]) -> Floats:
     """What must add up: a node's weight, then its class weights or the sum of its targets."""
     if isinstance(summary := node.summary, Estimated):
         return np.array([summary.weight])

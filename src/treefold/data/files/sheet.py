@@ -16,7 +16,7 @@ from treefold.data.files.parsing import guessed_cells, is_numeric, known_cells, 
 from treefold.data.files.scanning import RawColumn, Scan, scan
 from treefold.data.files.text import cell_text, records
 from treefold.data.numerals import Notation
-from treefold.data.schema import Categorical, Column, Label, Numeric, Schema
+from treefold.data.schema import Categorical, Column, Numeric, Schema, Value
 from treefold.data.sources import Source
 from treefold.data.values import as_label
 from treefold.errors import DataError
@@ -121,7 +121,7 @@ class Sheet:
         return [row[cell] for row in self.layout.sample if cell < len(row)]
 
 
-def following(file: Sheet | Source, schema: Schema[Label], needed: Collection[str]) -> Source:
+def following(file: Sheet | Source, schema: Schema[Value], needed: Collection[str]) -> Source:
     """Those of a schema's `needed` features that a file has, with the schema's names and types."""
     header = header_of(file)
     found = {name: header.search(name) for name in schema.names if name in needed}

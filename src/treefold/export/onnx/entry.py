@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.export.members import exportable
 from treefold.model.ensembles import Model
 
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 
-def to_onnx(model: Model[Label]) -> "ModelProto":
+def to_onnx(model: Model[Value]) -> "ModelProto":
     """The model as an ONNX graph in double precision. Needs the `onnx` extra.
 
     Each column that the model splits on is an input vector of that name: strings for text, and

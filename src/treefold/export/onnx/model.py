@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from treefold._basics.arrays import Array
-from treefold.data.schema import Categorical, Column, Label
+from treefold.data.schema import Categorical, Column, Label, Value
 from treefold.errors import FormatError
 from treefold.export.members import common_type, spare_prefix, summands, used_columns
 from treefold.export.onnx.graph import Graph, ModelProto, Shape
@@ -17,7 +17,7 @@ from treefold.prediction.offsets import offset_of
 _RESERVED = ("", "prediction", "probabilities")
 
 
-def onnx_model(model: Model[Label]) -> ModelProto:
+def onnx_model(model: Model[Value]) -> ModelProto:
     if (offset := offset_of(model)) is not None:
         raise FormatError(
             f"An ONNX model cannot add the offset {offset!r}. Export attrs.evolve(model, "
@@ -36,7 +36,7 @@ def onnx_model(model: Model[Label]) -> ModelProto:
     return graph.model(inputs, _ports(graph, model, outputs, codes))
 
 
-def _input_columns(model: Model[Label]) -> list[Column]:
+def _input_columns(model: Model[Value]) -> list[Column]:
     """A model with no splits still needs one column, to tell how many rows there are."""
     columns = used_columns(model) or list(model.schema.features[:1])
     if not columns:
@@ -68,7 +68,7 @@ def _typed(labels: Sequence[Label], kind: type) -> Array:
 
 
 def _ports(
-    graph: Graph, model: Model[Label], outputs: str, codes: str
+    graph: Graph, model: Model[Value], outputs: str, codes: str
 ) -> dict[str, tuple[str, type, Shape]]:
     if not model.classes:
         return {"prediction": (graph("Reshape", outputs, [-1]), float, [])}

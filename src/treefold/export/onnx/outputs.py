@@ -6,7 +6,7 @@ from typing import assert_never
 import attrs
 import numpy as np
 
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.export.members import merits, slack
 from treefold.export.onnx.graph import Graph
 from treefold.export.onnx.walk import Entries, Nodes
@@ -21,7 +21,7 @@ class Ends:
     """Where `walks`, one for each row in each of the `trees`, have ended."""
 
     graph: Graph
-    trees: Sequence[Tree[Label]]
+    trees: Sequence[Tree[Value]]
     nodes: Nodes
     entries: Entries
     walks: str
@@ -48,7 +48,7 @@ class Ends:
         return graph("Where", graph("Less", codes, 0), cheapest(graph, shares, self.trees), codes)
 
 
-def answers(model: Model[Label], ends: Ends) -> tuple[str, str]:
+def answers(model: Model[Value], ends: Ends) -> tuple[str, str]:
     """The model's (row, 1, class or 1) outputs, and (row, 1) classes' positions or "" for none."""
     graph, each = ends.graph, ends.outputs()
     match model:
@@ -87,7 +87,7 @@ def _linked(graph: Graph, link: Link, scores: str) -> str:
             assert_never(link)
 
 
-def cheapest(graph: Graph, shares: str, deciders: Sequence[Model[Label]]) -> str:
+def cheapest(graph: Graph, shares: str, deciders: Sequence[Model[Value]]) -> str:
     """(row, decider) first classes of least expected cost, from (row, decider, class) shares."""
     worth = shares
     if any(decider.costs for decider in deciders):

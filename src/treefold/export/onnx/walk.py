@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from treefold._basics.arrays import Floats, Ints, offsets
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.export.onnx.graph import Graph
 from treefold.model.flat import BLEND, Flat
 from treefold.model.tree import Tree, flat_form
@@ -35,7 +35,7 @@ class Nodes:
     depth: int
 
     @classmethod
-    def of(cls, trees: Sequence[Tree[Label]]) -> Self:
+    def of(cls, trees: Sequence[Tree[Value]]) -> Self:
         flats = list(map(flat_form, trees))
         flat, roots = Flat.joined(flats), offsets(np.array(list(map(len, flats))))[:-1]
         firsts = [each.first_child[:-1] + root for each, root in zip(flats, roots, strict=True)]

@@ -6,7 +6,7 @@ from typing import assert_never
 
 import numpy as np
 
-from treefold.data.schema import Categorical, Column, Label, Numeric, Time
+from treefold.data.schema import Categorical, Column, Numeric, Time, Value
 from treefold.errors import FormatError
 from treefold.export.members import exportable, merits, slack, summands, used_columns
 from treefold.export.numbering import numbered
@@ -19,7 +19,7 @@ from treefold.prediction.one_row import leaf_shares
 from treefold.prediction.routing import blend_shares
 
 
-def to_python(model: Model[Label]) -> str:
+def to_python(model: Model[Value]) -> str:
     """The source of a module with `predict(row)` and `predict_proba(row)` for this model.
 
     The module imports only the standard library, and takes rows as `predict_one` does.
@@ -73,7 +73,7 @@ def _kind(column: Column) -> str:
             assert_never(column)
 
 
-def _pooling(model: Model[Label]) -> str:
+def _pooling(model: Model[Value]) -> str:
     match model:
         case Tree():
             return "single"
@@ -85,7 +85,7 @@ def _pooling(model: Model[Label]) -> str:
             assert_never(model)
 
 
-def _decision(model: Model[Label]) -> str:
+def _decision(model: Model[Value]) -> str:
     if not model.classes:
         return "None"
     if model.costs is None:
@@ -93,14 +93,14 @@ def _decision(model: Model[Label]) -> str:
     return _call("Decision", slack(model), merits(model).T.tolist())
 
 
-def _tree_lines(tree: Tree[Label]) -> Iterator[str]:
+def _tree_lines(tree: Tree[Value]) -> Iterator[str]:
     yield f"    Tree({_decision(tree)}, ["
     for position, (node, children) in enumerate(numbered(tree.root)):
         yield f"        {_node(node, tuple(children), tree)},  # {position}"
     yield "    ]),"
 
 
-def _node(node: Node[Label], children: tuple[int, ...], tree: Tree[Label]) -> str:
+def _node(node: Node[Value], children: tuple[int, ...], tree: Tree[Value]) -> str:
     test: object
     match node:
         case Leaf(value) if not tree.classes:

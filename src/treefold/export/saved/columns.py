@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from treefold._basics.arrays import Array
-from treefold.data.schema import Label, Schema
+from treefold.data.schema import Schema, Value
 from treefold.errors import FormatError
 from treefold.export.saved import fields
 from treefold.export.saved.soundness import faults
@@ -32,7 +32,7 @@ _WIDEST = {
 }
 
 
-def fits_columns(tree: Tree[Label]) -> bool:
+def fits_columns(tree: Tree[Value]) -> bool:
     """Whether the flat form says all that the nodes do. Hand-written summaries may say more."""
     return is_packed(tree) or root_of(flat_form(tree), tree.schema) == tree.root
 
@@ -85,7 +85,7 @@ _columns = fields.record(_READERS)
 _with_details = fields.record(_READERS, {"details": _column("float64")})
 
 
-def read_flat(value: object, place: str, schema: Schema[Label]) -> Flat:
+def read_flat(value: object, place: str, schema: Schema[Value]) -> Flat:
     """Undo `column_records`, and refuse whatever is not a sound tree on `schema`."""
     arrays: dict[str, Any] = (_with_details if schema.outcomes else _columns)(value, place)
     nodes, width = len(arrays["feature"]), len(schema.classes) or 2

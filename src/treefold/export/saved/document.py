@@ -5,7 +5,7 @@ from typing import Any, assert_never
 
 import attrs
 
-from treefold.data.schema import Categorical, Column, Label, Numeric, Schema, Time
+from treefold.data.schema import Categorical, Column, Label, Numeric, Schema, Time, Value
 from treefold.errors import FormatError
 from treefold.export.saved import fields
 from treefold.export.saved.columns import column_records, fits_columns, read_flat
@@ -23,7 +23,7 @@ _COLUMN_TYPES = {"numeric": Numeric, "time": Time, "categorical": Categorical}
 _TYPE_NAMES = {kind: name for name, kind in _COLUMN_TYPES.items()}
 
 
-def version_of(model: Model[Label]) -> int:
+def version_of(model: Model[Value]) -> int:
     """The earliest version that can hold the model, so that the most releases can load it."""
     is_later = isinstance(model, Boosted) and (model.offset is not None or model.outputs)
     bags = model.bags if isinstance(model, Forest) else ()
@@ -31,7 +31,7 @@ def version_of(model: Model[Label]) -> int:
     return 2 if is_later or has_new_bags or model.schema.outcomes else 1
 
 
-def document_of(model: Model[Label]) -> dict[str, object]:
+def document_of(model: Model[Value]) -> dict[str, object]:
     """The file's top-level object. Long lists are iterators, so they are never held whole."""
     own: dict[str, object]
     shared = {
@@ -73,11 +73,11 @@ def _column_record(column: Column) -> dict[str, object]:
     return {"name": column.name, "type": _TYPE_NAMES[type(column)], **values}
 
 
-def _costs_record(model: Model[Label]) -> dict[str, object]:
+def _costs_record(model: Model[Value]) -> dict[str, object]:
     return {} if model.costs is None else {"costs": attrs.asdict(model.costs)}
 
 
-def _member_records(model: Forest[Label] | Boosted[Label]) -> Iterator[dict[str, object]]:
+def _member_records(model: Forest[Value] | Boosted[Value]) -> Iterator[dict[str, object]]:
     for tree in model.trees:
         record = _costs_record(tree)
         if tree.schema.target != model.schema.target:
@@ -192,11 +192,11 @@ def _opened(document: object) -> tuple[int, str, dict[str, object]]:
     return version, fields.choice(*_BODIES)(document.pop("model", None), "$.model"), document
 
 
-def _trees(members: Sequence[dict[str, Any]], schema: Schema[Label]) -> tuple[Tree[Any], ...]:
+def _trees(members: Sequence[dict[str, Any]], schema: Schema[Value]) -> tuple[Tree[Any], ...]:
     return tuple(_tree(member, f"$.trees[{i}]", schema) for i, member in enumerate(members))
 
 
-def _tree(record: dict[str, Any], place: str, schema: Schema[Label]) -> Tree[Label]:
+def _tree(record: dict[str, Any], place: str, schema: Schema[Value]) -> Tree[Label]:
     costs = record.get("costs")
     if "target" in record:
         schema = attrs.evolve(schema, target=record["target"])

@@ -7,7 +7,7 @@ from typing import Any, assert_never
 import attrs
 
 from treefold._checks.limits import MAX_MODEL_BYTES
-from treefold.data.schema import Label, Schema
+from treefold.data.schema import Label, Schema, Value
 from treefold.errors import FormatError
 from treefold.export.numbering import numbered
 from treefold.export.saved import fields
@@ -18,7 +18,7 @@ from treefold.model.tree import Tree, flat_form
 from treefold.model.wording import in_order
 
 
-def node_records(tree: Tree[Label]) -> Iterator[dict[str, object]]:
+def node_records(tree: Tree[Value]) -> Iterator[dict[str, object]]:
     """One object for each node, breadth first."""
     _require_room(len(flat_form(tree)), "The tree", tree.schema)
     for node, children in numbered(tree.root):
@@ -38,7 +38,7 @@ def node_records(tree: Tree[Label]) -> Iterator[dict[str, object]]:
         yield record | {"summary": _summary_record(node.summary, tree.schema)}
 
 
-def _summary_record(summary: Summary[Label], schema: Schema[Label]) -> dict[str, object]:
+def _summary_record(summary: Summary[Value], schema: Schema[Value]) -> dict[str, object]:
     implied: dict[str, object] = {"classes": schema.classes if summary.class_weights else ()}
     implied |= {"class_weights": (), "inherited": ()}
     implied |= {"details": (), "value": summary.value} if schema.outcomes else {}
@@ -72,7 +72,7 @@ _SPLIT: dict[str, fields.Reader[object]] = {
 }
 
 
-def _nodes(schema: Schema[Label]) -> fields.Reader[tuple[dict[str, Any], ...]]:
+def _nodes(schema: Schema[Value]) -> fields.Reader[tuple[dict[str, Any], ...]]:
     """Under an estimator, a value is not written: it follows from the summary."""
     summary = {"summary": _estimated if schema.outcomes else _summary}
     split = fields.either(
@@ -84,11 +84,11 @@ def _nodes(schema: Schema[Label]) -> fields.Reader[tuple[dict[str, Any], ...]]:
     return fields.list_of(fields.either("feature", split, leaf))
 
 
-def read_root(value: object, place: str, schema: Schema[Label]) -> Node[Label]:
+def read_root(value: object, place: str, schema: Schema[Value]) -> Node[Label]:
     """Undo `node_records`. `Tree` then checks the nodes against the schema."""
     records = _nodes(schema)(value, place)
     _require_room(len(records), place, schema)
-    unclaimed: dict[int, Node[Label]] = {}
+    unclaimed: dict[int, Node[Value]] = {}
     for position in reversed(range(len(records))):
         record, here = records[position], f"{place}[{position}]"
         try:
@@ -105,13 +105,13 @@ def read_root(value: object, place: str, schema: Schema[Label]) -> Node[Label]:
     return unclaimed[0]
 
 
-def _require_room(nodes: int, place: str, schema: Schema[Label]) -> None:
+def _require_room(nodes: int, place: str, schema: Schema[Value]) -> None:
     """A short file must not unfold into more class weights than the longest could hold."""
     if nodes * len(schema.classes) * 8 > MAX_MODEL_BYTES:
         raise FormatError(f"{place} has too many nodes for {len(schema.classes):,} classes.")
 
 
-def _summary_of(record: dict[str, Any], place: str, schema: Schema[Label]) -> Summary[Label]:
+def _summary_of(record: dict[str, Any], place: str, schema: Schema[Value]) -> Summary[Label]:
     if schema.estimator is not None:
         return estimated(
             schema.estimator, record.pop("estimates"), record.pop("details", ()), **record
@@ -127,7 +127,7 @@ def _summary_of(record: dict[str, Any], place: str, schema: Schema[Label]) -> Su
     return Summary(**record)
 
 
-def _node(record: dict[str, Any], below: Sequence[Node[Label]], place: str) -> Node[Label]:
+def _node(record: dict[str, Any], below: Sequence[Node[Value]], place: str) -> Node[Label]:
     if "feature" not in record:
         return Leaf(record.get("value", record["summary"].value), summary=record["summary"])
     if "threshold" in record and len(below) == 2:

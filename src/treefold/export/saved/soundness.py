@@ -10,11 +10,11 @@ import numpy as np
 
 from treefold._basics.arrays import Array, Bools
 from treefold._checks.limits import MAX_DEPTH
-from treefold.data.schema import Categorical, Label, Schema
+from treefold.data.schema import Categorical, Schema, Value
 from treefold.model.flat import BLEND, Flat, Rules, Summaries
 
 
-def faults(flat: Flat, schema: Schema[Label]) -> Iterator[str]:
+def faults(flat: Flat, schema: Schema[Value]) -> Iterator[str]:
     """What is wrong with a flat form whose arrays have the right types and lengths."""
     yield from _shape_faults(flat)
     yield from _rule_faults(flat.rules, schema)
@@ -47,7 +47,7 @@ def _shape_faults(flat: Flat) -> Iterator[str]:
         yield f"the tree is more than {MAX_DEPTH:,} levels deep, the limit"
 
 
-def _rule_faults(rules: Rules, schema: Schema[Label]) -> Iterator[str]:
+def _rule_faults(rules: Rules, schema: Schema[Value]) -> Iterator[str]:
     feature, threshold, branches, missing, gain, listed, codes, code_branch = rules
     yield from _unless(_within(feature, -1, len(schema.features)), "a feature is out of range")
     # Each feature's number of categories, -1 if it has thresholds; a leaf reads the last place.
@@ -69,7 +69,7 @@ def _rule_faults(rules: Rules, schema: Schema[Label]) -> Iterator[str]:
         yield from _unless(_within(code_branch, 0, branches[owner]), "a branch is out of range")
 
 
-def _summary_faults(summaries: Summaries, schema: Schema[Label]) -> Iterator[str]:
+def _summary_faults(summaries: Summaries, schema: Schema[Value]) -> Iterator[str]:
     value, rows, weight, _, target = summaries
     yield from _unless(rows >= 0, "a node has a negative number of rows")
     yield from _unless(_within(weight, 0, np.inf), "a weight is negative or not finite")

@@ -10,7 +10,7 @@ from typing import assert_never
 import attrs
 
 from treefold.data.matching import EXACT_INTEGERS
-from treefold.data.schema import Categorical, Column, Label, Numeric, Time
+from treefold.data.schema import Categorical, Column, Label, Numeric, Time, Value
 from treefold.export.members import common_type
 from treefold.export.sql.cells import CategoryCells, Cells
 from treefold.export.sql.dialects import Dialect
@@ -28,7 +28,7 @@ class Input:
     source: str
     literals: Mapping[Label, str] = attrs.field(factory=dict)
 
-    def tests(self, node: ThresholdSplit[Label] | Split[Label]) -> tuple[list[str], str]:
+    def tests(self, node: ThresholdSplit[Value] | Split[Value]) -> tuple[list[str], str]:
         """What a value must be for each branch ("" if none will do), and to count as missing."""
         is_null = f"{self.name} IS NULL"
         match node:

@@ -8,7 +8,7 @@ from typing import assert_never
 
 import attrs
 
-from treefold.data.schema import Label
+from treefold.data.schema import Label, Value
 from treefold.export.members import common_type, merits, slack, summands
 from treefold.export.sql.columns import Input
 from treefold.export.sql.layers import Layers, Sql
@@ -33,7 +33,7 @@ class Translator:
     inputs: Mapping[str, Input]
     layers: Layers
 
-    def outputs(self, model: Model[Label], probable: Sequence[Label]) -> list[Sql]:
+    def outputs(self, model: Model[Value], probable: Sequence[Label]) -> list[Sql]:
         """The prediction, and then the probability of each of these classes."""
         if not model.classes:
             return [self._number(model)]
@@ -55,13 +55,13 @@ class Translator:
             decided = layers.formed("CASE WHEN {} IS NOT NULL THEN {} END", offset, decided)
         return [decided, *(shares[model.classes.index(label)] for label in probable)]
 
-    def leaf_number(self, tree: Tree[Label]) -> Sql:
+    def leaf_number(self, tree: Tree[Value]) -> Sql:
         """The position of a row's leaf in `leaves(tree)`, or -1 if the row is blended."""
         numbers = count()
         whole = at_leaf(tree, lambda _: str(next(numbers)), self.inputs, self.layers)
         return self.layers.formed("COALESCE({}, -1)", whole) if can_blend(tree) else whole
 
-    def _number(self, model: Model[Label]) -> Sql:
+    def _number(self, model: Model[Value]) -> Sql:
         total = self._score(model, summands(model))
         if isinstance(model, Forest):
             return self.layers.formed("({}) / {}", total, self._constant(len(model.trees)))
@@ -79,7 +79,7 @@ class Translator:
         guarded = "CASE WHEN {0} < {1} THEN {2} ELSE exp({0}) END"
         return self.layers.formed(guarded, power, self._constant(floor), self._constant(0))
 
-    def _tree_class(self, tree: Tree[Label], literals: Mapping[Label, str]) -> Sql:
+    def _tree_class(self, tree: Tree[Value], literals: Mapping[Label, str]) -> Sql:
         layers = self.layers
         whole = at_leaf(tree, lambda leaf: literals[leaf.value], self.inputs, layers)
         if not can_blend(tree):
@@ -89,7 +89,7 @@ class Translator:
         shares = [layers.formed("CASE WHEN {} IS NULL THEN {} END", whole, b) for b in blends]
         return layers.formed("COALESCE({}, {})", whole, self._cheapest(tree, shares, literals))
 
-    def _forest_shares(self, forest: Forest[Label]) -> list[Sql]:
+    def _forest_shares(self, forest: Forest[Value]) -> list[Sql]:
         if forest.voting == "average":
             totals = [self._sum(forest.trees, _share_of(label)) for label in forest.classes]
         else:
@@ -98,7 +98,7 @@ class Translator:
         size = self._constant(len(forest.trees))
         return [self.layers.formed("({}) / {}", total, size) for total in totals]
 
-    def _votes(self, tree: Tree[Label]) -> list[Sql]:
+    def _votes(self, tree: Tree[Value]) -> list[Sql]:
         """For each class, 1 if the tree predicts it and 0 if not."""
         if not can_blend(tree):
             return [self._output(tree, _vote_for(label)) for label in tree.classes]
@@ -107,7 +107,7 @@ class Translator:
         template = "CASE {} WHEN {} THEN 1 ELSE 0 END"
         return [self.layers.formed(template, vote, Sql(code)) for code in codes.values()]
 
-    def _boosted_shares(self, model: Boosted[Label]) -> list[Sql]:
+    def _boosted_shares(self, model: Boosted[Value]) -> list[Sql]:
         layers, trees, step = self.layers, summands(model), len(model.intercept)
         scores = [layers.named(self._score(model, trees[first::step])) for first in range(step)]
         if model.link == "logit":
@@ -119,7 +119,7 @@ class Translator:
         return [layers.formed("{} / {}", each, total) for each in odds]
 
     def _cheapest(
-        self, model: Model[Label], shares: Sequence[Sql], literals: Mapping[Label, str]
+        self, model: Model[Value], shares: Sequence[Sql], literals: Mapping[Label, str]
     ) -> Sql:
         """The first class of least expected cost."""
         layers = self.layers
@@ -139,19 +139,19 @@ class Translator:
         pairs = zip(terms, map(self._constant, factors), strict=True)
         return self.layers.total([self.layers.formed("{} * {}", *pair) for pair in pairs])
 
-    def _score(self, model: Model[Label], trees: Sequence[Tree[Label]]) -> Sql:
+    def _score(self, model: Model[Value], trees: Sequence[Tree[Value]]) -> Sql:
         leaves = [self._output(tree, _value) for tree in trees]
         return self.layers.total([*leaves, *self._offset(model)])
 
-    def _offset(self, model: Model[Label]) -> list[Sql]:
+    def _offset(self, model: Model[Value]) -> list[Sql]:
         """The model's offset, if it has one. Where it is NULL, so is the prediction."""
         name = offset_of(model)
         return [] if name is None else [Sql(self.inputs[name].name)]
 
-    def _sum(self, trees: Sequence[Tree[Label]], output: Callable[[Leaf[Label]], float]) -> Sql:
+    def _sum(self, trees: Sequence[Tree[Value]], output: Callable[[Leaf[Value]], float]) -> Sql:
         return self.layers.total([self._output(tree, output) for tree in trees])
 
-    def _output(self, tree: Tree[Label], output: Callable[[Leaf[Label]], float]) -> Sql:
+    def _output(self, tree: Tree[Value], output: Callable[[Leaf[Value]], float]) -> Sql:
         """A leaf's output. Only the rows that are blended pay for visiting every leaf."""
         layers = self.layers
         whole = at_leaf(tree, lambda leaf: layers.dialect.number(output(leaf)), self.inputs, layers)
@@ -163,7 +163,7 @@ class Translator:
         return Sql(self.layers.dialect.number(float(number)))
 
 
-def _value(leaf: Leaf[Label]) -> float:
+def _value(leaf: Leaf[Value]) -> float:
     return float(leaf.value)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from toolz import groupby
 
 from treefold.data.advice import listed, worded
-from treefold.data.schema import L, Label
+from treefold.data.schema import L, Label, Value
 from treefold.errors import DataError, FormatError, StrategyError
 from treefold.export.members import exportable, spare_prefix, used_columns
 from treefold.export.sql.cells import Cells
@@ -19,7 +19,7 @@ from treefold.prediction.routing import trees_of
 
 
 def to_sql(
-    model: Model[Label],
+    model: Model[Value],
     *,
     table: str | Sequence[str],
     dialect: DialectName,
@@ -80,7 +80,7 @@ def to_sql(
     )
 
 
-def _probability_names(model: Model[Label], asked: bool | Mapping[L, str]) -> dict[Label, str]:
+def _probability_names(model: Model[Value], asked: bool | Mapping[Value, str]) -> dict[Label, str]:
     if asked and not model.classes:
         raise DataError(
             f"Target {model.schema.target!r} is a number, so it has no probabilities. Leave "
@@ -98,7 +98,7 @@ def _probability_names(model: Model[Label], asked: bool | Mapping[L, str]) -> di
     )
 
 
-def leaf_names(model: Model[Label], asked: bool | str) -> list[str]:
+def leaf_names(model: Model[Value], asked: bool | str) -> list[str]:
     if not isinstance(asked, bool | str):
         raise StrategyError(f"to_sql: leaf must be True, False or a column name, not {asked!r}.")
     if asked is False:

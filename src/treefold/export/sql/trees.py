@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 
-from treefold.data.schema import Label
+from treefold.data.schema import Value
 from treefold.export.sql.columns import Input, either
 from treefold.export.sql.layers import BREAK, Layers, Sql, indented
 from treefold.model.nodes import Leaf, Node
@@ -32,8 +32,8 @@ def case(layers: Layers, whens: Sequence[tuple[str, Sql]], otherwise: str) -> Sq
 
 
 def at_leaf(
-    tree: Tree[Label],
-    literal: Callable[[Leaf[Label]], str],
+    tree: Tree[Value],
+    literal: Callable[[Leaf[Value]], str],
     inputs: Mapping[str, Input],
     layers: Layers,
 ) -> Sql:
@@ -48,7 +48,7 @@ def at_leaf(
     def closed(chain: _Case) -> Sql:
         return case(layers, chain.whens[::-1], chain.otherwise)
 
-    def combine(node: Node[Label], below: Sequence[_Case]) -> _Case:
+    def combine(node: Node[Value], below: Sequence[_Case]) -> _Case:
         if isinstance(node, Leaf):
             return _Case(literal(node))
         tests, is_missing = inputs[node.feature].tests(node)
@@ -71,8 +71,8 @@ def at_leaf(
 
 
 def blended(
-    tree: Tree[Label],
-    output: Callable[[Leaf[Label]], float],
+    tree: Tree[Value],
+    output: Callable[[Leaf[Value]], float],
     inputs: Mapping[str, Input],
     layers: Layers,
 ) -> Sql:
@@ -92,7 +92,7 @@ def blended(
         text = factor if child == one else f"({child.text}) * {factor}"
         return layers.around(text, [child, Sql(factor, nesting=8)], nesting=1)
 
-    def combine(node: Node[Label], below: Sequence[Sql]) -> Sql:
+    def combine(node: Node[Value], below: Sequence[Sql]) -> Sql:
         if isinstance(node, Leaf):
             return Sql(number(output(node)))
         if all(child == below[0] for child in below[1:]):
