@@ -12,6 +12,7 @@ from treefold._parallel.progress import Advance, progress_bar, quiet
 from treefold._parallel.threads import Threads, started
 from treefold.data.dataset import Dataset
 from treefold.data.schema import L
+from treefold.data.spread import OnWorkers
 from treefold.errors import DataError, StrategyError
 from treefold.model.ensembles import Model
 from treefold.model.tree import Tree
@@ -146,7 +147,8 @@ def fit(
         data: From `dataset` or `read_csv`.
         threads: How many to use; by default one per core. The model does not depend on it.
         progress: Whether to show a bar; by default, on a long fit in a terminal or notebook.
-        executor: A `concurrent.futures` executor or Dask client to grow a forest's trees on.
+        executor: A `concurrent.futures` executor or Dask client to grow a forest's trees on. For
+            data from a Dask frame, the client whose workers hold the rows.
 
     >>> from treefold import id3, load_sample
     >>> fit(id3(), load_sample("weather")).root.feature
@@ -159,4 +161,4 @@ def fit(
         )
     require_learner(learner)
     with running(threads=threads, progress=progress, executor=executor) as run:
-        return learner(data, run)
+        return data.fitted(learner, run) if isinstance(data, OnWorkers) else learner(data, run)

@@ -55,7 +55,7 @@ class TreeLearner(Growth):
         empty_branches: Whether a multiway split has branches for values that no row there has.
         missing: "learn" sends missing values down the best branch; "blend" down all, in parts.
         costs: What mistakes cost, in growth, pruning and decisions; or "balanced".
-        bins: Search between this many quantile bins, not between all values.
+        bins: Search between this many quantile bins, or stated `Edges`, not between all values.
         max_features: How many features each node draws: a count, a share, "sqrt" or "log2".
         random_cuts: Try one random split per feature, as extremely randomised trees do.
         seed: Drives those draws, and breaks ties between features at random, not by order.

@@ -11,6 +11,7 @@ from treefold.constraints import Constraint, constraints_from
 from treefold.criteria import Candidates, Criterion, Rows, entropy
 from treefold.data.schema import Label
 from treefold.errors import StrategyError
+from treefold.growth.edges import Edges
 from treefold.growth.settings import Categories, FeatureCount, MissingRule
 from treefold.hooks import WEKA_SMALL, Offers, c45_choice, c45_sizes, observed_value
 from treefold.learner import TreeLearner
@@ -50,7 +51,7 @@ class Settings(TypedDict, total=False):
     missing: MissingRule
     costs: Costs | None
     class_weights: ClassWeights | None
-    bins: int | None
+    bins: int | Edges | None
     max_features: FeatureCount
     random_cuts: bool
     seed: int | None

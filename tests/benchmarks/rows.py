@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from tests.benchmarks import criteria, others, quantiles, survival, workloads
+from tests.benchmarks import cluster, criteria, others, quantiles, survival, workloads
 from tests.benchmarks.causal import CAUSAL
 from tests.benchmarks.contenders import (
     boosters,
@@ -173,6 +173,9 @@ PROCESSES = {
         "boosters", (10 * N, 28), BOOSTERS, singles
     ),
     "memory, sparse tree of depth 20": lambda: memory("trees", (N,), SKLEARN, sparse, depth=20),
+    "memory, Dask, Parquet files past a worker's limit": cluster.past_memory,
+    "memory, Dask, bytes sent for each level": cluster.bytes_sent,
+    "Dask, boosting, 4 × 1,000,000 rows": lambda: cluster.against_xgboost(40 * N),
     "start, a textbook table": lambda: first_and_later(
         "import treefold as t; t.to_text(t.fit(t.cart(), t.load_sample('penguins')))"
     ),

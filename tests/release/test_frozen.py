@@ -12,7 +12,7 @@ from scipy import sparse
 import treefold as tf
 from tests.release import values
 from tests.release.values import CLASSES, COLUMNS, NUMBERS
-from treefold import constraints, metrics, targets
+from treefold import binning, constraints, metrics, targets
 
 NOT_VALUES = {tf.Run}  # it lends threads
 
@@ -36,6 +36,7 @@ def later_values():
         tf.cart(monotone={"size": 1}, interactions=[["size"]], class_weights={"a": 1, "b": 2}),
         tf.cart(constraints=[constraints.Monotone({"size": 1})], prune=[tf.pruning.MergeAlike()]),
         tf.gradient_boosting(reweight={"a": 1, "b": 2}, loss=tf.losses.normal),
+        binning.Edges({"size": [1, 2]}),
         tf.tuned_pruning(tf.cart(), folds=[(np.arange(6), np.arange(6, 12))]),
         tf.tuned_boosting(folds=tf.ByGroup("note")),
         tf.tuned_boosting(folds=tf.ByTime("day")),

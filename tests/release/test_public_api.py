@@ -24,6 +24,7 @@ CHANGED_DEFAULTS = {
     ),
 }
 PARTS = (
+    "binning",
     "constraints",
     "criteria",
     "estimators",

@@ -126,7 +126,7 @@ class Encoder(Generic[L]):
         return np.asarray(each[np.isclose(each, each[:, :1], atol=0).all(axis=1).argmin()])
 
     def _order(self, at: int, seed: int, weights: Floats, of_class: int | None) -> Order:
-        key, count, classes = branched(key_of(seed), at), self._count(at), len(self.data.classes)
+        count, classes = self._count(at), len(self.data.classes)
         rows = ((weights > 0) & (self.codes[at] >= 0)).nonzero()[0]
         of_rows = np.full(len(weights), NO_LEVEL, np.uint8)
         if not len(rows):
@@ -135,10 +135,8 @@ class Encoder(Generic[L]):
         if of_class is not None:
             y = y == of_class
         elif classes > 2:
-            start = uniform(branched(branched(key, _CLASS_LOTS), np.arange(classes)))
-            y = class_scores(codes, y, weights, start)[y]
-        folds = (uniform(branched(branched(key, _FOLD_LOTS), rows)) * FOLDS).astype(np.intp)
-        order = target_order(codes, count, y.astype(np.float64), weights, folds)
+            y = class_scores(codes, y, weights, first_class_scores(seed, at, classes), len(y))[y]
+        order = target_order(codes, count, y.astype(np.float64), weights, folds_of(seed, at, rows))
         of_rows[rows] = order.of_rows
         return Order(order.of_categories, of_rows)
 
@@ -146,6 +144,16 @@ class Encoder(Generic[L]):
         column = self.data.schema.features[at]
         assert isinstance(column, Categorical)
         return len(column.values)
+
+
+def folds_of(seed: int, feature: int, rows: Ints) -> Ints:
+    key = branched(branched(key_of(seed), feature), _FOLD_LOTS)
+    return (uniform(branched(key, rows)) * FOLDS).astype(np.intp)
+
+
+def first_class_scores(seed: int, feature: int, classes: int) -> Floats:
+    key = branched(branched(key_of(seed), feature), _CLASS_LOTS)
+    return uniform(branched(key, np.arange(classes)))
 
 
 def smallest_split(data: Dataset[Value]) -> int:

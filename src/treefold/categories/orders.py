@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from treefold._basics.arrays import Floats, Ints
+from treefold._basics.arrays import Array, Floats, Ints
 from treefold.data.levels import NO_LEVEL
 
 Levels: TypeAlias = NDArray[np.uint8]
@@ -36,30 +36,43 @@ def target_order(codes: Ints, count: int, target: Floats, weights: Floats, folds
     it from its neighbours where it matters only together with another feature.
     """
     weights = weights / weights.max()
-    residuals = _standardised(target, weights)
+    residuals = standardised(target, weights)
     cells = folds * count + codes
     weight_in, sum_in = (
         np.bincount(cells, terms, FOLDS * count).reshape(FOLDS, count)
         for terms in (weights, weights * residuals)
     )
-    weight, total = weight_in.sum(axis=0), sum_in.sum(axis=0)
     squares = np.asarray(np.bincount(codes, weights * weights, count), np.float64)
-    prior = _prior_weight(weight, total, squares, float((weights * residuals**2).sum()))
+    spread = float((weights * residuals**2).sum())
+    of_categories, of_cells = order_from(weight_in, sum_in, squares, spread)
+    return Order(of_categories, of_cells.take(cells))
+
+
+def order_from(
+    weight_in: Array, sum_in: Array, squares: Floats, spread: float
+) -> tuple[Levels, Levels]:
+    """The level of each category, and of the rows in each (fold, category).
+
+    The arguments are each (fold, category)'s Σw and Σwy, each category's Σw², and Σwy² of all,
+    for a target whose mean is 0.
+    """
+    weight, total = weight_in.sum(axis=0), sum_in.sum(axis=0)
+    prior = _prior_weight(weight, total, squares, spread)
     means = (total / (weight + prior)).astype(np.float32).astype(np.float64)  # with room between
     trusted = (weight >= _LEAST_TRUST * (weight + prior)).nonzero()[0]
     edges = _edges(means[trusted], weight[trusted])
 
-    of_categories = np.full(count, NO_LEVEL, np.uint8)
+    of_categories = np.full(len(weight), NO_LEVEL, np.uint8)
     of_categories[trusted] = edges.searchsorted(means[trusted])
     of_cells = np.tile(of_categories, (FOLDS, 1))
     rare = trusted[weight[trusted] ** 2 < _COMMON * squares[trusted]]
     weight_out, sum_out = weight[rare] - weight_in[:, rare], total[rare] - sum_in[:, rare]
     levels_out = edges.searchsorted(sum_out / (weight_out + prior))
     of_cells[:, rare] = np.where(weight_out > 0, levels_out, NO_LEVEL)
-    return Order(of_categories, of_cells.take(cells))
+    return of_categories, of_cells
 
 
-def _standardised(target: Floats, weights: Floats) -> Floats:
+def standardised(target: Floats, weights: Floats) -> Floats:
     """Centred, and scaled so that no square overflows."""
     scaled = target / (abs(target).max() or 1.0)
     return np.asarray(scaled - (scaled * weights).sum() / weights.sum())
@@ -95,16 +108,17 @@ def _edges(means: Floats, weight: Floats) -> Floats:
     return np.asarray(gaps[np.unique(below[:-2].searchsorted(shares * below[-1]))])
 
 
-def class_scores(codes: Ints, classes: Ints, weights: Floats, start: Floats) -> Floats:
+def class_scores(codes: Ints, classes: Ints, weights: Floats, start: Floats, rows: int) -> Floats:
     """A number for each class, such that the categories differ much in their mean of it.
 
     This is the first principal component of the categories' class shares (Coppersmith, Hong and
-    Hosking, 1999), approached by power iteration from the scores `start`.
+    Hosking, 1999), approached by power iteration from the scores `start`. One weight may be that
+    of several of the `rows`.
     """
     weights = weights / weights.max()
-    weight = np.bincount(codes, weights) + weights.mean()
+    weight = np.bincount(codes, weights) + weights.sum() / rows
     scores = start
     for _ in range(_AVERAGINGS):
-        means = np.bincount(codes, weights * _standardised(scores[classes], weights)) / weight
+        means = np.bincount(codes, weights * standardised(scores[classes], weights)) / weight
         scores = np.asarray(np.bincount(classes, weights * means[codes], len(start)), np.float64)
     return scores

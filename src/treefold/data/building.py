@@ -21,6 +21,7 @@ from treefold.data.outcomes import Given, columns_of, read_outcomes, several, su
 from treefold.data.roles import Categories, Key, Keys, Roles, Values, assign_roles, target_name
 from treefold.data.schema import AnyLabel, Column, L, Label, Numeric, Schema, Task, Value
 from treefold.data.sources import Source, column_cells, source_of
+from treefold.data.spread import is_dask_frame
 from treefold.data.targets import (
     class_target,
     inferred_task,
@@ -116,6 +117,12 @@ def dataset(
     """
     if isinstance(table, Dataset):
         raise DataError("The table is a Dataset already. Use it as it is.")
+    if is_dask_frame(table):
+        from treefold.partitions.frames import partitioned
+
+        _require_known(task, labels)
+        parts = target, columns, weights, offset, categorical, ignore, extra
+        return partitioned(table, *parts, task, labels)
     source = source_of(table)
     _require_rows(source)
     if columns is not None:
@@ -135,14 +142,11 @@ def build(
 ) -> Dataset[Label]:
     """Check and copy each column for its role. `target`, `weights` and `offset` may be values."""
     _require_rows(source)
-    if task not in (None, "classification", "regression"):
-        raise DataError(f"task must be 'classification' or 'regression', not {task!r}.")
-    if labels not in (None, str, int, float, bool):
-        raise DataError(f"labels must be the type str, int, float or bool, not {labels!r}.")
+    _require_known(task, labels)
     if given := _outcome_cells(source, roles, target):
         schema, y = _estimated(source, roles, target, given, task, labels)
     else:
-        schema, y = _target(source, roles, target, task, labels)
+        schema, y = target_in(source, roles, target, task, labels)
     features, x = _features(source, roles)
     extra = {source.names[at]: raw_values(source.cells(at)) for at in roles.extra}
     offsets = _offsets(source, roles, offset)
@@ -156,6 +160,13 @@ def build(
     )
     warn_of_row_numbers(data)
     return suited(data)
+
+
+def _require_known(task: object, labels: object) -> None:
+    if task not in (None, "classification", "regression"):
+        raise DataError(f"task must be 'classification' or 'regression', not {task!r}.")
+    if labels not in (None, str, int, float, bool):
+        raise DataError(f"labels must be the type str, int, float or bool, not {labels!r}.")
 
 
 def _require_rows(source: Source) -> None:
@@ -175,7 +186,7 @@ def _renamed(source: Source, columns: Iterable[str]) -> Source:
     return attrs.evolve(source, labels=names, bare=False)
 
 
-def _target(
+def target_in(
     source: Source, roles: Roles, target: object, task: Task | None, labels: type | None
 ) -> tuple[Schema[Label], Array]:
     cells, origin = _target_cells(source, roles, target)

@@ -18,6 +18,7 @@ from treefold.data.dataset import Dataset
 from treefold.data.frames import from_arrow, from_narwhals, from_pandas
 from treefold.data.matrices import Sparse
 from treefold.data.schema import Categorical, Column, Time, Value
+from treefold.data.spread import OnWorkers, is_dask_frame
 from treefold.errors import DataError
 
 
@@ -256,6 +257,8 @@ def _require_even_rows(rows: list[Any]) -> None:
 
 
 def _of_other(table: Any) -> Source:
+    if is_dask_frame(table):
+        raise DataError(OnWorkers.lack)
     import narwhals.stable.v2 as nw
 
     frame = nw.from_native(table, pass_through=True)

@@ -27,7 +27,7 @@ def balanced_weights(data: Dataset[Value]) -> dict[Label, float]:
 
 
 def has_small_weights(data: Dataset[Value]) -> bool:
-    return bool(data.weights.mean() < _SMALL_MEAN)
+    return bool(data.weights.sum() < _SMALL_MEAN * len(data))
 
 
 def warn_of_scale(
@@ -46,7 +46,7 @@ def warn_of_scale(
     harmful += [name for name, limit in {**for_counts, **stated}.items() if 2 * limit > total]
     if harmful and has_small_weights(data):
         warn(
-            f"The rows' weights average {data.weights.mean():.2g}, which is small beside "
-            f"{' and '.join(dict.fromkeys(harmful))}, so the model will learn little or nothing. "
-            "Divide the weights by their mean, or set limits on their scale."
+            f"The rows' weights average {data.weights.sum() / len(data):.2g}, which is small "
+            f"beside {' and '.join(dict.fromkeys(harmful))}, so the model will learn little or "
+            "nothing. Divide the weights by their mean, or set limits on their scale."
         )

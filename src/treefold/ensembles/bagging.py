@@ -31,6 +31,7 @@ from treefold.ensembles.refitting import Filler, Refitting, divided
 from treefold.errors import StrategyError
 from treefold.estimation.plain import estimator_of
 from treefold.fitting import GrowsTree, Run, require_learner
+from treefold.growth.edges import Edges
 from treefold.growth.entries import Entries
 from treefold.growth.estimating import Estimating
 from treefold.growth.finishing import finished
@@ -112,13 +113,13 @@ class Bagging:
         data, (learner, refitting) = weighted_rows(data), _unwrapped(self.learner)
         if isinstance(learner, TreeLearner):
             learner = prepared(learner, learner.prune, data, self.trees)
-        nursery = _Nursery(attrs.evolve(self, learner=learner), data, refitting, run.threads)
+        nursery = Nursery(attrs.evolve(self, learner=learner), data, refitting, run.threads)
         if run.executor is None and isinstance(learner, TreeLearner):
             _ = nursery.plan  # sorted once, by all the threads
         is_bagged = self.sampler is None and (self.bootstrap or self.group)
         bags = self._bags(nursery.draws, checksum(data) if is_bagged else 0)
         batches = list(partition_all(nursery.batch_size, bags))
-        grown = run.map(_Nursery.grown, nursery, batches, label="Forest", side_by_side=True)
+        grown = run.map(Nursery.grown, nursery, batches, label="Forest", side_by_side=True)
         trees = tuple(concat(grown))
         costs = _common_costs(trees) if self.voting == "average" else None  # a vote has paid them
         return Forest(trees, voting=self.voting, costs=costs, bags=bags if is_bagged else ())
@@ -151,7 +152,7 @@ def _common_costs(trees: Sequence[Tree[Value]]) -> Costs | None:
 
 
 @attrs.frozen(eq=False, slots=False)
-class _Nursery(Generic[L]):
+class Nursery(Generic[L]):
     """What a forest's trees share. An executor's worker is sent the data, and sorts it itself."""
 
     forest: Bagging
@@ -160,7 +161,7 @@ class _Nursery(Generic[L]):
     threads: Threads = attrs.field(factory=Threads)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _Nursery, (self.forest, self.data, self.refitting)
+        return Nursery, (self.forest, self.data, self.refitting)
 
     @property
     def draws(self) -> int:
@@ -195,14 +196,20 @@ class _Nursery(Generic[L]):
         return Encoder.of(self.data, learner.categories, learner.constraints)
 
     @cached_property
-    def plan(self) -> Plan:
-        data, learner = self.encoder.blank().training(self.data), self.forest.learner
+    def learner(self) -> TreeLearner:
+        """With the forest's own settings."""
+        learner = self.forest.learner
         assert isinstance(learner, TreeLearner)
         if self.encoder.codes and learner.stop is None:
-            learner = attrs.evolve(learner, stop=MinRows(smallest_split(data)))
+            learner = attrs.evolve(learner, stop=MinRows(smallest_split(self.data)))
         if self.forest.max_features is not None:
             each_node = self.max_features if self.forest.per == "node" else None
             learner = attrs.evolve(learner, max_features=each_node)
+        return learner
+
+    @cached_property
+    def plan(self) -> Plan:
+        data, learner = self.encoder.blank().training(self.data), self.learner
         threads = self.threads if self.threads.pool else Threads()
         plan = plan_for(learner, data, threads, trees=self.forest.trees)
         if plan.is_compiled:
@@ -228,7 +235,7 @@ class _Nursery(Generic[L]):
         learner = self.forest.learner
         if not isinstance(learner, TreeLearner):
             return [self._by_any_learner(seeds[0], weights[0], run)]
-        plan = self.plan._replace(threads=run.threads, features=self._features(seeds[0]))
+        plan = self.plan._replace(threads=run.threads, features=self.features(seeds[0]))
         samples = [(own != 0).nonzero()[0] for own in weights]
         entries = Entries.of(*((rows, w[rows]) for rows, w in zip(samples, weights, strict=True)))
         encodings = list(map(self.encoder.encoding, seeds, weights))  # out of bag, no row has a say
@@ -260,7 +267,7 @@ class _Nursery(Generic[L]):
 
     def _by_any_learner(self, seed: int, weights: Floats, run: Run) -> Tree[L]:
         """A feature that was not drawn is left blank, so nothing can split on it."""
-        x, features = self.data.matrix, self._features(seed)
+        x, features = self.data.matrix, self.features(seed)
         x = x if len(features) == len(x) else only(x, np.isin(np.arange(len(x)), features))
         each_node = self.max_features if self.forest.per == "node" else None
         run = attrs.evolve(run, seed=seed, max_features=each_node)
@@ -281,7 +288,7 @@ class _Nursery(Generic[L]):
             return self.data.weights * times_in(bag, len(self.data))
         return self.data.weights * times_drawn(bag.seed, bag.draws, len(self.data), bootstrap=False)
 
-    def _features(self, seed: int) -> Ints:
+    def features(self, seed: int) -> Ints:
         total = len(self.data.matrix)
         count = feature_count(self.max_features if self.forest.per == "tree" else None, total)
         return drawn(branched(key_of(seed), _FEATURE_LOTS), count, total)
@@ -314,7 +321,10 @@ def bagging(learner: GrowsTree, **settings: Unpack[Settings]) -> Bagging:
 
 
 def random_forest(
-    learner: GrowsTree | None = None, *, bins: int | None = None, **settings: Unpack[Settings]
+    learner: GrowsTree | None = None,
+    *,
+    bins: int | Edges | None = None,
+    **settings: Unpack[Settings],
 ) -> Bagging:
     """A random forest (Breiman, 2001): bagging, with a fresh draw of features at every node.
 

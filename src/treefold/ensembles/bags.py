@@ -16,7 +16,7 @@ from treefold.data.schema import Value
 from treefold.model.ensembles import Bag, ListedBag, LittleBag
 
 _MOST_CELLS = 2**24
-_ROW_LOTS, _HALF_LOTS = 2**41, 2**45  # branches of a tree's key that no node uses
+ROW_LOTS, _HALF_LOTS = 2**41, 2**45  # branches of a tree's key that no node uses
 
 
 def tree_seeds(seed: int, trees: int) -> list[int]:
@@ -27,11 +27,11 @@ def tree_seeds(seed: int, trees: int) -> list[int]:
 
 def times_drawn(seed: int, draws: int, rows: int, *, bootstrap: bool = True) -> Ints:
     """How often each row comes up in a tree's sample, drawn with replacement or without."""
-    key = branched(key_of(seed), _ROW_LOTS)
+    key = branched(key_of(seed), ROW_LOTS)
     if not bootstrap:
         return np.bincount(drawn(key, draws, rows), minlength=rows)
     times = np.zeros(rows, np.intp)
-    draw_rows(key, draws, times)
+    draw_rows(key, draws, rows, 0, times)
     return times
 
 
@@ -48,9 +48,12 @@ def times_in(bag: Bag, rows: int) -> Ints:
 
 
 @kernel
-def draw_rows(key: Keys, draws: int, times: Ints) -> None:
+def draw_rows(key: Keys, draws: int, rows: int, first: int, times: Ints) -> None:
+    """Count the draws of as many of the `rows` as `times` holds, from the `first` on."""
     for draw in range(draws):
-        times[signed(lot(scrambled(key[0], np.uint64(draw))) * len(times))] += 1
+        row = signed(lot(scrambled(key[0], np.uint64(draw))) * rows) - first
+        if 0 <= row < len(times):
+            times[row] += 1
 
 
 def checksum(data: Dataset[Value]) -> int:

@@ -26,6 +26,7 @@ from treefold.ensembles.starting import continuing, divided, encodings_for, repl
 from treefold.ensembles.watching import Judge, Watch, history_name
 from treefold.errors import StrategyError
 from treefold.fitting import Run
+from treefold.growth.edges import Edges
 from treefold.growth.gradients import require_of_gradients
 from treefold.growth.planning import plan_for
 from treefold.growth.room import warn_of_class_trees
@@ -82,7 +83,7 @@ class Boosting:
         min_leaf: The fewest rows in a branch.
         criterion: Scores splits from (Σ gradient, Σ hessian); by default `NewtonGain`.
         categories: "auto", "subsets" or "one_hot", as for `TreeLearner`.
-        bins: Search between this many quantile bins, or with None between all values.
+        bins: Search between this many quantile bins or stated `Edges`; with None, all values.
         sample: The share of the rows that each round draws, without replacement.
         max_features: How many features are drawn: a count, a share, "sqrt" or "log2".
         per: Whether they are drawn for each "tree" or at each "node".
@@ -115,7 +116,7 @@ class Boosting:
     categories: Literal["auto", "subsets", "one_hot"] = attrs.field(
         default="auto", validator=one_of("auto", "subsets", "one_hot")
     )
-    bins: int | None = attrs.field(default=cast(int | None, 255), validator=is_bin_count)
+    bins: int | Edges | None = attrs.field(default=cast(int | None, 255), validator=is_bin_count)
     sample: float = attrs.field(default=1.0, validator=share)
     max_features: FeatureCount = attrs.field(default=None, validator=is_feature_count)
     per: Literal["tree", "node"] = attrs.field(default="tree", validator=one_of("tree", "node"))
@@ -168,7 +169,7 @@ class Boosting:
             )
         validation = None
         if held_out is not None:
-            first = Scored.of(loss, reweighted(held_out, factors), start.intercept)
+            first = self._judged(loss, held_out, factors, start.intercept)
             validation = Judge.of(start, held_out, self.metric), first
         is_recorded = self.history or (validation and self.metric is None)
         watch = Watch(
@@ -250,6 +251,13 @@ class Boosting:
         numbers = range(start.rounds, start.rounds + self.rounds)
         yield from self._booster(data, encodings, scored.loss, threads).rounds(scored, numbers)
 
+    def _judged(
+        self, loss: Loss, data: Dataset[Value], factors: Mapping[Label, float] | None,
+        intercept: Sequence[float],
+    ) -> Scored:  # fmt: skip
+        """The validation rows before any tree."""
+        return Scored.of(loss, reweighted(data, factors), intercept)
+
     def _class_factors(self, data: Dataset[Value]) -> dict[Label, float] | None:
         if self.reweight is None:
             return None
@@ -277,7 +285,7 @@ class Settings(TypedDict, total=False):
     min_leaf: int
     criterion: Criterion | None
     categories: Literal["auto", "subsets", "one_hot"]
-    bins: int | None
+    bins: int | Edges | None
     sample: float
     max_features: FeatureCount
     per: Literal["tree", "node"]

@@ -18,7 +18,7 @@ from treefold.criteria import Criterion, NewtonGain
 from treefold.criteria.layout import layout_for
 from treefold.data.schema import Schema
 from treefold.ensembles.scores import Scored, weigh
-from treefold.growth.entries import NO_LABELS, NO_NUMBERS, Entries, Terms, add_terms
+from treefold.growth.entries import NO_LABELS, NO_NUMBERS, NO_TERMS, Entries, Terms, add_terms
 from treefold.growth.finishing import finished
 from treefold.growth.formulas import checked
 from treefold.growth.gradients import GRADIENT, Gradients
@@ -32,7 +32,7 @@ from treefold.model.tree import Tree, flat_form, packed_tree
 from treefold.prediction.batch import leaf_indices
 from treefold.pruning.cutting import cut
 
-_ROW_LOTS, _FEATURE_LOTS = 2**41, 2**42  # branches of a key that no node uses
+ROW_LOTS, _FEATURE_LOTS = 2**41, 2**42  # branches of a key that no node uses
 _BATCH_TREES, _BATCH_SCORES = 25, 2**18  # that may wait to be finished
 _SHARE = 100_000  # cells in each of several trees that are worth a thread each
 
@@ -66,8 +66,7 @@ def unfitted(criterion: Criterion, newton: NewtonGain, rate: float, most: float)
         steps = newton.step(sums)
         return rate * (steps if most == math.inf else steps.clip(-most, most))
 
-    no_terms = Terms(NO_NUMBERS, NO_LABELS)
-    return Gradients(criterion, layout_for(2), step, newton.l2, no_terms, NO_NUMBERS)
+    return Gradients(criterion, layout_for(2), step, newton.l2, NO_TERMS, NO_NUMBERS)
 
 
 @attrs.frozen(eq=False)
@@ -93,6 +92,19 @@ class Booster:
             rounds = checked(partial(self._batch, scored, batch), self.plan.objective.criterion)
             scored = rounds[-1].scored or scored
             yield from rounds
+
+    def drawing(self, plan: Plan, key: Keys, score: int) -> tuple[Plan, Keys]:
+        """A tree's plan with its own features, and its root's key. With none, ties go by column."""
+        if not self._is_random:
+            return plan, NO_KEYS
+        key = branched(key, score)
+        features = drawn(branched(key, _FEATURE_LOTS), self.features, plan.features.size)
+        return plan._replace(features=features), key[: plan.settings.max_features is not None]
+
+    def trimmed(self, plan: Plan, layers: Sequence[Layer]) -> Tree[float]:
+        """A tree within `max_leaves` and `min_gain`."""
+        tree = within_leaves(packed_tree(finished(plan, [layers])[0], self.schema), plan)
+        return _without_weak_splits(tree, self.min_gain) if self.min_gain else tree
 
     @cached_property
     def plan(self) -> Plan:
@@ -139,7 +151,7 @@ class Booster:
         if self._is_random:
             key = branched(key_of(self.seed), number)
         if self.rows < count:
-            rows = drawn(branched(key, _ROW_LOTS), self.rows, count)
+            rows = drawn(branched(key, ROW_LOTS), self.rows, count)
             entries = Entries(rows.astype(np.uint32), NO_NUMBERS, np.array([0, self.rows]))
             totals = np.zeros_like(totals)
             for own, total in zip(terms, totals, strict=True):
@@ -148,15 +160,10 @@ class Booster:
 
     def _added(self, plans: Sequence[Plan], task: _Task, score: int) -> _Grown:
         """Grow a score's tree, and add its values to the task's scores."""
-        plan, key = plans[score if plans[1:] else 0], task.key
-        features, scores = plan.features, task.scores[score]
-        if self._is_random:
-            key = branched(key, score)
-            features = drawn(branched(key, _FEATURE_LOTS), self.features, features.size)
-        terms = Terms(task.terms[score], NO_LABELS)
+        plan, keys = self.drawing(plans[score if plans[1:] else 0], task.key, score)
+        terms, scores = Terms(task.terms[score], NO_LABELS), task.scores[score]
         gradients = cast(Gradients, plan.objective).of(terms, task.totals[score, None])
-        plan = plan._replace(objective=gradients, features=features)
-        keys = key[: plan.settings.max_features is not None]  # with none, ties go by column
+        plan = plan._replace(objective=gradients)
         layers = run_recursion(grow(roots(plan, task.entries, keys)))
         is_changed = plan.heritage or plan.settings.max_leaves or self.min_gain
         if is_changed or task.scored.loss.best_shift or self.rows < scores.size:
@@ -173,8 +180,7 @@ class Booster:
     def _added_by_walking(
         self, plan: Plan, layers: Sequence[Layer], task: _Task, score: int
     ) -> Tree[float]:
-        tree = within_leaves(packed_tree(finished(plan, [layers])[0], self.schema), plan)
-        tree = _without_weak_splits(tree, self.min_gain) if self.min_gain else tree
+        tree = self.trimmed(plan, layers)
         leaves = leaf_indices(tree, plan.data.matrix, plan.threads)
         if task.scored.loss.best_shift is not None:
             tree = self._renewed(tree, task, score, leaves[task.entries.rows])

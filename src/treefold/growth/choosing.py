@@ -48,7 +48,7 @@ def _best_at(level: Level, nodes: Ints) -> Found:
     if plan.settings.select is not None:
         return _winners(level, nodes, _selected(level, nodes), plan.draws, _UNWATCHED)
     has_reserve = plan.settings.choose is None and plan.nonzeros is None
-    drawn = _drawn(level, nodes, plan.draws + _RESERVE * has_reserve)
+    drawn = drawn_at(level, nodes, plan.draws + _RESERVE * has_reserve)
     unsplit = np.empty(nodes.size, bool) if plan.draws < plan.features.size else _UNWATCHED
     best = _winners(level, nodes, drawn, plan.draws, unsplit)
     if not (unsplit.size and unsplit.any()):
@@ -65,7 +65,7 @@ def _drawn_on(level: Level, tried: int, nodes: Ints) -> Found:
     count = min(max(4 * tried, 256), level.plan.features.size)
 
     def further(some: Ints) -> Found:
-        unsplit, drawn = np.empty(some.size, bool), _drawn(level, some, count)[:, tried:].copy()
+        unsplit, drawn = np.empty(some.size, bool), drawn_at(level, some, count)[:, tried:].copy()
         found = _winners(level, some, drawn, None, unsplit)
         if count == level.plan.features.size or not unsplit.any():
             return found
@@ -108,7 +108,7 @@ def merits(level: Level, found: Found) -> Floats:
     return merit
 
 
-def _drawn(level: Level, nodes: Ints, count: int) -> Ints:
+def drawn_at(level: Level, nodes: Ints, count: int) -> Ints:
     """(node, rank) features, from among those that any constraints allow; then -1."""
     plan = level.plan
     if not plan.heritage:
@@ -123,7 +123,7 @@ def _selected(level: Level, nodes: Ints) -> Ints:
     """(node, rank): of the features drawn, those that the `select` hook keeps; then -1."""
     plan, hook, schema = level.plan, level.plan.settings.select, level.plan.data.schema
     assert hook is not None
-    drawn = np.broadcast_to(own := _drawn(level, nodes, plan.draws), (nodes.size, own.shape[1]))
+    drawn = np.broadcast_to(own := drawn_at(level, nodes, plan.draws), (nodes.size, own.shape[1]))
     kept = np.full(drawn.shape, -1)
     for node, offered, row in zip(nodes.tolist(), drawn.tolist(), kept, strict=True):
         names = tuple(schema.names[feature] for feature in offered if feature >= 0)

@@ -10,7 +10,7 @@ level to level. An item of a list is an entry's position with two flags on top:
     items    7|F  3    0|F  4|F  2|F|ABSENT   6|ABSENT       F: FRESH, unlike the value before
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.schema import Categorical, Places, Value
 from treefold.data.stored import Stored
+from treefold.growth.edges import Edges, edges_in
 
 FRESH, ABSENT, INDEX = 1 << 31, 1 << 30, (1 << 30) - 1
 UNTIED = 1
@@ -69,10 +70,12 @@ def code_at(codes: Ints, start: int, shift: int, row: int) -> int:
 
 
 def columns_of(
-    data: Dataset[Value], threads: Threads, *, bins: int | None, ranked: bool, listed: bool
+    data: Dataset[Value], threads: Threads, *, bins: int | Edges | None, ranked: bool, listed: bool
 ) -> tuple[Columns, Ints]:
     """The columns, and the root's sorted lists. Numbers that are not `ranked` are left raw."""
     features, x = data.schema.features, data.matrix
+    edges = edges_in(bins, data.schema) if isinstance(bins, Edges) else {}
+    bins = len(data) if isinstance(bins, Edges) else bins
     info = np.zeros(len(features), COLUMN)
     info["categorical"] = [type(column) is Categorical for column in features]
     info["measured"] = [type(column) not in (Categorical, Places) for column in features]
@@ -88,7 +91,7 @@ def columns_of(
     room = np.split(packed, starts[1:])
     pieces = [slice(first, first + step) for first in range(0, len(numeric), step)]
     parts = threads.map(
-        lambda own: _ranked(data, numeric[own], bins, lists[own], room[own]), pieces
+        lambda own: _ranked(data, numeric[own], bins, edges, lists[own], room[own]), pieces
     )
     info["width"][numeric] = np.concatenate([numeric[:0], *(part.widths for part in parts)])
     in_lists, in_codes = numeric[info["width"][numeric] < 0], numeric[info["width"][numeric] >= 0]
@@ -128,14 +131,16 @@ def codes_of(columns: Columns, feature: int) -> Array:
 
 
 def _ranked(
-    data: Dataset[Value], features: Ints, bins: int | None, kept: Ints, room: Sequence[Array]
-) -> _Ranked:
+    data: Dataset[Value], features: Ints, bins: int | None, edges: Mapping[int, Floats],
+    kept: Ints, room: Sequence[Array],
+) -> _Ranked:  # fmt: skip
     """`room` is for their codes, and `kept` for their sorted lists; it is empty if none may be."""
     values = read_only(np.ascontiguousarray(data.matrix.floats(features)))
     lists = kept if kept.size else np.empty((len(features), len(data) + 1), np.uint32)
     widths = np.empty(len(features), np.int64)
     weights = data.weights if bins and np.ptp(data.weights) else data.weights[:0]
-    flag_values(values, _ascending(values), weights, bins or len(data), lists, widths)
+    told_apart = _in_bins(values, features, edges) if edges else values
+    flag_values(told_apart, _ascending(values), weights, bins or len(data), lists, widths)
     if kept.size:
         widths[widths > _MOST_CODED] = -1
     found = _Ranked(widths, [], [])
@@ -148,6 +153,15 @@ def _ranked(
         found.low.append(low[:-1])
         found.high.append(high[:-1])
     return found
+
+
+def _in_bins(values: Floats, features: Ints, edges: Mapping[int, Floats]) -> Floats:
+    """The values, or where there are edges, the numbers of their bins."""
+    numbers = values.copy()
+    for own, feature in zip(numbers, features.tolist(), strict=True):
+        if feature in edges:
+            np.copyto(own, edges[feature].searchsorted(own), where=~np.isnan(own))
+    return read_only(numbers)
 
 
 def _ascending(values: Floats) -> Ints:

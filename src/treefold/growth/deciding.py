@@ -17,7 +17,7 @@ from treefold.stopping import SplitFacts, Splits, StoppingRule, verdicts
 
 def decide(level: Level) -> Found:
     """The split of each node that has one worth making."""
-    best = best_splits(level)
+    best = level.remote.best_splits(level) if level.remote else best_splits(level)
     if level.seen.doubtful.size and best.splits.size:
         best = best.where(
             level.seen.mixed[best.splits["node"]] | (best.splits["score"] > TOLERANCE)
@@ -41,8 +41,11 @@ def stopped_by(rule: StoppingRule, level: Level, best: Found) -> Bools:
 
 
 def _split_facts(level: Level, found: Found, gains: Floats) -> Iterator[SplitFacts]:
-    plan = level.plan
-    tallies, branches = branch_tallies(plan, level.entries, level.seen.terms, found)
+    plan, width = level.plan, level.plan.objective.layout.width
+    if level.remote:
+        tallies, branches = found.sums[:, : 2 * width].reshape(-1, width), found.splits["branches"]
+    else:
+        tallies, branches = branch_tallies(plan, level.entries, level.seen.terms, found)
     parts = np.split(tallies, offsets(branches)[1:-1])
     for feature, gain, part in zip(found.splits["feature"], gains.tolist(), parts, strict=True):
         sums = plan.objective.layout.sums(part.T)

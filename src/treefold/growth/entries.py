@@ -50,6 +50,10 @@ class Terms(NamedTuple):
     labels: Ints  # int32
 
 
+NO_ENTRIES = Entries(np.zeros(0, np.uint32), NO_NUMBERS, np.zeros(1, np.int64))
+NO_TERMS = Terms(np.zeros((0, 4)), NO_LABELS)
+
+
 @kernel
 def add_terms(terms: Terms, entries: Ints, owners: Ints, tallies: Floats) -> None:
     """Add each of `entries` to the tally of its owner. One of -1 is left out."""

@@ -1,5 +1,6 @@
 """The nodes of one depth, and the step from one depth to the next."""
 
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from treefold.criteria.layout import ROWS, WEIGHT
 from treefold.growth.best_first import NOTHING_KNOWN, Known
 from treefold.growth.columns import NO_LISTS
 from treefold.growth.drawing import branch_keys
-from treefold.growth.entries import Entries
+from treefold.growth.entries import NO_ENTRIES, Entries
 from treefold.growth.histograms import NO_HISTOGRAMS, histograms_for
 from treefold.growth.inheriting import NO_STATE
 from treefold.growth.objectives import Observation
@@ -38,6 +39,26 @@ class Level(NamedTuple):
     histograms: Floats
     state: Floats  # (node, number) inherited under constraints
     known: Known  # the levels above, if there is a limit on leaves
+    remote: "Remote | None" = None  # in place of the entries
+
+
+class Remote(ABC):
+    """A level's rows where they are held elsewhere, as on a cluster. Every split is in two."""
+
+    @abstractmethod
+    def observe(self, plan: Plan, above: Found | None) -> Observation:
+        """As `Objective.observe`, but with no terms."""
+
+    @abstractmethod
+    def descend(self, plan: Plan, found: Found) -> "Remote": ...
+
+    @abstractmethod
+    def best_splits(self, level: Level) -> Found:
+        """What the scan finds in the rows' tables."""
+
+    def histograms(self, plan: Plan, seen: Observation, found: Found, above: Floats) -> Floats:
+        """The whole level's, if they are worth keeping for the next."""
+        return NO_HISTOGRAMS
 
 
 class Layer(NamedTuple):
@@ -52,29 +73,42 @@ class Layer(NamedTuple):
 
 
 def roots(
-    plan: Plan, entries: Entries, keys: Keys | None = None, depth: int = 0, lists: Ints = NO_LISTS
-) -> Level:
+    plan: Plan, rows: Entries | Remote, keys: Keys | None = None, depth: int = 0,
+    lists: Ints = NO_LISTS,
+) -> Level:  # fmt: skip
     """A first level. Each root's rows are in ascending order."""
     if keys is None:
         settings = plan.settings
         is_random = settings.seed is not None or settings.max_features or settings.random_cuts
         keys = key_of(settings.seed or 0) if is_random else NO_KEYS
-    seen = plan.objective.observe(entries, None, plan.threads)
+    if isinstance(rows, Entries):
+        entries, remote, seen = rows, None, plan.objective.observe(rows, None, plan.threads)
+    else:
+        entries, remote, seen = NO_ENTRIES, rows, rows.observe(plan, None)
     nodes, histograms = _open(plan, depth, seen), NO_HISTOGRAMS
-    if nodes.size and plan.binned:
+    if nodes.size and remote:
+        histograms = remote.histograms(plan, seen, NO_SPLITS, histograms)
+    elif nodes.size and plan.binned:
         histograms = histograms_for(plan, entries, seen.terms.values, NO_SPLITS, histograms)
     state = plan.heritage.root.repeat(len(seen.mixed), axis=0) if plan.heritage else NO_STATE
-    return Level(plan, depth, entries, seen, nodes, keys, lists, histograms, state, NOTHING_KNOWN)
+    return Level(
+        plan, depth, entries, seen, nodes, keys, lists, histograms, state, NOTHING_KNOWN, remote
+    )
 
 
 def descend(level: Level, found: Found) -> Level:
     """The children of the nodes that split."""
     plan, keys, lists, histograms = level.plan, level.keys, NO_LISTS, NO_HISTOGRAMS
-    if plan.halves and found.sums.size:
+    if remote := level.remote:
+        entries, remote = NO_ENTRIES, remote.descend(plan, found)
+    elif plan.halves and found.sums.size:
         entries, moved = halved(plan, level.entries, found)
     else:
         entries = dealt(plan.columns, level.entries, found)
-    seen = plan.objective.observe(entries, found, plan.threads)
+    if remote:
+        seen = remote.observe(plan, found)
+    else:
+        seen = plan.objective.observe(entries, found, plan.threads)
     nodes = _open(plan, level.depth + 1, seen)
     if keys.size:
         keys = np.empty(seen.mixed.size, np.uint64)
@@ -82,7 +116,9 @@ def descend(level: Level, found: Found) -> Level:
     if nodes.size and level.lists.size:
         lists = level.lists  # which the children take over
         halve_each_list(lists, level.entries, found, moved, entries, plan.threads)
-    if nodes.size and level.histograms.size:
+    if nodes.size and remote:
+        histograms = remote.histograms(plan, seen, found, level.histograms)
+    elif nodes.size and level.histograms.size:
         histograms = histograms_for(plan, entries, seen.terms.values, found, level.histograms)
     state, known = level.state, level.known
     if plan.heritage:
@@ -93,7 +129,8 @@ def descend(level: Level, found: Found) -> Level:
         state = plan.heritage.below(*above, values)
     if plan.settings.max_leaves:
         known = known_with(level, found)
-    return Level(plan, level.depth + 1, entries, seen, nodes, keys, lists, histograms, state, known)
+    depth = level.depth + 1
+    return Level(plan, depth, entries, seen, nodes, keys, lists, histograms, state, known, remote)
 
 
 def known_with(level: Level, found: Found) -> Known:

@@ -12,11 +12,13 @@ from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
 from treefold.data.matrices import Sparse
 from treefold.data.schema import Categorical, Value
+from treefold.errors import StrategyError
 from treefold.growth import columns as coding
 from treefold.growth import objectives, routing
 from treefold.growth.blocks import transpose_branches
 from treefold.growth.columns import NO_LISTS, Columns, codes_of, columns_of
 from treefold.growth.drawing import branch_keys, shuffle
+from treefold.growth.edges import Edges
 from treefold.growth.entries import Entries, add_terms
 from treefold.growth.formulas import Scorer
 from treefold.growth.histograms import fill
@@ -104,6 +106,8 @@ def _planned(
     listed = lone and exact and not (blend or multiway or settings.min_gap) and 3 * draws > count
     ranked, nonzeros, lists = not settings.random_cuts, None, NO_LISTS
     if isinstance(data.matrix, Sparse):
+        if isinstance(settings.bins, Edges):
+            raise StrategyError("Edges cannot be stated for a sparse table. Give bins a count.")
         columns, nonzeros = nonzeros_of(data.matrix, data.weights, settings.bins, ranked)
         prepare(math.inf if is_compiled else 0, feed_nonzeros)
     else:

@@ -13,14 +13,13 @@ from treefold.constraints import Constraint, as_constraints
 from treefold.criteria import Candidates, Criterion, Rows
 from treefold.data.schema import Label
 from treefold.fitting import FeatureCount as FeatureCount
+from treefold.growth.edges import MAX_BINS, Edges
 from treefold.hooks import Offers, every_branch, midpoint
 from treefold.model.costs import Costs
 from treefold.stopping import StoppingRule
 
 Categories: TypeAlias = Literal["auto", "subsets", "multiway", "one_hot"]
 MissingRule: TypeAlias = Literal["learn", "blend"]
-
-MAX_BINS = 65_535
 
 
 class Unchosen(str):
@@ -41,7 +40,12 @@ is_criterion = must_be(
 is_costs = optional(
     must_be("a Costs value", lambda v: isinstance(v, Costs) or str(v) == "balanced")
 )
-is_bin_count = optional(must_be(f"from 2 to {MAX_BINS:,}", lambda n: is_whole(n, 2, MAX_BINS)))
+is_bin_count = optional(
+    must_be(
+        f"from 2 to {MAX_BINS:,}, or treefold.binning.Edges",
+        lambda bins: isinstance(bins, Edges) or is_whole(bins, 2, MAX_BINS),
+    )
+)
 is_feature_count = must_be(
     "a count, a share up to 1.0, 'sqrt', 'log2' or None",
     lambda n: n in (None, "sqrt", "log2") or is_whole(n, 1) or (is_number(n, 0, 1) and n > 0),
@@ -69,7 +73,7 @@ class Growth:
     empty_branches: bool = attrs.field(default=True, validator=one_of(False, True))
     missing: MissingRule = attrs.field(default="learn", validator=one_of("learn", "blend"))
     costs: Costs | Literal["balanced"] | None = attrs.field(default=None, validator=is_costs)
-    bins: int | None = attrs.field(default=None, validator=is_bin_count)
+    bins: int | Edges | None = attrs.field(default=None, validator=is_bin_count)
     max_features: FeatureCount = attrs.field(default=None, validator=is_feature_count)
     random_cuts: bool = attrs.field(default=False, validator=one_of(False, True))
     seed: int | None = attrs.field(default=None, validator=optional(whole(0)))

@@ -27,6 +27,7 @@ from treefold.model.costs import cheapest
 from treefold.model.ensembles import Boosted, Model
 from treefold.model.tree import derived
 from treefold.prediction.batch import Block, add_outputs, each_block, threads_for
+from treefold.prediction.lazily import is_lazy, lazily
 from treefold.prediction.links import linked
 from treefold.prediction.offsets import offsets_in
 from treefold.prediction.one_row import row_prediction
@@ -52,12 +53,15 @@ def predict(
     Columns are matched by name, or by position for a bare array, and only those that the model
     splits on need be there. A category that training never saw counts as missing, or with
     `unseen="error"` is refused. `threads` (one per core by default) never changes the result.
+    A Dask frame gives a lazy Dask series or frame.
 
     >>> from treefold import fit, id3, load_sample
     >>> data = load_sample("weather")
     >>> predict(fit(id3(), data), data[:3]).tolist()
     ['no', 'no', 'yes']
     """
+    if is_lazy(table):
+        return cast(Array, lazily(predict, model, table, unseen=unseen, threads=threads))
     if isinstance(model, Boosted) and (model.offset is not None or model.outputs):
         scores = predict_scores(model, table, unseen=unseen, threads=threads)
         return decisions(model, linked(model, scores))
@@ -83,6 +87,8 @@ def predict_proba(
     [[1.0, 0.0]]
     """
     require_model(model)
+    if is_lazy(table):
+        return cast(Floats, lazily(predict_proba, model, table, unseen=unseen, threads=threads))
     if (estimator := model.schema.estimator) is not None:
         estimates = predict_estimates(model, table, unseen=unseen, threads=threads)
         return cast(Floats, blaming(estimator, estimator.probabilities, estimates.T))
