@@ -27,7 +27,7 @@ __all__ = ["Executor", "GrowsTree", "Learner", "Run", "fit", "require_learner", 
 
 @attrs.frozen
 class Run:
-    """The means of one `fit`. A learner made of other learners passes it on to them.
+    """The threads, executor and progress bar of one `fit`. Pass it on to any inner learner.
 
     Attributes:
         seed: In a forest, the tree's own. A learner that draws anything at random draws by it.
@@ -144,7 +144,7 @@ def fit(
 
     Args:
         learner: From a recipe such as `cart()` or `random_forest()`.
-        data: From `dataset` or `read_csv`.
+        data: From `dataset` or `read_table`.
         threads: How many to use; by default one per core. The model does not depend on it.
         progress: Whether to show a bar; by default, on a long fit in a terminal or notebook.
         executor: A `concurrent.futures` executor or Dask client to grow a forest's trees on. For

@@ -83,7 +83,7 @@ class TreeLearner(Growth):
         if isinstance(self.categories, Unchosen):
             warn_of_many_categories(data)
         with run.reporting(data.weights.sum(), "Growing") as advance:
-            return _learned(learner, data, run.threads, advance=advance)
+            return _fitted_tree(learner, data, run.threads, advance=advance)
 
     def __repr__(self) -> str:
         return settings_repr(self)
@@ -100,7 +100,7 @@ def _drawing_by(learner: TreeLearner, run: Run) -> TreeLearner:
     return attrs.evolve(learner, seed=run.seed ^ (learner.seed or 0) * is_own)
 
 
-def _learned(
+def _fitted_tree(
     learner: TreeLearner,
     data: Dataset[L],
     threads: Threads,
@@ -109,6 +109,8 @@ def _learned(
     features: Ints | None = None,
     advance: Advance = ignore,
 ) -> Tree[L]:
+    """Plan, grow, finish and prune one tree. Its root is at `depth`, and it may use `features`."""
+    # Under categories="auto" some categories grow as numbers, which `with_sets` turns back.
     encoding = Encoder.of(data, learner.categories, learner.constraints).encoding(learner.seed or 0)
 
     def grown(native: bool) -> Tree[L]:
@@ -122,7 +124,7 @@ def _learned(
         return completed(learner, plan, tree, data)
 
     costs = None if data.schema.outcomes else costs_for(learner.costs, data)
-    return checked(grown, learner.criterion)
+    return checked(grown, learner.criterion)  # natively, and again in NumPy if the two disagree
 
 
 def completed(learner: TreeLearner, plan: Plan, tree: Tree[L], data: Dataset[L]) -> Tree[L]:
@@ -144,7 +146,7 @@ def regrow(learner: TreeLearner, data: Dataset[L], depth: int) -> Node[L]:
     """A grown and pruned subtree for `data`, whose root stands at `depth` in a larger tree."""
     data = weighted_rows(data)
     with running() as run:
-        return _learned(learner, data, run.threads, depth=depth).root
+        return _fitted_tree(learner, data, run.threads, depth=depth).root
 
 
 def best_split(
@@ -155,7 +157,7 @@ def best_split(
     stump = attrs.evolve(learner, stop=MaxDepth(1), require_gain=False, choose=None)
     stump = attrs.evolve(stump, max_leaves=None, constraints=(), select=None)
     stump = attrs.evolve(stump, prune=None, tidy=None)
-    root = _learned(stump, data, Threads(), features=only).root
+    root = _fitted_tree(stump, data, Threads(), features=only).root
     return None if isinstance(root, Leaf) else root
 
 

@@ -18,7 +18,7 @@ from treefold.stopping import SplitFacts, Splits, StoppingRule, verdicts
 def decide(level: Level) -> Found:
     """The split of each node that has one worth making."""
     best = level.remote.best_splits(level) if level.remote else best_splits(level)
-    if level.seen.doubtful.size and best.splits.size:
+    if level.seen.doubtful.size and best.splits.size:  # a constant target splits only for a gain
         best = best.where(
             level.seen.mixed[best.splits["node"]] | (best.splits["score"] > TOLERANCE)
         )

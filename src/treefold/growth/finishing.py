@@ -21,7 +21,11 @@ _NEARLY = 1 - 1e-11
 
 
 def finished(plan: Plan, growths: Sequence[Sequence[Layer]]) -> list[Flat]:
-    """The trees of some growths. One growth may have several roots, or several have one each."""
+    """The flat form of each tree that was grown.
+
+    A *growth* is the layers that one call of `grow` gave. There is either one growth, which may
+    have several roots as in a forest, or several with one root each, as in boosting.
+    """
     layers = [layer for growth in growths for layer in growth]
     plain, impurity, values, found, _, _ = zip(*layers, strict=True)
     starts, counts = (

@@ -35,7 +35,7 @@ class Level(NamedTuple):
     seen: Observation
     open: Ints  # the nodes worth a search
     keys: Keys  # each node's source of randomness; empty if nothing is random
-    lists: Ints  # (list, item): each node's stretch is that of its entries
+    lists: Ints  # a lone tree's sorted lists, (list, item), divided among nodes as entries are
     histograms: Floats
     state: Floats  # (node, number) inherited under constraints
     known: Known  # the levels above, if there is a limit on leaves
@@ -141,6 +141,7 @@ def known_with(level: Level, found: Found) -> Known:
 
 
 def layer_of(level: Level, found: Found) -> Layer:
+    """What to keep of a level whose splits are decided. This also advances the progress bar."""
     plan, seen = level.plan, level.seen
     if plan.advance is not ignore:
         plan.advance(seen.plain[:, WEIGHT].sum() - seen.plain[found.splits["node"], WEIGHT].sum())

@@ -43,10 +43,10 @@ class Plan(NamedTuple):
     scan: Callable[..., int]
     is_compiled: bool
     scorer: Scorer
-    traced: Bools  # of each feature: whether its formula was
-    native: tuple[object, ...]  # what keeps their code alive; empty if NumPy scores all
+    traced: Bools  # for each feature, whether its scoring formula could be traced
+    native: tuple[object, ...]  # keeps the compiled formulas alive; empty if NumPy scores all
     options: Options
-    skip: int
+    skip: int  # which shortcut of `scan.skipping` applies, if any
     each_feature: bool  # whether each feature's best split is needed, and not just the best
     blocks: Blocks
 

@@ -91,6 +91,7 @@ def _planned(
     settings: Growth, data: Dataset[Value], threads: Threads, objective: Objective,
     trees: float, depth: float, lone: bool,
 ) -> tuple[Plan, Ints]:  # fmt: skip
+    """The plan, and the root's sorted lists if the tree is `lone` and keeps any."""
     if data.schema.estimator is not None and isinstance(settings.min_leaf, UnchosenCount):
         settings = attrs.evolve(settings, min_leaf=data.schema.estimator.min_leaf)
     count, rules = len(data.matrix), alternatives(settings.stop)
