@@ -99,7 +99,7 @@ def test_a_tree_past_the_depth_limit_is_refused(monkeypatch):
         (lambda: Forest([]), "one or more"),
         (lambda: Forest(TREE), "tuple of Tree"),
         (lambda: Forest([A]), "tuple of Tree"),
-        (lambda: Forest([TREE, REGRESSION]), "different columns, categories or classes"),
+        (lambda: Forest([TREE, REGRESSION]), "different columns, categories, classes"),
         (lambda: Forest([TREE, Tree(A, attrs.evolve(CLASSES, classes="ba"))]), "different"),
         (lambda: Forest([TREE], voting="soft"), "not 'soft'"),
         (lambda: Forest([TREE], bags=[Bag(0, 1, 0)] * 2), "2 bags"),
