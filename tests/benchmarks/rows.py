@@ -117,10 +117,10 @@ FITS = {
     "boosting, all of adult": lambda: fits(boosters(), whole("adult")),
     "boosting, 100,000 rows": lambda: fits(boosters(), classes(N, 28), keep=True),
     "boosting, 1,000,000 rows": lambda: fits(boosters(), classes(10 * N, 28)),
-    "sparse, tree of depth 50": lambda: fits(_plain_trees(depth=50), sparse()),
-    "sparse, full tree on 20,000 rows": lambda: fits(_plain_trees(), sparse(N // 5)),
-    "sparse, forest of 8": lambda: fits(_plain_forests(8), sparse(), keep=True),
-    "sparse, predict, forest of 8": lambda: predictions(_plain_forests(8), sparse()),
+    "sparse, tree of depth 20": lambda: fits(_plain_trees(depth=20), sparse()),
+    "sparse, full tree on 10,000 rows": lambda: fits(_plain_trees(), sparse(N // 10)),
+    "sparse, forest of 4": lambda: fits(_plain_forests(4), sparse(), keep=True),
+    "sparse, predict, forest of 4": lambda: predictions(_plain_forests(4), sparse()),
     "sparse, boosting for 30 rounds": lambda: fits(only(boosters(30), "LightGBM"), sparse()),
 }
 USES = {

@@ -16,7 +16,7 @@ from treefold.sklearn import (
 
 # A bootstrap sample of repeated rows is not that of weighted rows. scikit-learn excuses its own
 # forests from this check too.
-NOT_UNDER_BOOTSTRAP = {"check_sample_weight_equivalence_on_dense_data"}
+NOT_UNDER_BOOTSTRAP = {f"check_sample_weight_equivalence_on_{x}_data" for x in ("dense", "sparse")}
 
 
 @pytest.mark.filterwarnings("ignore")
