@@ -1,8 +1,12 @@
 """Boosting on a Dask frame: beside XGBoost, in bytes sent, and past the workers' memory."""
 
+import pickle
 import tempfile
 import time
+from collections import Counter
+from itertools import product
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -29,13 +33,10 @@ def cluster_of(*arguments, **options):
     return cluster_of(*arguments, **options)
 
 
-def made(client, rows, partitions):
-    frame = peer("dask.dataframe").from_map(
+def lazy_frame(rows, partitions):
+    return peer("dask.dataframe").from_map(
         partition, range(partitions), rows=rows // partitions, meta=partition(0, 1)[:0]
     )
-    frame = client.persist(frame)
-    peer("distributed").wait(frame)
-    return frame
 
 
 def boosted(client, frame, **settings):
@@ -51,7 +52,8 @@ def accuracy(predict, columns=COLUMNS):
 def against_xgboost(rows):
     """From a persisted frame to a model of 100 rounds and depth 6, on two workers of a thread."""
     with cluster_of(WORKERS) as client, client.as_current():
-        frame, rounds = made(client, rows, 8), 20 if QUICK else 100
+        frame, rounds = client.persist(lazy_frame(rows, 8)), 20 if QUICK else 100
+        peer("distributed").wait(frame)
 
         def ours():
             model = boosted(client, frame, rounds=rounds)
@@ -70,23 +72,28 @@ def against_xgboost(rows):
 
 
 def bytes_sent():
-    """What the workers send for each level of a tree, as they count it, in MB."""
+    """The pickled size, in MB, of all that two workers send for each level of a boosted tree.
 
-    def sent(dask_worker):
-        return dask_worker.transfer_outgoing_bytes_total
+    A tree's share is the difference between fits of one round and of three.
+    """
+    peer("distributed")
+    from treefold.partitions import cluster
 
-    with cluster_of(WORKERS) as client, client.as_current():
-        frame, totals = made(client, 400_000, 8), []
-        for depth in range(1, 7):
-            totals.append([])
-            for rounds in (1, 3):
-                before = sum(client.run(sent).values())
-                boosted(client, frame, rounds=rounds, depth=depth)
-                totals[-1].append(sum(client.run(sent).values()) - before)
-    each_tree = np.diff(totals)[:, 0] / 2e6
+    sent = Counter()
+    gathered = cluster._gathered
+
+    def counted(*arguments):
+        results = gathered(*arguments)
+        sent[depth, rounds] += len(pickle.dumps(results)) / 1e6
+        return results
+
+    with cluster_of(WORKERS) as client, mock.patch.object(cluster, "_gathered", counted):
+        for depth, rounds in product(range(1, 7), (1, 3)):
+            boosted(client, lazy_frame(400_000, 8), rounds=rounds, depth=depth)
+    each_tree = [(sent[depth, 3] - sent[depth, 1]) / 2 for depth in range(1, 7)]
     levels = np.diff(each_tree, prepend=0)
     figures = {f"level {depth}": (size, "") for depth, size in enumerate(levels)}
-    return figures | {"before the first tree": (totals[0][0] / 1e6 - each_tree[0], "")}
+    return figures | {"before the first tree": (sent[1, 1] - each_tree[0], "")}
 
 
 def past_memory(rows=1_500_000, columns=112, files=75, limit=10**9):
