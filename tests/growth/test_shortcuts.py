@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.growth.tables import WEIGHTS, random_table, splits
-from treefold import cart, dataset, fit, gradient_boosting, threshold_scores
+from treefold import c45, cart, dataset, fit, gradient_boosting, random_forest, threshold_scores
 from treefold._parallel.threads import Threads
 from treefold.criteria import (
     entropy,
@@ -19,8 +19,11 @@ from treefold.criteria import (
     twoing,
     variance,
 )
+from treefold.growth.columns import ascending
 from treefold.growth.planning import plan_for
 from treefold.growth.scan.arrays import CLASS_RUNS, LOGS, NO_SKIP, SQUARES
+from treefold.model.flat import Flat
+from treefold.model.tree import flat_form
 from treefold.stopping import MaxDepth
 
 KINDS = ["real", "real", 3, 40, 400, "abc", "abcdefghijklmnopqrst"]
@@ -189,6 +192,34 @@ def test_kept_histograms_grow_the_trees_that_fresh_sums_do(classes, monkeypatch)
     kept = fit(learner, data, threads=2)
     monkeypatch.setattr("treefold.growth.histograms._MOST_BINS", 0)
     assert list(map(splits, fit(learner, data).trees)) == list(map(splits, kept.trees))
+
+
+@pytest.mark.parametrize("size", [1, 2, 255, 256, 70_000])
+def test_values_packed_with_their_rows_come_out_in_order(size):
+    random = np.random.default_rng(size)
+    real, odd = random.normal(size=size), [0.0, -0.0, np.inf, -np.inf, np.nan, -np.nan, 1.0, -1.0]
+    close = 1 + random.integers(4, size=size) * 2.0**-52
+    holed = np.where(random.random(size) < 0.2, np.nan, real)
+    columns = [real.round(), real.astype(np.float32), random.choice(odd, size), close, holed, real]
+    for values in np.array(columns), np.array(columns[-1:]):
+        order = ascending(values)
+        assert (np.sort(order) == np.arange(size)).all()
+        np.testing.assert_array_equal(np.take_along_axis(values, order, axis=1), np.sort(values))
+
+
+@pytest.mark.parametrize("batch", [1, 100])
+@pytest.mark.parametrize(
+    "learner",
+    [cart(), c45(), random_forest(trees=3), gradient_boosting(rounds=3, categories="one_hot")],
+)
+def test_levels_that_are_finished_at_once_give_the_same_model(learner, batch, monkeypatch):
+    def flat():
+        model = fit(learner, random_table(8, 1000, KINDS, 2, 0.1, "real"))
+        return Flat.joined(list(map(flat_form, getattr(model, "trees", [model]))))
+
+    at_the_end = flat()
+    monkeypatch.setattr("treefold.growth.level.BATCH", batch)
+    assert flat().same_as(at_the_end)
 
 
 def test_a_light_branch_is_not_lost_beside_a_heavy_one():

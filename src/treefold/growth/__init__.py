@@ -7,5 +7,5 @@ and has a glossary of their words.
     the recursion   grow, level, deciding, best_first, inheriting
     the search      choosing, drawing, search -> scan/; blocks, lineups, histograms
     a level's data  entries, splits, routing; objectives, estimating, gradients
-    after growth    finishing, rescoring
+    after growth    finishing, rescoring, ruling
 """

@@ -140,7 +140,7 @@ def _ranked(
     widths = np.empty(len(features), np.int64)
     weights = data.weights if bins and np.ptp(data.weights) else data.weights[:0]
     told_apart = _in_bins(values, features, edges) if edges else values
-    flag_values(told_apart, _ascending(values), weights, bins or len(data), lists, widths)
+    flag_values(told_apart, ascending(values), weights, bins or len(data), lists, widths)
     if kept.size:
         widths[widths > _MOST_CODED] = -1
     found = _Ranked(widths, [], [])
@@ -164,15 +164,26 @@ def _in_bins(values: Floats, features: Ints, edges: Mapping[int, Floats]) -> Flo
     return read_only(numbers)
 
 
-def _ascending(values: Floats) -> Ints:
-    """Each feature's rows in order, the missing last. NaN would put NumPy's sort on a slow path."""
-    absent = np.isnan(values)
-    if not absent.any():
+def ascending(values: Floats) -> Ints:
+    """Each feature's rows in order, the missing last. Ties and NaN would slow NumPy's argsort.
+
+    Whole numbers and float32s end in zero bits, which have room for the row. They are sorted as
+    integers, whose order is that of the floats' magnitudes.
+    """
+    mask, absent = (1 << values.shape[1].bit_length()) - 1, np.isnan(values)
+    has_room = np.bitwise_or.reduce(values.view(np.int64), axis=1) & mask == 0
+    if not (has_room.any() or absent.any()):
         return values.argsort(axis=1)
-    order = np.empty(values.shape, np.intp)
-    for own, column, missing in zip(order, values, absent, strict=True):
-        known = (~missing).nonzero()[0]
-        np.concatenate([known[column[known].argsort()], missing.nonzero()[0]], out=own)
+    order = np.abs(values).view(np.int64)
+    for own, column, missing, fits in zip(order, values, absent, has_room, strict=True):
+        if fits:
+            own *= 1 - 2 * (column < 0).view(np.int8)
+            own += np.arange(len(own), dtype=np.uint32)
+            own.sort()
+            own &= mask
+        else:
+            known = (~missing).nonzero()[0]
+            np.concatenate([known[column[known].argsort()], missing.nonzero()[0]], out=own)
     return order
 
 

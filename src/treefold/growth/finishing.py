@@ -5,16 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from treefold._basics.arrays import Floats, Ints, offsets, spans
-from treefold._checks.parts import blaming, keywords_wanted, name_of, shaped
-from treefold.criteria.criterion import TOLERANCE
 from treefold.criteria.layout import WEIGHT
 from treefold.data.schema import Schema, Value
 from treefold.errors import StrategyError
 from treefold.growth.level import Layer
 from treefold.growth.plan import Plan
 from treefold.growth.rescoring import rescored
-from treefold.growth.splits import HEAVIEST, NO_SPLITS, Found
-from treefold.hooks import midpoint
+from treefold.growth.ruling import rules_of
+from treefold.growth.splits import HEAVIEST, Found
 from treefold.model.flat import Flat, Rules, inherit_estimates, leaf_rules, require_estimates
 
 _NEARLY = 1 - 1e-11
@@ -44,15 +42,15 @@ def finished(plan: Plan, growths: Sequence[Sequence[Layer]]) -> list[Flat]:
     chosen = chosen._replace(missing=np.where(chosen.missing == HEAVIEST, heaviest, chosen.missing))
 
     if roots.size > len(growths):  # each tree's nodes are brought together
-        owner = _owners(layers)
-        order, bounds = owner.argsort(kind="stable"), offsets(np.bincount(owner))
+        sizes = _sizes(layers)
+        order = spans((starts[:-1] + sizes.cumsum(axis=0) - sizes).ravel(), sizes.ravel())
         observed = [part.take(order, axis=0) if part.size else part for part in observed]
-        places = np.empty_like(order)
+        places, bounds = np.empty_like(order), offsets(sizes.sum(axis=1))
         places[order] = np.arange(order.size)
-        if chosen.codes.size:
-            in_order = owner[nodes].argsort(kind="stable")
-            chosen, nodes = chosen.take(in_order), nodes[in_order]
         nodes = places[nodes]
+        if chosen.codes.size:
+            in_order = nodes.argsort(kind="stable")
+            chosen, nodes = chosen.take(in_order), nodes[in_order]
     rules = leaf_rules(starts[-1])._replace(codes=chosen.codes, code_branch=chosen.code_branch)
     for every_node, splitting in zip(rules[:6], chosen[:6], strict=True):
         every_node[nodes] = splitting
@@ -62,78 +60,16 @@ def finished(plan: Plan, growths: Sequence[Sequence[Layer]]) -> list[Flat]:
     return list(whole.parts(bounds.tolist()))
 
 
-def rules_of(plan: Plan, found: Found, gains: Floats, impurity: Floats) -> Rules:
-    """Rules with thresholds placed by the hook, and with the categories that no row here has."""
-    splits, tolerance = found.splits, plan.settings.tolerance
-    slack = TOLERANCE * abs(impurity) if tolerance is None else tolerance
-    feature, branches, missing, listed, threshold, high = (
-        splits[name].copy() for name in ("feature", "branches", "missing", "listed", "low", "high")
-    )
-    if (between := (high == high).nonzero()[0]).size:
-        threshold[between] = _placed(plan, feature[between], threshold[between], high[between])
-    gains = np.where(abs(gains) <= slack, 0.0, gains)
-    rules = Rules(feature, threshold, branches, missing, gains, listed, *found.listed.T.copy())
-    return _with_absent_categories(plan, rules) if found.listed.size else rules
-
-
 def _chosen(plan: Plan, layers: Sequence[Layer], impurity: Floats) -> Rules:
-    """The rules of all the splits."""
-    waiting = [layer.found for layer in layers if layer.gains is None]
-    best = Found.joined(waiting)
-    if len(waiting) == len(layers):
-        return rules_of(plan, best, rescored(plan, best, impurity), impurity)
-    waits = np.repeat(
-        [each.gains is None for each in layers], [e.found.splits.size for e in layers]
-    )
-    gains = np.empty(impurity.size)
-    gains[waits] = rescored(plan, best, impurity[waits])
-    gains[~waits] = np.concatenate([each.gains for each in layers if each.gains is not None])
-    bare = Found.joined([each.found._replace(sums=NO_SPLITS.sums) for each in layers])
-    return rules_of(plan, bare, gains, impurity)
-
-
-def _placed(plan: Plan, features: Ints, low: Floats, high: Floats) -> Floats:
-    """A random cut has no gap to be placed in, and one between categories no scale."""
-    hook, meaning = plan.settings.threshold, "one cut for each gap"
-    if hook is midpoint or plan.settings.random_cuts:
-        return midpoint(low, high)
-    measured = plan.columns.info["measured"][features] > 0
-    cuts, by_feature = midpoint(low, high), keywords_wanted(hook, ("values",))
-    for feature in np.unique(features[measured])[: None if by_feature else 1].tolist():
-        own, column = features == feature if by_feature else measured, plan.table.matrix[feature]
-        values = {"values": np.unique(column[~np.isnan(column)])} if by_feature else {}
-        answer = blaming(hook, hook, low[own], high[own], **values)
-        cuts[own] = shaped(hook, answer, low[own].shape, meaning)
-    if not (inside := (low <= cuts) & (cuts < high)).all():
-        bad = inside.argmin()
-        raise StrategyError(
-            f"{name_of(hook)} put a cut at {cuts[bad]} between {low[bad]} and {high[bad]}. "
-            "It must return low <= cut < high."
-        )
-    return cuts
-
-
-def _with_absent_categories(plan: Plan, rules: Rules) -> Rules:
-    """They get branches of their own, join "the rest", or count as "not missing".
-
-    Under any other split they are left out, and so go the way of missing values.
-    """
-    settings, nodes = plan.settings, np.arange(len(rules.listed))
-    multiway, owner = settings.categories == "multiway", nodes.repeat(rules.listed)
-    on_presence = np.bincount(owner, rules.code_branch, len(nodes)) == 0
-    everyone = settings.empty_branches if multiway else settings.categories == "one_hot"
-    whole = (rules.listed > 0) & (on_presence | everyone)
-    if not whole.any():
-        return rules
-    widths = plan.columns.info["width"][rules.feature]
-    listed = np.where(whole, widths, rules.listed).astype(np.int32)
-    codes = spans(0 * listed, listed).astype(np.int32)
-    branch = (~on_presence).astype(np.int32).repeat(listed)
-    place = np.where(whole[owner], rules.codes, spans(0 * listed, rules.listed))
-    kept = offsets(listed)[owner] + place
-    codes[kept], branch[kept] = rules.codes, rules.code_branch
-    branch = codes if multiway and everyone else branch
-    return rules._replace(listed=listed, codes=codes, code_branch=branch)
+    """The rules of all the splits. Those of the small layers are still to be made."""
+    best = Found.joined([layer.found for layer in layers if layer.rules is None])
+    waits, counts = np.array([(e.rules is None, e.found.splits.size) for e in layers]).T
+    impurity = impurity[waits.repeat(counts) > 0]
+    made = rules_of(plan, best, rescored(plan, best, impurity), impurity)
+    if waits.all():
+        return made
+    parts = made.parts(offsets(counts[waits > 0]).tolist())
+    return Rules.joined(next(parts) if layer.rules is None else layer.rules for layer in layers)
 
 
 def _heaviest(weights: Floats, branches: Ints) -> Ints:
@@ -159,10 +95,10 @@ def _inherit(trees: Flat, roots: Ints, schema: Schema[Value]) -> None:
             inherit_estimates(summaries.target, children, parents)
 
 
-def _owners(layers: Sequence[Layer]) -> Ints:
-    """Which of the trees that were grown together each node is in."""
-    owners = [np.arange(len(layers[0].plain), dtype=np.min_scalar_type(len(layers[0].plain)))]
+def _sizes(layers: Sequence[Layer]) -> Ints:
+    """(tree, layer): the number of nodes, for trees that were grown together."""
+    bounds: list[Ints] = [np.arange(len(layers[0].plain) + 1)]
     for layer in layers[:-1]:
         splits = layer.found.splits
-        owners.append(owners[-1].take(splits["node"]).repeat(splits["branches"]))
-    return np.concatenate(owners)
+        bounds.append(offsets(splits["branches"])[splits["node"].searchsorted(bounds[-1])])
+    return np.diff(bounds).T

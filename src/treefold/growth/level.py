@@ -19,7 +19,9 @@ from treefold.growth.objectives import Observation
 from treefold.growth.plan import Plan
 from treefold.growth.rescoring import BATCH, rescored
 from treefold.growth.routing import dealt, halve_each_list, halved
+from treefold.growth.ruling import rules_of
 from treefold.growth.splits import NO_SPLITS, Found
+from treefold.model.flat import Rules
 from treefold.stopping import Nodes, verdicts
 
 NO_KEYS: Keys = np.zeros(0, np.uint64)
@@ -68,7 +70,7 @@ class Layer(NamedTuple):
     impurity: Floats
     values: Floats
     found: Found
-    gains: Floats | None  # if they have been scored again already, and their sums dropped
+    rules: Rules | None  # of a large level, made while it is in the cache; its sums are dropped
     entries: Entries | None  # kept for boosting, which adds each leaf's value to its rows
 
 
@@ -150,8 +152,9 @@ def layer_of(level: Level, found: Found) -> Layer:
     if found.sums.size < BATCH:
         return Layer(seen.plain, seen.impurity, seen.values, found, None, entries)
     nodes, bare = found.splits["node"], found._replace(sums=NO_SPLITS.sums)
-    gains = rescored(plan, found, seen.impurity[nodes] if seen.impurity.size else nodes * np.nan)
-    return Layer(seen.plain, seen.impurity, seen.values, bare, gains, entries)
+    impurity = seen.impurity[nodes] if seen.impurity.size else nodes * np.nan
+    rules = rules_of(plan, found, rescored(plan, found, impurity), impurity)
+    return Layer(seen.plain, seen.impurity, seen.values, bare, rules, entries)
 
 
 def facts_of(plan: Plan, depth: int, seen: Observation, nodes: Ints) -> Nodes:

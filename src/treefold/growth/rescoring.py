@@ -11,8 +11,11 @@ from treefold.growth.formulas import Disagreement, scored
 from treefold.growth.plan import Plan
 from treefold.growth.splits import Found
 
-BATCH = 2**15
-"""So many of the splits' sums are scored at a time. A level with fewer waits for its tree's end."""
+BATCH = 30_000
+"""So many of the splits' sums are scored at a time. A level with fewer waits for its tree's end.
+
+It is no power of 2, or the rows of their transpose would all compete for one set of the cache.
+"""
 
 _AGREEMENT = 1e-6  # as a share of the node's impurity, or of the largest score
 

@@ -17,10 +17,10 @@ from treefold.data.schema import Categorical, Value
 from treefold.errors import DataError, StrategyError
 from treefold.growth.choosing import every_best, merits
 from treefold.growth.entries import Entries
-from treefold.growth.finishing import rules_of
 from treefold.growth.level import Level, descend, facts_of, roots
 from treefold.growth.plan import Plan
 from treefold.growth.planning import in_numpy, plan_for
+from treefold.growth.ruling import rules_of
 from treefold.growth.splits import Found
 from treefold.growth.suiting import weighted_rows
 from treefold.inspection.working_results import Gain

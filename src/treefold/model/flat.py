@@ -43,9 +43,9 @@ class Rules(NamedTuple):
 
     def parts(self, bounds: Sequence[int]) -> Iterator["Rules"]:
         """Views of the nodes from each bound to the next."""
-        listed = offsets(self.listed)
-        for start, end in pairwise(bounds):
-            nodes, codes = slice(start, end), slice(listed[start], listed[end])
+        listed = offsets(self.listed)[list(bounds)] if len(self.codes) else [0] * len(bounds)
+        for (start, end), (first, last) in zip(pairwise(bounds), pairwise(listed), strict=True):
+            nodes, codes = slice(start, end), slice(first, last)
             yield Rules._make([p[nodes] for p in self[:6]] + [p[codes] for p in self[6:]])
 
 
