@@ -172,3 +172,8 @@ def test_what_cannot_be_expressed_is_refused_by_name(settings, words, monkeypatc
     monkeypatch.setattr(records, "MAX_REPEATS", 1)
     with pytest.raises(DataError, match=words):
         from_lightgbm(trained(X, TWO, **settings))
+
+
+def test_the_boosters_of_a_cross_validation_are_not_one_model():
+    with pytest.raises(DataError, match="not a CVBooster"):
+        from_lightgbm(lgb.CVBooster())

@@ -22,7 +22,7 @@ from tests.importing.tables import (
     on_boundaries,
     outputs,
 )
-from treefold import DataError, gain_importance, predict
+from treefold import DataError, DataWarning, gain_importance, predict
 from treefold.importing import from_xgboost
 
 xgb = pytest.importorskip("xgboost")
@@ -163,6 +163,18 @@ def test_codes_that_no_split_lists_are_not_missing(one_hot):
     assert_same(from_xgboost(fitted), fitted.get_booster(), NEW_CODES, feature_types=types)
     with pytest.raises(DataError, match="'x1' has 2 categories, but the model uses the code"):
         from_xgboost(fitted, categories={"x1": ["a", "b"]})
+
+
+@pytest.mark.filterwarnings("error::treefold.DataWarning")
+def test_categories_that_the_best_round_lost_are_asked_for():
+    stop = xgb.callback.EarlyStopping(rounds=1, save_best=True)
+    fitted = xgb.XGBRegressor(**SMALL, enable_categorical=True, callbacks=[stop])
+    fitted.fit(FRAME, SALES, eval_set=[(FRAME, SALES)], verbose=False)
+    with pytest.warns(DataWarning, match="not kept the categories of 'colour', 'shop'"):
+        from_xgboost(fitted)
+    given = {name: FRAME[name].cat.categories for name in ("colour", "shop")}
+    model = from_xgboost(fitted, categories=given)
+    assert_allclose(predict(model, FRAME), fitted.predict(FRAME), **CLOSE)
 
 
 def test_names_beyond_ascii_must_be_given():

@@ -57,7 +57,7 @@ def from_lightgbm(
         boosters.require_fitted(held)
         classes = getattr(held, "classes_", None) if classes is None else classes
         held = held.booster_
-    if hasattr(held, "dump_model") and hasattr(type(held), "model_to_string"):
+    if hasattr(type(held), "dump_model") and hasattr(type(held), "model_to_string"):
         held = held.model_to_string()  # up to the best round, as in `predict`
     if isinstance(held, str) and "\n" in held:
         source = held = held.encode()

@@ -12,6 +12,7 @@ from toolz import groupby
 
 from treefold._basics.arrays import Floats
 from treefold._checks.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_COLUMNS
+from treefold.data.advice import listed, warn
 from treefold.data.schema import Label
 from treefold.errors import DataError, FormatError
 from treefold.importing import boosters, ubjson
@@ -111,11 +112,20 @@ def _booster(
     by_feature = groupby(lambda fork: fork.feature, forks)
     stored = model.get("cats", {}).get("enc") or [{}] * width
     declared = (i for i, own in enumerate(learner.get("feature_types", ())) if own == "c")
-    for i in {*declared, *by_feature}:
+    coded = []
+    for i in sorted({*declared, *by_feature}):
         own = _stored_categories(names[i], stored[i], is_needed=i not in labels)
         boosters.require_agreement(names[i], own, labels.get(i, {}))
         known = labels.get(i) or dict(enumerate(own))
         labels[i] = _covering(names[i], known, by_feature.get(i, []))
+        coded += [] if known else [names[i]]
+    if coded and learner.get("feature_names"):  # so it was probably trained on a frame
+        warn(
+            f"XGBoost has not kept the categories of {listed(coded)}, as happens after save_best, "
+            "in a slice, and before version 3.1. Unless the cells are the codes 0, 1, …, "
+            "predictions will be wrong. Give each column's categories, as with "
+            f"categories={{{coded[0]!r}: frame[{coded[0]!r}].cat.categories}}."
+        )
     base = np.broadcast_to(_single(json.loads(settings["base_score"])), scores)
     intercept = _margins(link, base).tolist()
     return Booster(names, labels, trees, _single(drops)[order].tolist(), intercept, link)
