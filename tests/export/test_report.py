@@ -17,6 +17,7 @@ from treefold import (
     predict,
     rule_report,
 )
+from treefold.criteria import absolute_error
 from treefold.stopping import MaxDepth
 
 # One in 20 cheap loans goes bad, and two in five dear ones.
@@ -85,6 +86,23 @@ def test_a_number_is_ranked_by_its_mean(y, lifts):
     report = rule_report(fit(cart(), dataset({"x": [0, 1]}, y)))
     assert (report.columns()["mean"], report.columns()["lift"]) == (y[::-1], lifts)
     assert f"Rule 1: average {y[1]:g}" in str(report)
+
+
+def test_an_average_is_a_mean_though_the_tree_predicts_medians():
+    data = dataset({"x": [0, 0, 0, 1]}, [1.0, 1.0, 7.0, 11.0])
+    report = rule_report(fit(cart(criterion=absolute_error), data))
+    assert report.columns()["mean"] == [11, 3]
+    assert "averages 5 over" in str(report)
+    assert "1 row, 25.0% of all\n" in str(report)
+    assert "3 rows, 75.0% of all; predicts 1" in str(report)
+
+
+def test_shares_that_a_constraint_clipped_are_noted():
+    cells = [(0, 0, 0), (0, 1, 8), (1, 0, 6), (1, 1, 10), (2, 0, 10), (2, 1, 10)]
+    rows = [(x, z, "yes" if row < count else "no") for x, z, count in cells for row in range(10)]
+    data = dataset(dict(zip("xzy", zip(*rows, strict=True), strict=True)), "y")
+    assert "set by a constraint" in str(rule_report(fit(cart(monotone={"x": 1}), data)))
+    assert "set by a constraint" not in str(rule_report(fit(cart(), data)))
 
 
 def test_weighted_rows_and_blends_are_noted():

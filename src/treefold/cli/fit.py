@@ -75,7 +75,7 @@ def _remarks(
         positive = positive_class(options.positive, data)
         subject = "prediction" if positive is None else f"probability of {label_text(positive)}"
         yield f"The {subject} never {'falls' if direction > 0 else 'rises'} as {name} grows."
-    if options.monotone and isinstance(model, Tree):
+    if options.monotone and isinstance(model, Tree) and not options.report:
         yield "A figure that would break that order is clipped, and so differs from its rows' own."
     if options.tune and isinstance(model, Boosted):
         limit = " That is the most allowed, so raise --trees."

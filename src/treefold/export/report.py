@@ -16,6 +16,7 @@ from treefold.errors import DataError
 from treefold.export.conditions import condition_text
 from treefold.export.rules import MOST_CONDITIONS, Rule, to_rules
 from treefold.model.costs import cost_matrix
+from treefold.model.summary import Summary
 from treefold.model.tree import Tree, require_tree
 from treefold.model.wording import label_text
 
@@ -72,7 +73,7 @@ class RuleReport(Tabular):
     def _average(self, label: Label | None) -> float:
         """A class's share of all the rows, or with no class their mean."""
         root = self.tree.root.summary
-        return float(root.value) if label is None else root.shares.get(label, 0.0)
+        return _mean(root, root.value) if label is None else root.shares.get(label, 0.0)
 
     def _lift(self, rule: Rule[Label]) -> float | None:
         """A ratio of means says nothing unless both are on the same side of zero."""
@@ -99,7 +100,8 @@ class RuleReport(Tabular):
         facts = [f"{rows:,} row{'s' * (rows > 1)}"] * (rows > 0) + [f"{rule.support:.1%} of all"]
         if self.tree.classes and lift:
             facts.append(f"{rule.support * lift:.1%} of the {label} ones")
-        verdict = f"; predicts {_name(rule.value, short)}" if self.tree.classes else ""
+        value = _name(rule.value, short) if self.tree.classes else short_number(float(rule.value))
+        verdict = f"; predicts {value}" if self.tree.classes or value != short_number(level) else ""
         yield f"  {', '.join(facts)}{verdict}{' *' * _is_minority(rule)}"
 
     def _conditions(self, rule: Rule[Label], short: Abridger) -> list[str]:
@@ -110,6 +112,11 @@ class RuleReport(Tabular):
         ]
         return short.series(texts, MOST_CONDITIONS, "conditions") or ["true"]
 
+    def _adds_up(self, label: Label) -> bool:
+        """Whether the rules' shares of a class make up the root's, as their rows' own would."""
+        total = sum(rule.support * rule.summary.shares.get(label, 0.0) for rule in self.rules)
+        return math.isclose(total, self._average(label), abs_tol=1e-9)
+
     def _notes(self, short: Abridger) -> Iterator[str]:
         tree, root = self.tree, self.tree.root.summary
         minorities = {rule.value for rule in self.rules if _is_minority(rule)}
@@ -118,6 +125,8 @@ class RuleReport(Tabular):
         elif tree.classes and len(self.rules) > 1 and len({r.value for r in self.rules}) == 1:
             only = _name(self.rules[0].value, short)
             yield f"Every rule predicts {only}, its commonest class, so go by the shares."
+        if not all(map(self._adds_up, tree.classes)):
+            yield "Some shares were set by a constraint or an edit, and are not their rows' own."
         if root.rows and not math.isclose(root.weight, root.rows):
             yield "The training rows have weights, so every share and average is by weight."
         if any(0 < c.missing < 1 for rule in self.rules for c in rule.conditions):
@@ -131,8 +140,13 @@ def _name(label: Label, short: Abridger) -> str:
 def _level(rule: Rule[Label], about: Label | None) -> float:
     """The share of a class among a rule's rows, or their mean."""
     if rule.confidence is None:
-        return float(rule.value)
+        return _mean(rule.summary, rule.value)
     return rule.confidence if about in (None, rule.value) else rule.summary.shares.get(about, 0.0)
+
+
+def _mean(summary: Summary[Value], value: Label) -> float:
+    """A node's value may be a median, or clipped. It stands in only if the rows are not known."""
+    return float(value) if summary.mean is None else summary.mean
 
 
 def _is_minority(rule: Rule[Label]) -> bool:
