@@ -75,6 +75,15 @@ def test_a_metric_of_ones_own_gets_its_extra_column(treefold, loans):
     assert found["sklearn.metrics:roc_auc_score"] == found["roc_auc"]
 
 
+def test_scikit_learns_metrics_are_of_the_class_of_interest(treefold, loans):
+    treefold("fit loans.csv --ignore id --max-depth 2 --class-weights balanced --save m")
+    names = ["average_precision", "recall"]
+    flags = [f"--metric=sklearn.metrics:{name}_score" for name in names]
+    found = figures(treefold("evaluate m loans.csv", *flags).out.partition("\n")[2])
+    for name in names:
+        assert found[f"sklearn.metrics:{name}_score"] == found[name]
+
+
 @pytest.mark.parametrize(
     ("name", "status", "words"),
     [

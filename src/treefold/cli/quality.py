@@ -30,6 +30,7 @@ def metrics_named(
 ) -> dict[str, Metric]:
     """Each one is given the class of interest and the costs, if it has a parameter for them."""
     known = {"positive": positive_class(options.positive, data), "costs": costs}
+    known["pos_label"] = known["positive"] if len(data.classes) == 2 else None  # scikit-learn's
     if "cost" in names and costs is None:
         raise UsageError("--metric cost needs a model that is fitted with --class-weights.")
     metrics: dict[str, Metric] = {}
