@@ -10,6 +10,7 @@ from tests.render.reading import groups, lines, parsed
 from tests.support import table
 from treefold import (
     Boosted,
+    Categorical,
     DataError,
     History,
     Importances,
@@ -126,6 +127,11 @@ def test_calibration_of_a_rare_class_fills_the_plot():
     drawn = chart(CalibrationCurve((0.02, 0.08), (0.04, 0.1), (5.0, 5.0), "bad"))
     assert curve(drawn, BLUE) == [56, 168, 224, 0]
     assert "predicted probability of bad" in lines(drawn.svg)
+
+
+def test_dependence_counts_the_categories_that_were_not_tried():
+    result = PartialDependence(Categorical("x", [*"abcde"]), ("a", "c"), "y", ("y",), ((1.0, 2.0),))
+    assert "3 more not shown" in lines(chart(result).svg)
 
 
 def test_dependence_is_of_the_second_of_two_classes_unless_one_is_named():

@@ -102,7 +102,8 @@ def _by_category(
             for pen, mean in zip(pens, own, strict=True)
         )
         rows.append((label_text(value), layers(rect(x.length, 1, FAINT).at(0, 8), *dots)))
-    plot = listed_rows(rows, x, subject, _more(len(result.values) - len(rows)))
+    assert isinstance(result.feature, Categorical)
+    plot = listed_rows(rows, x, subject, _more(len(result.feature.values) - len(rows)))
     return column(text(label_text(result.feature.name), room=WIDTH), plot, gap=4, align=0)
 
 
@@ -233,7 +234,8 @@ def _one_output(
         if output is not None and name != f"log-odds of {label_text(output)}":
             raise DataError(
                 f"These SHAP values are only of {name}. Leave output= out. Of two boosted classes "
-                "they are the second's, so to change it give categorical={target: [first, second]}."
+                "they are the second's. The first's are the same with the opposite sign, and to "
+                "draw those, fit with categorical={target: [second, first]}."
             )
         return result.values, result.base_values, name
     each = [label_text(name) for name in names or range(len(sizes))]
