@@ -178,6 +178,19 @@ def test_the_index_of_pandas_never_becomes_the_target(tmp_path):
     assert read_table(path) == EXPECTED
 
 
+def test_parquet_may_be_named_for_its_own_packing(tmp_path):
+    pq.write_table(pa.table(COLUMNS), path := tmp_path / "t.parquet.gz", compression="gzip")
+    assert read_table(path) == EXPECTED
+
+
+def test_periods_in_parquet_are_not_read_as_counts(tmp_path):
+    frame = pd.DataFrame(COLUMNS).assign(year=pd.period_range("2020", periods=3, freq="Y"))
+    frame.to_parquet(path := tmp_path / "t.parquet")
+    with pytest.raises(DataError, match=r"'year' has periods.*to_timestamp"):
+        read_table(path, "sold")
+    assert read_table(path, "sold", ignore="year") == EXPECTED
+
+
 def test_a_folder_of_parquet_parts_is_one_table(tmp_path, saved):
     (tmp_path / "t.parquet").mkdir()
     saved("t.parquet/_SUCCESS", b"")
@@ -209,6 +222,19 @@ def test_the_choice_of_sheet(saved):
         read_table(saved("t.xlsx", workbook()))
 
 
+def test_an_open_document_sheet(saved):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = (
+        f"<table:table-row>{''.join(map(cell.format, r))}</table:table-row>" for r in ("xy", "ab")
+    )
+    files = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest:manifest/>",
+        "content.xml": f'<table:table table:name="S">{"".join(rows)}</table:table>',
+    }
+    assert read_table(saved("t.ods", zipped(files))) == dataset({"x": ["a"], "y": ["b"]})
+
+
 def test_an_untidy_sheet_gives_the_clean_result(saved):
     header, first, second, third = ROWS
     rows = [[], ["Sales"], [], header, first, [], ["n/a", *second[1:]], [" -1200", *third[1:]]]
@@ -237,3 +263,35 @@ def test_a_workbook_says_which_extra_it_needs(saved, monkeypatch):
     monkeypatch.setitem(sys.modules, "python_calamine", None)
     with pytest.raises(MissingExtraError, match=r"\[excel\]"):
         read_table(saved("t.xlsx"))
+
+
+@pytest.mark.parametrize("last", [b"Total,,3.5", b",Total:,3.5"])
+def test_totals_are_pointed_out_under_any_header(saved, last):
+    path = saved("t.csv", b"shop,item,Total\na,p,1.5\nb,q,2\n" + last)
+    with pytest.warns(DataWarning, match="Line 4 starts with 'Total'"):
+        schema = read_table(path).schema
+    with pytest.warns(DataWarning, match="Line 4 starts with 'Total'"):
+        read_columns(path, schema)
+
+
+def test_a_row_to_predict_is_not_lost_in_silence(saved):
+    path = saved("t.csv", pd.DataFrame({"x": [1, None, 3]}).to_csv(index=False).encode())
+    with pytest.warns(DataWarning, match="Line 3 has no value"):
+        assert read_columns(path, Schema([Numeric("x")]))["x"].tolist() == [1, 3]
+
+
+def test_the_advice_on_a_bad_date_can_be_followed(saved):
+    path = saved("t.csv", b"x,y\n2024-01-01,a\n0000-00-00,b\n2024-01-02,a\n")
+    with pytest.raises(DataError, match=r"line 3.*missing=\['0000-00-00'\]"):
+        read_table(path)
+    assert np.isnan(read_table(path, missing=["0000-00-00"]).x[0, 1])
+    path = saved("t.csv", b"x,y\n2024-01-01 10:00 EST,a\n")
+    with pytest.raises(DataError, match="strptime format as date_format='FORMAT'"):
+        read_table(path)
+    assert read_table(path, date_format="%Y-%m-%d %H:%M EST").x[0, 0] == 1_704_103_200
+
+
+@pytest.mark.parametrize("text", [b"2024-01-01,a\n2024-01-02,b\n", b"NA,1.5,a\n2,2.5,b\n"])
+def test_a_first_row_with_a_date_or_a_gap_is_doubted_as_the_header(saved, text):
+    with pytest.warns(DataWarning, match="Line 1 is taken as the header but looks like data"):
+        read_table(saved("t.csv", text))

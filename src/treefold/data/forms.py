@@ -69,7 +69,7 @@ def warn_if_measured(cells: Coded, origin: Origin) -> None:
         found, remedy = "dates as text", "Convert them to times"
         if not looks_like_date(text):
             found = "times in an unknown form"
-            remedy += f" (in a file, by {option('date_format', fitting_format(text) or 'FORMAT')})"
+            remedy += f" (in a file, by {option('date_format', fitting_format(text))})"
     elif (text := example(_AMOUNT.fullmatch)) and (unit := _unit(texts)):
         found, remedy = f"the unit {unit!r} in its cells", "Move the unit to the header"
     elif (text := example(_is_formatted_number)) and not example(NUMERAL.fullmatch):
@@ -82,13 +82,15 @@ def warn_if_measured(cells: Coded, origin: Origin) -> None:
     )
 
 
-def fitting_format(text: str) -> str | None:
+def fitting_format(text: str) -> str:
     """A `strptime` format to suggest for a time that is not read unless one is named."""
-    return next((form for form in _FORMATS if not math.isnan(in_format(text, form))), None)
+    return next((form for form in _FORMATS if not math.isnan(in_format(text, form))), "FORMAT")
 
 
 def _is_time(text: str) -> bool:
-    return bool(looks_like_date(text) or _IS_TIME.fullmatch(text) or _HOLDS_TIME.search(text))
+    day = re.split(r"[T ]\d|Z$", text)[0]  # a clock of any form may follow it
+    is_date = looks_like_date(text) or looks_like_date(day)
+    return bool(is_date or _IS_TIME.fullmatch(text) or _HOLDS_TIME.search(text))
 
 
 def _is_formatted_number(text: str) -> bool:

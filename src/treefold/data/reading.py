@@ -6,7 +6,7 @@ from typing import TypeAlias, TypedDict, Unpack, overload
 import numpy as np
 
 from treefold._basics.arrays import Array
-from treefold.data.advice import option, shown
+from treefold.data.advice import option, shown, warn
 from treefold.data.building import build
 from treefold.data.cells import raw_values
 from treefold.data.dataset import Dataset
@@ -199,10 +199,17 @@ def read_columns(
     {'age': array([30.]), 'grade': array(['1'], dtype=object)}
     """
     dialect = Dialect(encoding, separator, decimal, thousands, date_format, missing, columns, sheet)
-    source = following(open_table(path, dialect), schema, set(schema.names))
+    source = following(file := open_table(path, dialect), schema, set(schema.names))
     found = {name: at for name in schema.names if (at := source.find(name)) is not None}
     if not found:
         raise absent_column(schema.names[0], "file", source.names)
+    if isinstance(file, Sheet):
+        file.warn_of_totals()
+        if (line := file.first_inner_blank()) is not None:
+            warn(
+                f"Line {line} has no value and is left out, so the rows do not line up with the "
+                "file. Remove it, or add a column that is never empty if it is a row to predict."
+            )
     return {name: raw_values(source.cells(at)) for name, at in found.items()}
 
 

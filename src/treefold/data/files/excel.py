@@ -2,6 +2,7 @@
 
 import csv
 import io
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -18,7 +19,10 @@ def sheet_as_csv(data: bytes, sheet: str | int | None, decimal: str) -> bytes:
 
     try:
         chosen = _chosen(CalamineWorkbook.from_filelike(io.BytesIO(data)), sheet)
-        rows, merged = chosen.to_python(), chosen.merged_cell_ranges or []
+        rows = chosen.to_python()
+        merged: Any = []
+        with suppress(CalamineError):  # those of an .ods file are not known
+            merged = chosen.merged_cell_ranges or []
     except (CalamineError, OSError) as error:
         raise DataError(
             f"Cannot read the workbook: {error}. Save it again as .xlsx, with no password and "
@@ -40,7 +44,7 @@ def _chosen(book: Any, sheet: str | int | None) -> Any:
     names = book.sheet_names
     if sheet is None:
         visible = [s.name for s in book.sheets_metadata if s.visible == type(s.visible).Visible]
-        filled = (found for found in map(book.get_sheet_by_name, visible) if found.height)
+        filled = (found for name in visible if (found := _loaded(book, name)).height)
         if (first := next(filled, None)) is None:
             raise DataError("The workbook is empty. It needs a header and at least one row.")
         if second := next(filled, None):
@@ -53,10 +57,22 @@ def _chosen(book: Any, sheet: str | int | None) -> Any:
     if isinstance(sheet, str):
         for name in names:
             if name.strip().casefold() == sheet.strip().casefold():
-                return book.get_sheet_by_name(name)
+                return _loaded(book, name)
     elif isinstance(sheet, int) and -len(names) <= sheet < len(names):
-        return book.get_sheet_by_name(names[sheet])
+        return _loaded(book, names[sheet])
     raise DataError(f"The workbook has no sheet {shown(sheet)}. Use one of {listed(names)}.")
+
+
+def _loaded(book: Any, name: str) -> Any:
+    """A sheet, with its merged cells if its format has them."""
+    from python_calamine import CalamineError
+
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except CalamineError:
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+    except TypeError:  # before 0.12, calamine always loads them and has no such option
+        return book.get_sheet_by_name(name)
 
 
 def _written(cell: object, decimal: str) -> str:

@@ -7,7 +7,9 @@ from contextlib import suppress
 import attrs
 
 from treefold.data.advice import listed, option, warn
+from treefold.data.dates import looks_like_date
 from treefold.data.files.text import Record, cell_text, records
+from treefold.data.matching import GAPS
 from treefold.data.numerals import looks_numeric
 from treefold.data.sources import require_within_limits
 from treefold.errors import DataError
@@ -135,11 +137,16 @@ def _check_header(header: Record, rows: list[Record]) -> bool:
 
 def _looks_like_data(names: list[str], rows: list[list[str]]) -> bool:
     columns = [(name, cells) for name, *cells in zip(names, *rows, strict=False) if name and cells]
-    numeric = [name for name, cells in columns if looks_numeric(cells[0])]
-    if not numeric:
+    measured = [
+        (name, looks(name))
+        for name, cells in columns
+        for looks in (looks_numeric, looks_like_date)
+        if looks(cells[0]) and name not in GAPS
+    ]
+    if not measured:
         return sum(name in cells for name, cells in columns) > len(columns) / 2
-    is_numbered = numeric == [str(number) for number in range(len(numeric))]
-    return all(map(looks_numeric, numeric)) and not is_numbered
+    is_numbered = all(name == str(number) for number, (name, _) in enumerate(measured))
+    return all(is_alike for _, is_alike in measured) and not is_numbered
 
 
 def _looks_like_header(first: list[str], names: list[str], rows: list[list[str]]) -> bool:

@@ -1,6 +1,9 @@
 """Parquet files, whose columns have their types already and are read like any frame's."""
 
 from pathlib import Path
+from typing import Any
+
+import attrs
 
 from treefold.data.sources import Source, source_of
 from treefold.errors import DataError
@@ -25,4 +28,17 @@ def parquet_source(stored: bytes | Path) -> Source:
     # pandas stores its index last, where it would be the target. As in CSV, it goes first if it
     # has a name, and is otherwise left out.
     kept = [at for at, name in enumerate(names) if not name.startswith("__index_level_")]
-    return source_of(table.select(sorted(kept, key=lambda at: names[at] not in index)))
+    table = table.select(sorted(kept, key=lambda at: names[at] not in index))
+    return attrs.evolve(source_of(table), fetch=lambda at: _column(table, at))
+
+
+def _column(table: Any, at: int) -> Any:
+    """Arrow knows a type of pandas only once pandas has told it, and until then keeps its name."""
+    field = table.field(at)
+    stored = (field.metadata or {}).get(b"ARROW:extension:name", b"")
+    if stored == b"pandas.period" or getattr(field.type, "extension_name", "") == "pandas.period":
+        raise DataError(
+            f"Column {field.name!r} has periods, which the file holds as bare counts. Save them "
+            "as times, with .dt.to_timestamp(), or as text, with .astype(str)."
+        )
+    return table.column(at)

@@ -169,12 +169,15 @@ def _only_reading(texts: _Texts, date_format: str | None) -> Floats:
     best, *rivals = best_readings(texts.values, date_format)
     if (unread := np.isnan(best.seconds)).any():
         code = int(np.argmax(unread))
-        advised = fitting_format(texts.values[code]) if unread.all() else None
-        raise texts.fault(
-            code,
-            f", which is not a date in the column's format. Correct it, or name the format, as "
-            f"in {option('date_format', advised or best.format)}.",
-        )
+        text = texts.values[code]
+        if unread.all():
+            way_out = f". Pass its strptime format as {option('date_format', fitting_format(text))}"
+        else:
+            way_out = (
+                f", {option('date_format', best.format)}. Correct it, or pass "
+                f"{option('missing', text[:60])} if it means that the value is missing"
+            )
+        raise texts.fault(code, f", which is not a date in the column's format{way_out}.")
     if rivals:
         choices = " or ".join(option("date_format", reading.format) for reading in (best, *rivals))
         raise texts.fault(

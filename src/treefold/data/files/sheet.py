@@ -97,9 +97,9 @@ class Sheet:
     def warn_of_totals(self) -> None:
         """A row of totals can look like any other, and would be learned or predicted."""
         tail = self.text[-_TAIL_BYTES:].decode(errors="ignore")
-        rows = tail.rstrip(f'\n" {self.layout.separator}')
-        word = rows.rpartition("\n")[2].split(self.layout.separator)[0].strip('": ')
-        if word.lower() in _TOTALS and self.text.count(word.encode()) == 1:
+        rows = tail.rstrip(blank := f'\n" {self.layout.separator}')
+        word = rows.rpartition("\n")[2].lstrip(blank).split(self.layout.separator)[0].strip('": ')
+        if word.lower() in _TOTALS and self.text.count(word.encode(), self.layout.start) == 1:
             line = self.text.count(b"\n") - tail.count("\n", len(rows)) + 1
             warn(f"Line {line} starts with {word!r}. Remove it if it is a row of totals.")
 

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 from treefold._checks.limits import MAX_UNPACKED_BYTES
 from treefold.data.advice import listed, shown
+from treefold.data.files.foreign import PARQUET
 from treefold.errors import DataError
 
 FilePath: TypeAlias = str | os.PathLike[str]
@@ -36,7 +37,8 @@ def read_bytes(path: Path) -> bytes:
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise DataError(f"Cannot read {str(path)!r}: {reason}. Check the path.") from None
-    if (unpack := _UNPACKERS.get(path.suffix.lower())) is None:
+    unpack = _UNPACKERS.get(path.suffix.lower())
+    if unpack is None or stored.startswith(PARQUET):  # t.parquet.gz is most often packed inside
         return stored
     try:
         kept, size = [], 0
