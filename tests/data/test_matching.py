@@ -218,6 +218,8 @@ def test_a_databases_rows_are_read_by_name():
     with closing(sqlite3.connect(":memory:")) as database:
         database.row_factory = sqlite3.Row
         rows = database.execute("SELECT 0 AS b, 2 AS a").fetchall()
+        assert predict(model, database.execute("SELECT 0 AS b, 2 AS a")).tolist() == ["high"]
+    assert predict(model, tuple(rows)).tolist() == ["high"]
     assert predict(model, rows).tolist() == [predict_one(model, rows[0])] == ["high"]
 
 

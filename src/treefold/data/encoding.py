@@ -1,6 +1,6 @@
 """New rows in the terms of a schema that training fixed."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
 import attrs
@@ -64,6 +64,8 @@ def encode_as_held(
     _require_policy(unseen)
     if isinstance(table, Dataset) and table.schema.features == schema.features:
         return table.matrix
+    if isinstance(table, tuple | Iterator) and not hasattr(table, "__arrow_c_stream__"):
+        table = list(table)  # such as a database's cursor
     if isinstance(table, list) and table and _is_record(table[0], schema):
         table = [row_by_name(row, schema) for row in table]
     source = source_of(table)
