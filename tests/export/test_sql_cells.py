@@ -115,6 +115,15 @@ def test_a_time_is_its_category_in_any_zone(dialect):
         assert answer((connection, dialect), tree, "TIMESTAMPTZ", midnight) == 1
 
 
+@pytest.mark.parametrize("dialect", ["duckdb", "postgresql"])
+def test_an_infinite_time_is_not_missing(dialect):
+    with connected(dialect) as connection:
+        for kind in ("DATE", "TIMESTAMP", "TIMESTAMPTZ"):
+            for literal, near in (("'-infinity'", 0.0), ("'infinity'", 1e10)):
+                found = answer((connection, dialect), AROUND_NOON, kind, literal)
+                assert found == predict_one(AROUND_NOON, [near])
+
+
 @pytest.mark.parametrize(
     "text",
     [

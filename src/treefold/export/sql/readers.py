@@ -100,7 +100,7 @@ DUCKDB = Readers(
     exact='{} COLLATE "C"',
     number="NULLIF(CAST($cell AS DOUBLE), 'NaN'::DOUBLE)",
     numeral=f"CASE WHEN regexp_matches($trimmed, '{_NUMERAL}') THEN CAST($trimmed AS DOUBLE) END",
-    seconds="epoch_us($cell) / 1e6",
+    seconds="CASE WHEN isinf($cell) THEN CAST($text AS DOUBLE) ELSE epoch_us($cell) / 1e6 END",
     moment=f"CASE WHEN regexp_matches($trimmed, '{_NO_ZONE}') "
     "THEN epoch_us(CAST($trimmed AS TIMESTAMP)) / 1e6 "
     f"WHEN regexp_matches($trimmed, '{_ZONE}') THEN epoch_us(CAST($trimmed AS TIMESTAMPTZ)) / 1e6 "
