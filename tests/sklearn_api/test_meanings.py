@@ -159,3 +159,13 @@ def test_apply_groups_the_rows_as_scikit_learn_does():
     for y in (NUMBERS > 0, NUMBERS.clip(-1, 1).round()):
         kinds = BoostingClassifier, GradientBoostingClassifier
         assert len({kind(**PLAIN).fit(X, y).apply(X).shape for kind in kinds}) == 1
+
+
+@pytest.mark.parametrize(
+    "y",
+    [["a", None, "b"], ["a", np.nan, "b"], pd.Series(["a", None, "b"], dtype="string")],
+    ids=["None", "NaN", "NA"],
+)
+def test_a_gap_among_text_classes_is_named(y):
+    with pytest.raises(DataError, match=r"target 'target' is missing .* first in row 1"):
+        BoostingClassifier().fit(X[:3], y)

@@ -19,12 +19,12 @@ from treefold._checks.settings import is_whole
 from treefold._parallel.threads import thread_count
 from treefold.data.advice import Origin
 from treefold.data.building import dataset
-from treefold.data.cells import Numbers
+from treefold.data.cells import Numbers, from_array
 from treefold.data.dataset import Dataset
 from treefold.data.encoding import Table
 from treefold.data.roles import Categories, Values, target_name
 from treefold.data.schema import Label, Task, Value
-from treefold.data.targets import row_weights
+from treefold.data.targets import require_complete, row_weights
 from treefold.errors import DataError, StrategyError
 from treefold.fitting import Run, fit
 from treefold.inspection.importance import gain_importance
@@ -85,6 +85,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if has_names(source):
             self.feature_names_in_ = np.array(source.names, object)
         if is_classifier(self):
+            if target.dtype.kind in "OU":  # NumPy cannot sort a gap among text, or makes it "nan"
+                origin = Origin(target_name(y))
+                for labels in np.asarray(y, object).reshape(target.shape[0], -1).T:
+                    require_complete(from_array(labels, origin), origin)
             check_classification_targets(target)
         data = dataset(
             cast(Table, source),
