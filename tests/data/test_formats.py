@@ -265,12 +265,12 @@ def test_a_workbook_says_which_extra_it_needs(saved, monkeypatch):
         read_table(saved("t.xlsx"))
 
 
-@pytest.mark.parametrize("last", [b"Total,,3.5", b",Total:,3.5"])
+@pytest.mark.parametrize("last", [b"Total,,3.5", b",Total:,3.5", b"Average,,1.75"])
 def test_totals_are_pointed_out_under_any_header(saved, last):
     path = saved("t.csv", b"shop,item,Total\na,p,1.5\nb,q,2\n" + last)
-    with pytest.warns(DataWarning, match="Line 4 starts with 'Total'"):
+    with pytest.warns(DataWarning, match="Line 4 starts with '(Total|Average)'"):
         schema = read_table(path).schema
-    with pytest.warns(DataWarning, match="Line 4 starts with 'Total'"):
+    with pytest.warns(DataWarning, match="Line 4 starts with '(Total|Average)'"):
         read_columns(path, schema)
 
 

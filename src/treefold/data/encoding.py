@@ -299,8 +299,8 @@ def row_by_name(row: Any, schema: Schema[Value]) -> Mapping[str, object]:
     is_flat = getattr(row, "ndim", 1) == 1 and len(getattr(row, "shape", ())) <= 1
     if not isinstance(row, Iterable) or isinstance(row, str | bytes) or not is_flat:
         raise DataError(
-            f"A {type(row).__name__} is not one row. Give a dict or a list of values, or use "
-            "predict for a table."
+            f"A {type(row).__name__} is not one row. Give a dict, a list of values or "
+            "frame.iloc[0], or use predict for a table."
         )
     if hasattr(row, "items"):  # a pandas series, labelled by column
         return dict(row.items())
@@ -325,7 +325,8 @@ def _find(source: Source, column: Column) -> int:
 def absent_column(name: str, holder: str, present: Sequence[str]) -> DataError:
     return DataError(
         f"The {holder} has no column {name!r}, which the model needs; it has "
-        f"{listed(present) or 'none'}. Add the column, even if its values are missing."
+        f"{listed(present) or 'none'}. Add the column, even if its values are missing, or rename "
+        "the one that holds them."
     )
 
 

@@ -71,8 +71,6 @@ def _loaded(book: Any, name: str) -> Any:
         return book.get_sheet_by_name(name, load_merged_cells=True)
     except CalamineError:
         return book.get_sheet_by_name(name, load_merged_cells=False)
-    except TypeError:  # before 0.12, calamine always loads them and has no such option
-        return book.get_sheet_by_name(name)
 
 
 def _written(cell: object, decimal: str) -> str:

@@ -24,7 +24,7 @@ from treefold.errors import DataError
 Parser: TypeAlias = Callable[[RawColumn, Origin, Notation], Cells]
 
 _TAIL_BYTES = 2**16
-_TOTALS = {"total", "totals", "grand total", "sum", "合计", "总计"}
+_TOTALS = {"total", "totals", "grand total", "sum", "average", "mean", "合计", "总计"}
 
 
 def as_known(column: Column) -> Parser:
