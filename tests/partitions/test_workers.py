@@ -2,10 +2,19 @@
 
 import os
 import signal
+import time
 
 import pytest
 
-from tests.partitions.support import ON_THE_CLUSTER, cluster_of, dask, data_of, dd, mixed
+from tests.partitions.support import (
+    ON_THE_CLUSTER,
+    cluster_of,
+    dask,
+    data_of,
+    dd,
+    distributed,
+    mixed,
+)
 from treefold import TreefoldError, fit, gradient_boosting
 from treefold.metrics import accuracy
 from treefold.partitions import boosting
@@ -62,7 +71,27 @@ def test_a_fit_ends_if_its_rows_or_all_its_workers_are_lost(is_scattered):
                 (worker,) = client.cluster.workers.values()
                 client.sync(worker.close)
 
-        message = "could not make them again" if is_scattered else "no worker for 2 s"
+        message = "could not make them again" if is_scattered else "for 2 s. It has no worker"
         patience = dask.config.set({"distributed.comm.timeouts.connect": "1s"})
         with patience, pytest.raises(TreefoldError, match=message):
             fitted(client, close, frame=frame)
+
+
+def pausing(number):
+    """A partition whose reading leaves the first worker short of memory, with a task in hand."""
+    worker = distributed.get_worker()
+    if worker.name == 0:
+        worker.loop.add_callback(setattr, worker, "status", distributed.Status.paused)
+        time.sleep(0.1)
+    return FRAME
+
+
+def test_a_fit_ends_if_a_paused_worker_holds_it_up():
+    settings = {"worker.memory.pause": False, "scheduler.work-stealing": False}
+    settings |= {"comm.timeouts.connect": "1s"}
+    with (
+        dask.config.set({f"distributed.{name}": value for name, value in settings.items()}),
+        cluster_of(2, processes=False) as client,
+        pytest.raises(TreefoldError, match="paused 1 of its 2 workers for lack of memory"),
+    ):
+        fitted(client, lambda _: None, frame=dd.from_map(pausing, range(6), meta=FRAME))

@@ -150,14 +150,14 @@ def _mapped(client: Any, call: _Call, *arguments: Sequence[Any]) -> list[Any]:
 
 
 def _gathered(client: Any, futures: Sequence[Any]) -> list[Any]:
-    """Dask repeats the work of a lost worker, but with no worker left it would wait for ever."""
+    """Dask repeats the work of a lost worker, but for a cluster that is stuck it waits for ever."""
     patience = dask.utils.parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
     fetching = client.gather(futures, asynchronous=True)
     pending, idle = asyncio.run_coroutine_threadsafe(fetching, client.loop.asyncio_loop), 0
     try:
         while not wait([pending], timeout=1).done:
-            if (idle := 0 if client.nthreads() else idle + 1) > patience:
-                raise TreefoldError(f"The cluster has had no worker for {idle} s. Start some.")
+            if (idle := idle + 1 if (why := _why_stuck(client)) else 0) > patience:
+                raise TreefoldError(f"The cluster has run no task for {idle} s. {why}")
         return list(pending.result())
     except (CancelledError, distributed.KilledWorker) as error:
         raise TreefoldError(
@@ -166,3 +166,17 @@ def _gathered(client: Any, futures: Sequence[Any]) -> list[Any]:
         ) from error
     finally:
         pending.cancel()
+
+
+def _why_stuck(client: Any) -> str | None:
+    """A paused worker keeps the tasks that it was given, and one that is running may free it."""
+    if not (workers := client.scheduler_info(n_workers=-1)["workers"].values()):
+        return "It has no worker. Start some."
+    paused = sum(worker["status"] == "paused" for worker in workers)
+    tasks = (worker["metrics"].get("task_counts", {}) for worker in workers)
+    if not paused or any(own.get("executing") or own.get("long-running") for own in tasks):
+        return None
+    return (
+        f"Dask has paused {paused} of its {len(workers)} workers for lack of memory. Give them a "
+        "higher memory_limit, add workers, or give the frame smaller partitions."
+    )
