@@ -26,6 +26,7 @@ from treefold.hooks import observed_value
 from treefold.metrics import accuracy
 from treefold.pruning import ErrorBased
 from treefold.stopping import MaxDepth
+from treefold.targets import Survival
 
 pytestmark = ON_THE_CLUSTER
 STUMP = cart(bins=255, stop=MaxDepth(1))
@@ -119,6 +120,7 @@ REFUSED = {
     "lambda.* needs the training rows": cart(bins=9, prune=lambda tree, training: training.data),
     "random_cuts": extra_trees(cart(bins=9)),
     "sampler": random_forest(bins=9, sampler=lambda data, seed: data.weights),
+    "needs a learner of one tree": treefold.bagging(gradient_boosting()),
     "absolute has best_shift": gradient_boosting(loss=losses.absolute),
     "share as validation": gradient_boosting(validation=0.2),
     "metric": gradient_boosting(metric=accuracy, history=True),
@@ -139,6 +141,15 @@ def test_what_cannot_work_is_refused_before_any_row_is_read(message):
 def test_roles_must_be_single_columns(options):
     with pytest.raises(DataError, match="a Dask frame"):
         dataset(UNREAD, **options)
+
+
+def test_other_targets_are_sent_to_local_rows():
+    with pytest.raises(DataError, match=r"not be a Survival.* need local rows"):
+        dataset(UNREAD, Survival("x", "y"))
+    tree = fit(cart(), dataset({"x": [0, 1], "a": ["p", "q"], "b": ["r", "s"]}, ["a", "b"]))
+    assert list(predict(tree, UNREAD).columns) == ["a", "b"]
+    with pytest.raises(DataError, match=r"answers with a list.* local rows"):
+        predict_proba(tree, UNREAD)
 
 
 def test_a_client_is_needed():

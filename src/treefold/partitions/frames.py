@@ -99,7 +99,8 @@ def partitioned(
         if not (value is None or is_key(value)):
             raise DataError(
                 f"With a Dask frame, {name} must name one of its columns, not be a "
-                f"{type(value).__name__}. Values can be added with frame.assign."
+                f"{type(value).__name__}. Values can be added with frame.assign. Several targets, "
+                "or an estimator such as Survival, need local rows."
             )
     roles = assign_roles(source_of(frame._meta), target, weights, None, categorical, ignore, extra)
     return Partitioned(frame=frame, roles=roles, task=task, labels=labels, offset=None)

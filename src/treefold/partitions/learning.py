@@ -44,7 +44,8 @@ def _faults(learner: Any) -> Iterator[tuple[str, str]]:
             yield "sampler", "weighs all the rows at once; use sample and bootstrap"
         if learner.group:
             yield "group", "is not supported; leave it out"
-        learner = learner.learner
+        if isinstance(learner := learner.learner, Boosting):
+            yield "A forest", "needs a learner of one tree; use cart, or gradient_boosting alone"
     if type(learner) not in (TreeLearner, Boosting):
         yield name_of(learner), "needs the rows; use cart, random_forest or gradient_boosting"
         return

@@ -4,8 +4,11 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from treefold._basics.arrays import Array
 from treefold.data.spread import OnWorkers, is_dask_frame
+from treefold.errors import DataError
 from treefold.model.ensembles import Boosted, Model
 from treefold.prediction.routing import require_model
 
@@ -39,9 +42,14 @@ def _apply(partition: Any, sealed: _Sealed) -> Any:
     return sealed.answer(partition)
 
 
-def _answer(verb: Callable[[Any], Array], name: str, names: Collection[object], rows: Any) -> Any:
+def _answer(verb: Callable[..., object], name: str, names: Collection[object], rows: Any) -> Any:
     import pandas as pd
 
-    if (found := verb(rows)).ndim == 1:
+    if not isinstance(found := verb(rows), np.ndarray):
+        raise DataError(
+            f"This model answers with a {type(found).__name__}, which one Dask frame cannot hold. "
+            "Give it local rows, as frame.map_partitions does to a function of your own."
+        )
+    if found.ndim == 1:
         return pd.Series(found, rows.index, found.dtype, name)
     return pd.DataFrame(found, rows.index, list(names) if len(names) == found.shape[1] else None)
