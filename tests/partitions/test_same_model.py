@@ -2,6 +2,7 @@
 
 import attrs
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.partitions.support import (
@@ -13,9 +14,9 @@ from tests.partitions.support import (
     dd,
     mixed,
 )
-from treefold import cart, fit, gradient_boosting, leaves, predict, random_forest
+from treefold import cart, dataset, fit, gradient_boosting, leaves, predict, random_forest
 from treefold.binning import Edges, bin_edges
-from treefold.criteria import entropy, impurity, split_score, statistics
+from treefold.criteria import entropy, impurity, poisson_deviance, split_score, statistics
 from treefold.losses import loss
 from treefold.metrics import accuracy
 from treefold.partitions import boosting, searching
@@ -102,6 +103,25 @@ def test_boosting(client, name):
     target, settings = BOOSTERS[name]
     settings = {"rounds": 2, "depth": 3, "rate": 0.5} | settings
     both_ways(client, lambda bins: gradient_boosting(bins=bins, **settings), target)
+
+
+def test_rows_outside_a_rounds_sample_follow_its_tree(client):
+    """Its cuts fall in bins that the sample leaves empty, and workers know only a row's bin."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.random((200, 2)), columns=["x", "y"])
+    edges = Edges({"x": np.arange(1, 20) / 20})
+    learner = gradient_boosting(bins=edges, rounds=2, depth=3, sample=0.1, min_leaf=1, history=True)
+    there = fit(learner, dataset(dd.from_pandas(frame, npartitions=2), "y"), executor=client)
+    assert_alike(there, fit(learner, dataset(frame, "y")))
+    errors = predict(there, frame) - frame["y"]
+    assert there.history.training[-1] == pytest.approx(np.mean(errors**2))
+
+
+def test_a_sample_may_have_no_row_of_a_partition(client):
+    frame = pd.DataFrame({"x": np.arange(12), "y": np.arange(12.0) ** 2})
+    learner = random_forest(cart(criterion=poisson_deviance), bins=16, trees=1, sample=0.25)
+    there = fit(learner, dataset(dd.from_pandas(frame, npartitions=4), "y"), executor=client)
+    assert_alike(there, fit(learner, dataset(frame, "y")))
 
 
 def test_a_wide_level_is_searched_in_batches(client, monkeypatch):

@@ -234,6 +234,7 @@ class Boosting:
             ),
             seed=self.seed,
             watched=self.history or self.validation is not None,
+            whole_bins=isinstance(self.bins, Edges) and self.sample < 1,
         )
 
     def _rounds(

@@ -18,6 +18,7 @@ from treefold.criteria import Criterion, NewtonGain
 from treefold.criteria.layout import layout_for
 from treefold.data.schema import Schema
 from treefold.ensembles.scores import Scored, weigh
+from treefold.growth.columns import Columns
 from treefold.growth.entries import NO_LABELS, NO_NUMBERS, NO_TERMS, Entries, Terms, add_terms
 from treefold.growth.finishing import finished
 from treefold.growth.formulas import checked
@@ -81,6 +82,7 @@ class Booster:
     features: int  # drawn for each tree
     seed: int
     watched: bool  # whether each round's scores are wanted, and any round may be the last
+    whole_bins: bool  # whether a cut must not part a bin's rows, even those that were not drawn
 
     def rounds(self, scored: Scored, numbers: range) -> Iterator[Round]:
         """A round's number decides its draws. Trees are finished for several rounds at once."""
@@ -103,7 +105,9 @@ class Booster:
 
     def trimmed(self, plan: Plan, layers: Sequence[Layer]) -> Tree[float]:
         """A tree within `max_leaves` and `min_gain`."""
-        tree = within_leaves(packed_tree(finished(plan, [layers])[0], self.schema), plan)
+        (flat,) = finished(plan, [layers])
+        flat = _between_bins(flat, plan.columns) if self.whole_bins else flat
+        tree = within_leaves(packed_tree(flat, self.schema), plan)
         return _without_weak_splits(tree, self.min_gain) if self.min_gain else tree
 
     @cached_property
@@ -165,7 +169,7 @@ class Booster:
         gradients = cast(Gradients, plan.objective).of(terms, task.totals[score, None])
         plan = plan._replace(objective=gradients)
         layers = run_recursion(grow(roots(plan, task.entries, keys)))
-        is_changed = plan.heritage or plan.settings.max_leaves or self.min_gain
+        is_changed = plan.heritage or plan.settings.max_leaves or self.min_gain or self.whole_bins
         if is_changed or task.scored.loss.best_shift or self.rows < scores.size:
             return self._added_by_walking(plan, layers, task, score)
         return _added_by_layers(gradients, layers, scores)
@@ -205,6 +209,16 @@ class Booster:
         moments = np.column_stack([value, flat.summaries.target[:, 1]])
         summaries = flat.summaries._replace(value=value, target=moments)
         return packed_tree(Flat(flat.rules, summaries), self.schema)
+
+
+def _between_bins(flat: Flat, columns: Columns) -> Flat:
+    """A cut inside a bin moves to its end, since a cluster knows a row only by its bins."""
+    cuts = flat.rules.threshold.copy()
+    for node in np.isfinite(cuts).nonzero()[0]:
+        info = columns.info[flat.rules.feature[node]]
+        own = slice(info["first"], info["first"] + info["width"])
+        cuts[node] = columns.high[own][columns.low[own] <= cuts[node]].max(initial=cuts[node])
+    return Flat(flat.rules._replace(threshold=cuts), flat.summaries)
 
 
 def _without_weak_splits(tree: Tree[float], min_gain: float) -> Tree[float]:

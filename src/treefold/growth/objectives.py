@@ -151,6 +151,9 @@ class OfData(Objective):
         """The terms and tallies of `statistics`, followed by any more. `of` is from `rows_of`."""
         statistics, (filled, rows) = self.statistics, of or self.rows_of(entries)
         assert statistics is not None
+        tallies = np.zeros((len(entries.sizes), self.layout.width))
+        if not filled.size:  # as in a partition that has none of a level's rows
+            return Terms(tallies[:0], NO_LABELS), tallies
         with np.errstate(all="ignore"):
             found = list(map(statistics, rows.by_node() if statistics.per_node else [rows]))
         if len(counts := {self.layout.count, *map(len, found)}) > 1:
@@ -162,7 +165,7 @@ class OfData(Objective):
         values[:, 2 : 2 + self.layout.count] = (np.hstack(found) if found[1:] else found[0]).T
         for place, column in enumerate(more, 2 + self.layout.count):
             values[:, place] = column
-        terms, tallies = Terms(values, NO_LABELS), np.zeros((len(entries.sizes), self.layout.width))
+        terms = Terms(values, NO_LABELS)
         add_terms(terms, np.arange(len(rows)), filled.repeat(entries.sizes[filled]), tallies)
         return terms, tallies
 
