@@ -95,3 +95,10 @@ def test_a_fit_ends_if_a_paused_worker_holds_it_up():
         pytest.raises(TreefoldError, match="paused 1 of its 2 workers for lack of memory"),
     ):
         fitted(client, lambda _: None, frame=dd.from_map(pausing, range(6), meta=FRAME))
+
+
+def test_a_closed_client_is_named(client):
+    with distributed.Client(client.scheduler.address, set_as_default=False) as closed:
+        pass
+    with pytest.raises(TreefoldError, match="client is closed"):
+        fitted(closed, lambda _: None)

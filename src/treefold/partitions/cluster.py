@@ -40,6 +40,8 @@ def client_of(executor: object) -> Any:
             f"A Dask frame is read on a Dask cluster, but the executor is {executor!r:.60}. "
             "Start a dask.distributed.Client, and pass it as executor=."
         )
+    if client.status == "closed":
+        raise StrategyError("The Dask client is closed. Pass a running one as executor=.")
     return client
 
 
