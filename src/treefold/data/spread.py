@@ -44,8 +44,8 @@ class OnWorkers(Incomplete):
     """What `dataset` makes of a Dask frame."""
 
     lack = (
-        "The rows of a Dask frame stay on their workers, so only fit, predict, predict_proba and "
-        "bin_edges take one. For anything else, bring some rows here, as with "
+        "The rows of a Dask frame stay on their workers, so only the functions fit, predict, "
+        "predict_proba and bin_edges take one. For anything else, bring some rows here, as with "
         "frame.sample(frac=0.01).compute()."
     )
 

@@ -133,8 +133,8 @@ def training_rows(forest: Forest[L], data: Dataset[Value]) -> tuple[Ints, Datase
     _require_forest(forest)
     if not forest.bags:
         raise DataError(
-            "The forest has no record of bootstrap samples. Grow it with bootstrap=True, and no "
-            "sampler."
+            "The forest has no record of bootstrap samples. Grow it on local rows, with "
+            "bootstrap=True and no sampler."
         )
     if not isinstance(data, Dataset):
         raise DataError(f"out_of_bag needs the training Dataset, not a {type(data).__name__}.")
