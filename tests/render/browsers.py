@@ -1,6 +1,7 @@
 """Chromium and Firefox, headless and off the network, driven through WebDriver."""
 
 import shutil
+from contextlib import suppress
 
 import pytest
 
@@ -67,6 +68,20 @@ def firefox():
     options.add_argument("--headless")
     options.preferences.update(FIREFOX_PREFERENCES)
     return webdriver.Firefox(options, webdriver.FirefoxService(program("geckodriver")))
+
+
+def new_tab(start, file, retries=2):
+    """Now and then Firefox dies as it takes its first command, before it has seen any page."""
+    tab = Tab(start(), file)
+    try:
+        tab.resize(DESK)
+    except Exception:
+        with suppress(Exception):
+            tab.driver.quit()
+        if not retries:
+            raise
+        return new_tab(start, file, retries - 1)
+    return tab
 
 
 class Tab:

@@ -5,8 +5,10 @@ import pytest
 def browser(request, tmp_path_factory):
     from tests.render import browsers
 
-    with getattr(browsers, request.param)() as driver:
-        yield browsers.Tab(driver, tmp_path_factory.mktemp("pages") / "view.html")
+    start, file = getattr(browsers, request.param), tmp_path_factory.mktemp("pages") / "view.html"
+    tab = browsers.new_tab(start, file)
+    with tab.driver:
+        yield tab
 
 
 @pytest.fixture
