@@ -22,7 +22,7 @@ from treefold.growth.splits import NO_CATEGORIES, NO_SPLITS, SPLIT, Found
 _SHARE = 15_000  # the least work, in entries × features, that is worth another thread
 _LONGEST = 4_000_000  # the most work in one call of the scan, so that Ctrl-C is heard
 _MOST_LANES = 16
-_LARGE_NODE = 2**18  # entries
+_LARGE_NODE = 2**17  # entries
 
 
 def searched(
