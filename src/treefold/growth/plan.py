@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from treefold._basics.arrays import Array, Bools, Ints
+from treefold._basics.arrays import Array, Bools, Floats, Ints
 from treefold._parallel.progress import Advance, ignore
 from treefold._parallel.threads import Threads
 from treefold.data.dataset import Dataset
@@ -34,6 +34,7 @@ class Plan(NamedTuple):
     heritage: Heritage | None  # if there are constraints
 
     columns: Columns
+    distinct: dict[int, Floats]  # the values of each feature that a threshold hook has asked for
     most_categories: int
     halves: bool  # whether every split has two branches, and sends each row down one
     binned: bool  # whether histograms may be kept

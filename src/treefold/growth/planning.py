@@ -139,6 +139,7 @@ def _planned(
         split_rules=tuple(rule for rule in rules if rule.uses_split),
         heritage=heritage,
         columns=columns,
+        distinct={},
         most_categories=int((widths * columns.info["categorical"]).max(initial=-1) + 1) * has_sets,
         halves=not blend and not multiway,
         binned=binned,

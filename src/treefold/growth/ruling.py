@@ -34,8 +34,8 @@ def _placed(plan: Plan, features: Ints, low: Floats, high: Floats) -> Floats:
     measured = plan.columns.info["measured"][features] > 0
     cuts, by_feature = midpoint(low, high), keywords_wanted(hook, ("values",))
     for feature in np.unique(features[measured])[: None if by_feature else 1].tolist():
-        own, column = features == feature if by_feature else measured, plan.table.matrix[feature]
-        values = {"values": np.unique(column[~np.isnan(column)])} if by_feature else {}
+        own = features == feature if by_feature else measured
+        values = {"values": _distinct(plan, feature)} if by_feature else {}
         answer = blaming(hook, hook, low[own], high[own], **values)
         cuts[own] = shaped(hook, answer, low[own].shape, meaning)
     if not (inside := (low <= cuts) & (cuts < high)).all():
@@ -45,6 +45,14 @@ def _placed(plan: Plan, features: Ints, low: Floats, high: Floats) -> Floats:
             "It must return low <= cut < high."
         )
     return cuts
+
+
+def _distinct(plan: Plan, feature: int) -> Floats:
+    """A feature's training values, sorted once for all the levels. A hook gets its own copy."""
+    if feature not in plan.distinct:
+        column = plan.table.matrix[feature]
+        plan.distinct[feature] = np.unique(column[~np.isnan(column)])
+    return plan.distinct[feature].copy()
 
 
 def _with_absent_categories(plan: Plan, rules: Rules) -> Rules:
