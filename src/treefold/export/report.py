@@ -2,6 +2,7 @@
 
 import html
 import math
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import attrs
@@ -112,10 +113,16 @@ class RuleReport(Tabular):
         ]
         return short.series(texts, MOST_CONDITIONS, "conditions") or ["true"]
 
-    def _adds_up(self, label: Label) -> bool:
-        """Whether the rules' shares of a class make up the root's, as their rows' own would."""
-        total = sum(rule.support * rule.summary.shares.get(label, 0.0) for rule in self.rules)
-        return math.isclose(total, self._average(label), abs_tol=1e-9)
+    def _adds_up(self) -> bool:
+        """Whether the rules' shares of each class make up the root's, as their rows' own would."""
+        totals, root = defaultdict[Label, float](float), self.tree.root.summary.shares
+        for rule in self.rules:
+            for label, share in rule.summary.shares.items():
+                totals[label] += rule.support * share
+        return all(
+            math.isclose(totals[label], root.get(label, 0.0), abs_tol=1e-9)
+            for label in self.tree.classes
+        )
 
     def _notes(self, short: Abridger) -> Iterator[str]:
         tree, root = self.tree, self.tree.root.summary
@@ -125,7 +132,7 @@ class RuleReport(Tabular):
         elif tree.classes and len(self.rules) > 1 and len({r.value for r in self.rules}) == 1:
             only = _name(self.rules[0].value, short)
             yield f"Every rule predicts {only}, its commonest class, so go by the shares."
-        if not all(map(self._adds_up, tree.classes)):
+        if tree.classes and not self._adds_up():
             yield "Some shares were set by a constraint or an edit, and are not their rows' own."
         if root.rows and not math.isclose(root.weight, root.rows):
             yield "The training rows have weights, so every share and average is by weight."
