@@ -3,6 +3,7 @@
 import re
 
 from treefold.data.advice import option
+from treefold.data.files.text import Bytes
 from treefold.errors import DataError
 
 WORKBOOK = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
@@ -42,15 +43,15 @@ _TEXT = (
 )
 
 
-def refuse_binary(data: bytes) -> None:
+def refuse_binary(data: Bytes) -> None:
     _refuse(data, _BINARY)
 
 
-def refuse_other_text(text: bytes) -> None:
+def refuse_other_text(text: Bytes) -> None:
     _refuse(text, _TEXT)
 
 
-def _refuse(data: bytes, formats: tuple[tuple[bytes, str, str], ...]) -> None:
+def _refuse(data: Bytes, formats: tuple[tuple[bytes, str, str], ...]) -> None:
     ends = data[: 2**16] + data[-(2**16) :]  # a zip archive lists its files at its end
     for signature, name, way_out in formats:
         if re.match(signature, ends, re.DOTALL):

@@ -8,7 +8,7 @@ import attrs
 
 from treefold.data.advice import listed, option, warn
 from treefold.data.dates import looks_like_date
-from treefold.data.files.text import Record, cell_text, records
+from treefold.data.files.text import Bytes, Record, cell_text, records
 from treefold.data.matching import GAPS
 from treefold.data.numerals import looks_numeric
 from treefold.data.sources import require_within_limits
@@ -40,7 +40,7 @@ class Layout:
     is_doubted: bool = False
 
 
-def find_layout(text: bytes, separator: str | None, columns: Sequence[str] | None) -> Layout:
+def find_layout(text: Bytes, separator: str | None, columns: Sequence[str] | None) -> Layout:
     """Look at a file's first rows. With `columns`, the file has no header."""
     if separator is None:
         samples = {mark: _sample(text, mark) for mark in _SEPARATORS}
@@ -70,11 +70,11 @@ def find_layout(text: bytes, separator: str | None, columns: Sequence[str] | Non
             )
     if filled and _extent(filled[0]) <= len(names):  # the rows may end in more separators
         names = names + [""] * (len(filled[0].cells) - len(names))
-    line = text.count(b"\n", 0, start) + 1
+    line = text[:start].count(b"\n") + 1
     return Layout(separator, names, start, line, [record.cells for record in filled], is_doubted)
 
 
-def _sample(text: bytes, separator: str) -> list[Record]:
+def _sample(text: Bytes, separator: str) -> list[Record]:
     sample: list[Record] = []
     filled = 0
     with suppress(DataError):  # bad quotes may only show that this is not the separator

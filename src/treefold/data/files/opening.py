@@ -13,7 +13,7 @@ from treefold.data.files.layout import find_layout
 from treefold.data.files.parquet import parquet_source
 from treefold.data.files.sheet import Sheet
 from treefold.data.files.stored import FilePath, as_path, extension, read_bytes
-from treefold.data.files.text import cell_text, in_utf8
+from treefold.data.files.text import Bytes, cell_text, in_utf8
 from treefold.data.numerals import Notation, decimal_mark
 from treefold.data.roles import one_or_many
 from treefold.data.sources import Source
@@ -62,19 +62,19 @@ def open_table(path: FilePath, dialect: Dialect) -> Sheet | Source:
     if kind in _PARQUET and path.is_dir():
         return _parquet(path, dialect)
     data = read_bytes(path)
-    if kind in _PARQUET and data.startswith(PARQUET[:4]):
+    if kind in _PARQUET and data[:4] == PARQUET[:4]:
         return _parquet(data, dialect)
-    if kind in _WORKBOOKS and data.startswith(WORKBOOK):
+    if kind in _WORKBOOKS and data[:4] in WORKBOOK:
         dialect.refuse("a workbook", "encoding", "separator")
         decimal = dialect.decimal or decimal_mark((), ",", dialect.thousands)
         Notation(decimal)  # refuses any other mark
-        text = sheet_as_csv(data, dialect.sheet, decimal)
+        text = sheet_as_csv(data[:], dialect.sheet, decimal)
         sheet = _sheet(text, attrs.evolve(dialect, separator=",", decimal=decimal))
         return attrs.evolve(sheet, is_workbook=True)
     return open_text(data, dialect)
 
 
-def open_text(data: bytes, dialect: Dialect) -> Sheet:
+def open_text(data: Bytes, dialect: Dialect) -> Sheet:
     refuse_binary(data)
     dialect.refuse("a text file", "sheet")
     text = in_utf8(data, dialect.encoding)
@@ -83,12 +83,12 @@ def open_text(data: bytes, dialect: Dialect) -> Sheet:
     return _sheet(text, dialect)
 
 
-def _parquet(stored: bytes | Path, dialect: Dialect) -> Source:
+def _parquet(stored: Bytes | Path, dialect: Dialect) -> Source:
     dialect.refuse("Parquet, whose columns have names and types", *attrs.fields_dict(Dialect))
     return parquet_source(stored)
 
 
-def _sheet(text: bytes, dialect: Dialect) -> Sheet:
+def _sheet(text: Bytes, dialect: Dialect) -> Sheet:
     layout = find_layout(text, dialect.separator, dialect.columns)
     decimal = dialect.decimal
     if decimal is None:

@@ -5,11 +5,12 @@ from typing import Any
 
 import attrs
 
+from treefold.data.files.text import Bytes
 from treefold.data.sources import Source, source_of
 from treefold.errors import DataError
 
 
-def parquet_source(stored: bytes | Path) -> Source:
+def parquet_source(stored: Bytes | Path) -> Source:
     """The columns of one file's bytes, or of a folder of parts."""
     import pyarrow as pa
     import pyarrow.parquet as pq

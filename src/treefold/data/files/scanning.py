@@ -13,7 +13,7 @@ from treefold.data.advice import listed, option
 from treefold.data.cells import Coded, factorised, may_be_rounded
 from treefold.data.files.arrow import Block, Wanted, regular_block
 from treefold.data.files.layout import Layout
-from treefold.data.files.text import Record, records
+from treefold.data.files.text import Bytes, Record, records
 from treefold.data.numerals import plain_numbers
 from treefold.errors import DataError
 
@@ -31,7 +31,7 @@ class Scan(NamedTuple):
     lines: Ints
 
 
-def scan(text: bytes, layout: Layout, wanted: Wanted) -> Scan:
+def scan(text: Bytes, layout: Layout, wanted: Wanted) -> Scan:
     """Read some columns. One of the numeric that is not all plain numbers comes back as text."""
     with started(None) as threads:
         found = list(_blocks(text, layout, wanted, threads))
@@ -46,7 +46,7 @@ def scan(text: bytes, layout: Layout, wanted: Wanted) -> Scan:
 
 
 def _blocks(
-    text: bytes, layout: Layout, wanted: Wanted, threads: Threads
+    text: Bytes, layout: Layout, wanted: Wanted, threads: Threads
 ) -> Iterator[tuple[Block, Ints]]:
     """Each block and its rows' line numbers, in order.
 
@@ -68,21 +68,21 @@ def _blocks(
             ]
             texts = [factorised([row[at] for row in rows]) for at in wanted.textual]
             yield Block(len(rows), numbers, texts), np.array(lines, np.intp)
-            start, line = reached, line + text.count(b"\n", start, reached)
+            start, line = reached, line + text[start:reached].count(b"\n")
 
 
-def _bounds(text: bytes, layout: Layout) -> Iterator[int]:
+def _bounds(text: Bytes, layout: Layout) -> Iterator[int]:
     """Offsets at the starts of lines, a block apart."""
     size = max(_BLOCK_BYTES, _BYTES_PER_COLUMN * len(layout.names))
     bound = layout.start
     yield bound
     while bound < len(text):
-        bound = text.index(b"\n", min(bound + size, len(text) - 1)) + 1
+        bound = text.find(b"\n", min(bound + size, len(text) - 1)) + 1
         yield bound
 
 
 def _untidy_rows(
-    text: bytes, layout: Layout, start: int, line: int, end: int
+    text: Bytes, layout: Layout, start: int, line: int, end: int
 ) -> tuple[list[list[str]], list[int], int]:
     """Rows by the csv module, their lines, and their end: past `end` if a row lies across it."""
     width = len(layout.names)

@@ -14,7 +14,7 @@ from treefold.data.files.arrow import Wanted, may_be_blank
 from treefold.data.files.layout import Layout
 from treefold.data.files.parsing import guessed_cells, is_numeric, known_cells, text_cells
 from treefold.data.files.scanning import RawColumn, Scan, scan
-from treefold.data.files.text import cell_text, records
+from treefold.data.files.text import Bytes, cell_text, records
 from treefold.data.numerals import Notation
 from treefold.data.schema import Categorical, Column, Numeric, Schema, Value
 from treefold.data.sources import Source
@@ -35,7 +35,7 @@ def as_known(column: Column) -> Parser:
 class Sheet:
     """Positions count only the columns that have names."""
 
-    text: bytes = attrs.field(repr=False)
+    text: Bytes = attrs.field(repr=False)
     layout: Layout
     notation: Notation
     is_workbook: bool = False
@@ -99,8 +99,8 @@ class Sheet:
         tail = self.text[-_TAIL_BYTES:].decode(errors="ignore")
         rows = tail.rstrip(blank := f'\n" {self.layout.separator}')
         word = rows.rpartition("\n")[2].lstrip(blank).split(self.layout.separator)[0].strip('": ')
-        if word.lower() in _TOTALS and self.text.count(word.encode(), self.layout.start) == 1:
-            line = self.text.count(b"\n") - tail.count("\n", len(rows)) + 1
+        if word.lower() in _TOTALS and self.text[self.layout.start :].count(word.encode()) == 1:
+            line = self.text[:].count(b"\n") - tail.count("\n", len(rows)) + 1
             warn(f"Line {line} starts with {word!r}. Remove it if it is a row of totals.")
 
     def first_inner_blank(self) -> int | None:

@@ -3,20 +3,24 @@
 import gzip
 import io
 import lzma
+import mmap
 import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from treefold._checks.limits import MAX_UNPACKED_BYTES
 from treefold.data.advice import listed, shown
 from treefold.data.files.foreign import PARQUET
+from treefold.data.files.text import Bytes
 from treefold.errors import DataError
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
+_MAPPED_BYTES = 2**25  # a smaller file is quick to copy, and Windows locks one that is mapped
 _UNMEASURED_BYTES = 2**28  # past this, a file is held in memory only once its size is known
 
 
@@ -31,14 +35,14 @@ def extension(path: Path) -> str:
     return (path.with_suffix("") if path.suffix.lower() in _UNPACKERS else path).suffix.lower()
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> Bytes:
     try:
-        stored = path.read_bytes()
+        stored = _contents(path)
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise DataError(f"Cannot read {str(path)!r}: {reason}. Check the path.") from None
     unpack = _UNPACKERS.get(path.suffix.lower())
-    if unpack is None or stored.startswith(PARQUET):  # t.parquet.gz is most often packed inside
+    if unpack is None or stored[: len(PARQUET)] == PARQUET:  # t.parquet.gz is packed inside
         return stored
     try:
         kept, size = [], 0
@@ -54,7 +58,15 @@ def read_bytes(path: Path) -> bytes:
         ) from None
 
 
-def _pieces(unpack: Callable[[io.BytesIO], Any], packed: bytes) -> Iterator[bytes]:
+def _contents(path: Path) -> Bytes:
+    with path.open("rb") as file:
+        if os.fstat(file.fileno()).st_size >= _MAPPED_BYTES:
+            with suppress(OSError):  # not every file system can map
+                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return file.read()
+
+
+def _pieces(unpack: Callable[[io.BytesIO], Any], packed: Bytes) -> Iterator[bytes]:
     size = 0
     with unpack(io.BytesIO(packed)) as file:
         while piece := file.read(2**20):

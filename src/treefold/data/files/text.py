@@ -2,11 +2,17 @@
 
 import csv
 from collections.abc import Iterator
-from typing import NamedTuple
+from mmap import mmap
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from treefold.data.advice import option
 from treefold.data.matching import clean
 from treefold.errors import DataError
+
+Bytes: TypeAlias = bytes | mmap
+"""A file's contents. A slice of either kind is `bytes`."""
 
 
 class Record(NamedTuple):
@@ -22,17 +28,18 @@ def cell_text(cell: str) -> str:
     return clean(cell).replace("\r", "\n")
 
 
-def in_utf8(data: bytes, encoding: str) -> bytes:
+def in_utf8(data: Bytes, encoding: str) -> Bytes:
     """A file's text in UTF-8, with no byte-order mark and every line ended by a line feed."""
-    text = _recoded(data, encoding).removeprefix("\ufeff".encode())
-    if b"\r" in text:
-        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return text if text.endswith(b"\n") else text + b"\n"
+    is_ascii = encoding == "utf-8" and np.frombuffer(data, np.uint8).max(initial=0) < 128
+    text = data if is_ascii else _recoded(data, encoding).removeprefix("\ufeff".encode())
+    if text.find(b"\r") >= 0:
+        text = text[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text if text[-1:] == b"\n" else b"".join([text, b"\n"])
 
 
-def _recoded(data: bytes, encoding: str) -> bytes:
+def _recoded(data: Bytes, encoding: str) -> bytes:
     try:
-        return data if encoding == "utf-8" and data.isascii() else data.decode(encoding).encode()
+        return str(data, encoding).encode()
     except UnicodeDecodeError as error:
         line = len((data[: error.start] + b".").splitlines())
         raise DataError(
@@ -48,14 +55,14 @@ def _recoded(data: bytes, encoding: str) -> bytes:
         ) from None
 
 
-def records(text: bytes, separator: str, start: int = 0, line: int = 1) -> Iterator[Record]:
+def records(text: Bytes, separator: str, start: int = 0, line: int = 1) -> Iterator[Record]:
     """The records from an offset on, blank ones too. `line` is the number of the line there."""
     end = start
 
     def lines() -> Iterator[str]:
         nonlocal end
         while end < len(text):
-            begin, end = end, text.index(b"\n", end) + 1
+            begin, end = end, text.find(b"\n", end) + 1
             yield text[begin:end].decode()
 
     # With spaces as the separator, skipping them would swallow empty cells.
