@@ -1,6 +1,8 @@
 """Blocks of rows by pyarrow's reader against the csv module and `float`."""
 
+import gzip
 import math
+import mmap
 import subprocess
 import sys
 import warnings
@@ -11,8 +13,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from treefold import DataError, Dataset, read_csv
-from treefold.data.files import scanning
+from treefold import DataError, Dataset, read_csv, read_table
+from treefold.data.files import scanning, stored
 from treefold.data.files.arrow import Wanted, regular_block
 from treefold.data.files.layout import Layout
 from treefold.data.matching import GAPS
@@ -20,11 +22,12 @@ from treefold.data.numerals import plain_numbers
 
 
 def outcome(path, *, block=None):
-    """With no size of block, the csv module reads every row."""
+    """With no size of block, the file is copied and the csv module reads every row."""
     with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings(action="ignore"):
         if block is None:
             patch.setattr(scanning, "regular_block", lambda *_: None)
         else:
+            patch.setattr(stored, "_MAPPED_BYTES", 1)
             patch.setattr(scanning, "_BLOCK_BYTES", block)
             patch.setattr(scanning, "_BYTES_PER_COLUMN", 0)
         try:
@@ -125,6 +128,52 @@ def test_a_large_file_is_read_by_arrow_alone(tmp_path, monkeypatch):
     monkeypatch.delattr(scanning, "_untidy_rows")
     assert outcome(path, block=2**17) == expected
     assert expected.y[-1] == 19_999 * 1.5
+
+
+PLAIN = b"n,t,y\n1.5,a,u\n\n2.5,b,v\n"
+
+
+def _saved_by_pandas(method):
+    def save(path):
+        pd = pytest.importorskip("pandas")
+        getattr(pd.DataFrame({"n": [1.5, 2.5], "t": ["a", "b"], "y": ["u", "v"]}), method)(path)
+
+    return save
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.csv", PLAIN),
+        ("t.csv", PLAIN[:-1]),
+        ("t.csv", PLAIN.replace(b"\n", b"\r\n")),
+        ("t.csv", b"\xef\xbb\xbf" + PLAIN),
+        ("t.csv", PLAIN + b"Total,c,v\n"),
+        ("t.csv", b"t,y\na,u\nTotal,v\n"),
+        ("t.csv", PLAIN + b"3,\xe9,v\n"),
+        ("t.csv", b'{"n": 1}\n'),
+        ("t.csv.gz", gzip.compress(PLAIN, mtime=0)),
+        ("t.parquet", _saved_by_pandas("to_parquet")),
+        ("t.xlsx", _saved_by_pandas("to_excel")),
+    ],
+)
+def test_a_mapped_file_is_read_as_a_copied_one_and_then_let_go(tmp_path, name, content):
+    def read():
+        with warnings.catch_warnings(record=True, action="always") as given:
+            try:
+                return read_table(path), [str(warning.message) for warning in given]
+            except DataError as error:
+                return str(error)
+
+    path = tmp_path / name
+    content(path) if callable(content) else path.write_bytes(content)
+    expected = read()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(stored, "_MAPPED_BYTES", 1)
+        assert isinstance(stored._contents(path), mmap.mmap)
+        found = read()
+    path.write_bytes(b"\0" * path.stat().st_size)
+    assert found == expected
 
 
 def test_reading_loads_neither_pandas_nor_a_compiler(tmp_path):

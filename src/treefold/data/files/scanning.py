@@ -25,24 +25,32 @@ _BYTES_PER_COLUMN = 2_000  # so that a very wide file's blocks still have many r
 
 
 class Scan(NamedTuple):
-    """Columns by position, and the line on which each row starts."""
+    """Columns by position, and the line on which each row starts.
 
-    columns: Mapping[int, RawColumn]
+    Numbers stay in their blocks, so that a whole column lives no longer than its reader needs it.
+    """
+
+    numbers: Mapping[int, Sequence[Floats]]
+    texts: Mapping[int, Coded]
     lines: Ints
+
+    def column(self, at: int) -> RawColumn:
+        return self.texts[at] if at in self.texts else _chained(self.numbers[at], np.float64)
 
 
 def scan(text: Bytes, layout: Layout, wanted: Wanted) -> Scan:
-    """Read some columns. One of the numeric that is not all plain numbers comes back as text."""
+    """Read some columns. A numeric one comes back as text if it has words or huge integers."""
     with started(None) as threads:
         found = list(_blocks(text, layout, wanted, threads))
-        parts = [[block.numbers[k] for block, _ in found] for k in range(len(wanted.numeric))]
-        numbers = zip(wanted.numeric, threads.map(_floats, parts), strict=True)
-    columns: dict[int, RawColumn] = {at: whole for at, whole in numbers if whole is not None}
-    for k, at in enumerate(wanted.textual):
-        columns[at] = _joined([block.texts[k] for block, _ in found])
-    if others := [at for at in wanted.numeric if at not in columns]:
-        columns |= scan(text, layout, Wanted((), others, wanted.decimal)).columns
-    return Scan(columns, _chained([lines for _, lines in found], np.intp))
+    numbers = {}
+    for k, at in enumerate(wanted.numeric):
+        parts = [part for block, _ in found if (part := block.numbers[k]) is not None]
+        if len(parts) == len(found) and not any(map(may_be_rounded, parts)):
+            numbers[at] = parts
+    texts = {at: _joined([b.texts[k] for b, _ in found]) for k, at in enumerate(wanted.textual)}
+    if others := [at for at in wanted.numeric if at not in numbers]:
+        texts |= scan(text, layout, Wanted((), others, wanted.decimal)).texts
+    return Scan(numbers, texts, _chained([lines for _, lines in found], np.intp))
 
 
 def _blocks(
@@ -112,14 +120,6 @@ def _evened(record: Record, layout: Layout) -> list[str]:
         f"Line {record.line} has {len(cells):,} cell{'s' * (len(cells) > 1)} ({listed(cells, 4)}) "
         f"but the header has {named:,}. {advice}"
     )
-
-
-def _floats(parts: list[Floats | None]) -> Floats | None:
-    """Blocks of numbers as one column, unless one has text or large integers may be rounded."""
-    present = [part for part in parts if part is not None]
-    if len(present) < len(parts) or may_be_rounded(whole := _chained(present, np.float64)):
-        return None
-    return whole
 
 
 def _joined(parts: list[tuple[Ints, list[str]]]) -> Coded:

@@ -70,7 +70,7 @@ class Sheet:
         def fetch(at: int) -> Cells:
             if at not in parsers:
                 return self.read({at: guessed_cells}, ()).cells(at)
-            return parsers[at](found.columns[named[at]], Origin(names[at], place), notation)
+            return parsers[at](found.column(named[at]), Origin(names[at], place), notation)
 
         for cell in unnamed:
             _require_empty(found, cell)
@@ -78,9 +78,9 @@ class Sheet:
 
     def _warn_of_second_header(self, found: Scan) -> None:
         """Files that were joined end to end repeat their header, which would pass for a row."""
-        named = [(self.layout.names[cell], raw) for cell, raw in found.columns.items()]
-        texts = [(name, raw) for name, raw in named if name and isinstance(raw, Coded)]
-        if len(texts) < max(2, sum(bool(name) for name, _ in named)) or self.layout.is_doubted:
+        names = self.layout.names
+        texts = [(names[cell], raw) for cell, raw in found.texts.items() if names[cell]]
+        if found.numbers or len(texts) < 2 or self.layout.is_doubted:
             return
         repeats = np.ones(len(found.lines), bool)
         for name, raw in sorted(texts, key=lambda pair: len(pair[1].values)):
@@ -161,7 +161,7 @@ def _unread(position: int) -> NoReturn:
 
 
 def _require_empty(found: Scan, cell: int) -> None:
-    cells = text_cells(found.columns[cell], Origin(""), Notation())
+    cells = text_cells(found.texts[cell], Origin(""), Notation())
     if cells.values:
         row = int(np.argmin(is_missing(cells)))
         raise DataError(
