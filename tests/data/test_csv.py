@@ -424,3 +424,33 @@ def test_samples_load_and_are_credited(name, shape):
 def test_an_unknown_sample_lists_the_known_ones():
     with pytest.raises(DataError, match="'iris', 'lenses'"):
         load_sample("mnist")
+
+
+BARS = "name, first|size|y\n" + "Lee, Al|big|u\nLee, Bo|small|v\n" * 3
+
+
+def test_bars_that_cut_as_evenly_as_the_guess_get_a_warning(saved):
+    with pytest.warns(DataWarning, match=r"cut at ','.*separator='\|'.*separator=','"):
+        read_csv(saved(BARS))
+    assert read_csv(saved(BARS), separator="|").schema.names == ("name, first", "size")
+    assert read_csv(saved(BARS), separator=",").schema.names == ("name",)
+
+
+def test_bars_in_cells_alone_get_none(saved):
+    assert read_csv(saved("tags,y\n" + "a|b,u\nb|c,v\n" * 3)).schema.names == ("tags",)
+
+
+@pytest.mark.parametrize("gap", ["\n", ",\n", "\n\n"])
+def test_notes_as_wide_as_the_table_get_a_warning(saved, gap):
+    text = f"Report,Sales\nRegion,North\n{gap}colour,sold\n" + "red,yes\nblue,no\n" * 2
+    with pytest.warns(DataWarning, match="Line [45] .* like a header .*'colour'.*lines above"):
+        read_csv(saved(text))
+
+
+@pytest.mark.parametrize("row", ["green,yes", "green,", "red,maybe", "green,NA"])
+def test_a_row_of_data_after_a_blank_line_gets_none(saved, row):
+    text = f"colour,sold,\nred,yes,\n\n{row},\n" + "red,yes,\nblue,no,\n" * 2
+    schema = Schema([Categorical("colour", ["blue", "green", "red"])])
+    with pytest.warns(DataWarning, match="Line 3 has no value") as given:
+        assert len(read_columns(saved(text), schema)["colour"]) == 6
+    assert len(given) == 1

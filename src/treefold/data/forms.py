@@ -16,6 +16,11 @@ _SAMPLE = 500  # the commonest values, which are enough to tell a column's form
 
 _WORD, _DAY = r"[^\W\d]{3,12}\.?", r"\d\d?(?:st|nd|rd|th|er|\.)?"
 _YEAR, _PERIOD = r"(?:19|20)\d\d", r"(?:Q[1-4]|[1-4]Q|H[12]|M\d\d?|W\d\d?)"
+# The short names in German, French, Spanish and Dutch that differ from English ones.
+_MONTH = (
+    rf"(?:{MONTH}|mär|mrz|mai|okt|dez|janv|févr|mars|avr|juin|juil|août|déc"
+    r"|ene|abr|ago|dic|mrt|mei)"
+)
 _HOLDS_TIME = re.compile(
     rf"\d:\d\d\b|\d[年년] ?\d\d?[月월]|\d月\d\d?日"
     rf"|\b(?:{_DAY} (?:de )?{_WORD}|{_WORD} {_DAY}),? (?:de )?[12]\d{{3}}\b"
@@ -23,11 +28,13 @@ _HOLDS_TIME = re.compile(
 _IS_TIME = re.compile(
     "|".join(
         [
-            rf"(?:{_WORD},? )?{MONTH}\.?[-/ ,'’]*(?:{_DAY}|{_YEAR})(?:[-/ ,]+\d{{2,4}})?",  # Jan-24
-            rf"(?:{_WORD},? )?(?:{_DAY}|{_YEAR})[-/. ]?{MONTH}\.?(?:[-/. ]?\d{{2,4}})?",  # 5-Mar
+            # Jan-24
+            rf"(?:{_WORD},? )?{_MONTH}\.?[-/ ,'’]*(?:{_DAY}|{_YEAR})(?:[-/ ,]+\d{{2,4}})?",
+            rf"(?:{_WORD},? )?(?:{_DAY}|{_YEAR})[-/. ]?{_MONTH}\.?(?:[-/. ]?\d{{2,4}})?",  # 5-Mar
             rf"{_DAY}[-/]{_WORD}[-/]\d\d(?:\d\d)?",  # 5-Okt-24
             rf"(?:{_WORD},? )?\d\d?[-/. ] ?\d\d?[-/. ] ?{_YEAR}\.?|\d\d?\.\d\d?\.\d\d",
             rf"(?:0?[1-9]|1[0-2])[-/]{_YEAR}|{_YEAR}[-/](?:0?[1-9]|1[0-2])",  # 01/2024
+            r"(?:0[1-9]|1[0-2])/\d\d",  # 01/24
             rf"{_YEAR}[-/ ]?{_PERIOD}(?:-\d)?|{_PERIOD}[-/ ']*(?:FY)?{_YEAR}",  # 2024Q1
             r"(?:Q[1-4][-/ ']+|[1-4]Q|(?:Q[1-4] ?)?FY ?(?:20)?)\d\d",  # Q1-24
             rf"{_YEAR}[01]\d[0-3]\dT\d{{4,6}}Z?",
@@ -36,12 +43,15 @@ _IS_TIME = re.compile(
     re.IGNORECASE,
 )
 _FORMATS = (
-    *("%b-%y", "%b %y", "%b-%Y", "%B-%y", "%B-%Y", "%m/%Y", "%m-%Y", "%Y/%m", "%Y-%b"),
+    *("%b-%y", "%b %y", "%b-%Y", "%B-%y", "%B-%Y", "%m/%Y", "%m/%y", "%m-%Y", "%Y/%m", "%Y-%b"),
     *("%d%b%Y", "%d %b %y", "%d/%b/%Y", "%Y-%b-%d", "%H:%M", "%H:%M:%S", "%I:%M %p"),
     *("%Y%m%d", "%Y%m%d%H%M", "%Y%m%d%H%M%S"),
 )
 
-_CURRENCY = r"[A-Z]{0,2}[$€£¥￥₹₩₽₺]|(?:USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|INR|Rs\.?|kr\.?)"
+_CURRENCY = (
+    r"[A-Z]{0,2}[$€£¥￥₹₩₽₺₫₱฿₪₦₴]|(?:Rs|Rp|kr|Fr|zł|Kč)\.?"
+    r"|USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|INR|IDR|KRW|HKD|SGD|SEK|NOK|DKK|PLN|BRL|MXN|ZAR"
+)
 _AMOUNT = re.compile(
     rf"[-+−(]?(?P<sign>{_CURRENCY}|'|=\")?\s*[-−(]?(?P<number>\d\d?(,\d\d)+,\d{{3}}(\.\d+)?|{DIGITS})"
     r"\s?(?P<unit>[^\d\s.,][^\d]{0,11}[23]?)?"

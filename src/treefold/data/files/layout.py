@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import dropwhile
 
 import attrs
 
@@ -17,6 +18,7 @@ from treefold.errors import DataError
 _SEPARATORS = "\t;,"  # on a tie the rarer character is the less likely to be part of the text
 _SAMPLE_ROWS = 200
 _SAMPLE_BYTES = 2**18
+_NOTE_LINES = 30
 
 
 @attrs.frozen
@@ -46,6 +48,7 @@ def find_layout(text: Bytes, separator: str | None, columns: Sequence[str] | Non
         samples = {mark: _sample(text, mark) for mark in _SEPARATORS}
         separator = max(samples, key=lambda mark: _evenness(samples[mark]))
         sample = samples[separator]
+        _warn_of_bars(sample, separator)
     elif isinstance(separator, str) and len(separator) == 1 and separator not in '"\r\n':
         sample = _sample(text, separator)
     else:
@@ -58,7 +61,7 @@ def find_layout(text: Bytes, separator: str | None, columns: Sequence[str] | Non
         header = _header(sample, filled)
         names, start = header.cells, header.end
         filled = filled[filled.index(header) + 1 :]
-        is_doubted = _check_header(header, filled)
+        is_doubted = _check_header(header, filled) or _warn_of_later_header(header, sample)
     else:
         names, start = list(columns), 0
         is_doubted = _looks_like_header(filled[0].cells, names, [row.cells for row in filled[1:]])
@@ -92,6 +95,17 @@ def _evenness(sample: list[Record]) -> int:
     """How many rows a separator cuts into the same number of cells."""
     widths = Counter(len(record.cells) for record in sample if len(record.cells) > 1)
     return max(widths.values(), default=0)
+
+
+def _warn_of_bars(sample: list[Record], separator: str) -> None:
+    """Bars are never guessed, but they may cut the rows as evenly as the guess does."""
+    rows = [record.cells for record in sample if any(record.cells)]
+    bars = {sum(cell.count("|") for cell in cells) for cells in rows}
+    if len(bars) == 1 and bars != {0} and len(rows[0]) > 1:
+        warn(
+            f"The file is cut at {separator!r}, but every line also has the same number of '|'. "
+            f"Pass {option('separator', '|')}, or {option('separator', separator)} to confirm."
+        )
 
 
 def _extent(record: Record) -> int:
@@ -131,6 +145,26 @@ def _check_header(header: Record, rows: list[Record]) -> bool:
             f"({listed(header.cells, 4)}). If the file has no header, add one, or name the "
             f"columns with {option('columns', 'a', 'b', '...')}. If a later line repeats the "
             "header, remove that line."
+        )
+    return is_doubted
+
+
+def _warn_of_later_header(header: Record, sample: list[Record]) -> bool:
+    """Notes as wide as the table pass for its start. Then a gap, and words found nowhere else."""
+    rest = dropwhile(lambda record: any(record.cells), sample[sample.index(header) :])
+    later = [record for record in rest if any(record.cells)]
+    if len(later) < 4 or later[0].line - header.line > _NOTE_LINES or _extent(later[0]) < 2:
+        return False
+    others = [r.cells for r in sample if r.line >= header.line and r.line != later[0].line]
+    rows = [cells for cells in others if any(cells)]
+    columns = [(cell, cells) for cell, *cells in zip(later[0].cells, *rows, strict=False) if cell]
+    if any(cell in cells or looks_numeric(cell) or cell in GAPS for cell, cells in columns):
+        return False
+    if is_doubted := any(len(set(cells)) < len(cells) for _, cells in columns):
+        warn(
+            f"Line {later[0].line} is read as data but looks like a header "
+            f"({listed(later[0].cells, 4)}). If it is one, remove the lines above it, and if not, "
+            "the blank line before it."
         )
     return is_doubted
 
