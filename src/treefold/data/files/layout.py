@@ -151,16 +151,14 @@ def _check_header(header: Record, rows: list[Record]) -> bool:
 
 def _warn_of_later_header(header: Record, sample: list[Record]) -> bool:
     """Notes as wide as the table pass for its start. Then a gap, and words found nowhere else."""
-    rest = dropwhile(lambda record: any(record.cells), sample[sample.index(header) :])
-    later = [record for record in rest if any(record.cells)]
+    table = sample[sample.index(header) :]
+    later = [record for record in dropwhile(lambda r: any(r.cells), table) if any(record.cells)]
     if len(later) < 4 or later[0].line - header.line > _NOTE_LINES or _extent(later[0]) < 2:
         return False
-    others = [r.cells for r in sample if r.line >= header.line and r.line != later[0].line]
-    rows = [cells for cells in others if any(cells)]
-    columns = [(cell, cells) for cell, *cells in zip(later[0].cells, *rows, strict=False) if cell]
-    if any(cell in cells or looks_numeric(cell) or cell in GAPS for cell, cells in columns):
-        return False
-    if is_doubted := any(len(set(cells)) < len(cells) for _, cells in columns):
+    rows = [record.cells for record in table if any(record.cells) and record is not later[0]]
+    columns = _under_lone_words(later[0].cells, rows)
+    repeats = any(max(counts.values()) > 1 for _, counts in columns)
+    if is_doubted := repeats and not any(word in GAPS for word, _ in columns):
         warn(
             f"Line {later[0].line} is read as data but looks like a header "
             f"({listed(later[0].cells, 4)}). If it is one, remove the lines above it, and if not, "
@@ -189,7 +187,12 @@ def _looks_like_header(first: list[str], names: list[str], rows: list[list[str]]
         names
     ):
         return True
-    columns = [(cell, Counter(cells)) for cell, *cells in zip(first, *rows, strict=False) if cell]
+    return sum(min(counts.values()) > 1 for _, counts in _under_lone_words(first, rows)) >= 2
+
+
+def _under_lone_words(row: list[str], rows: list[list[str]]) -> list[tuple[str, Counter[str]]]:
+    """Each cell of a row with its column's other cells, if all are words that occur only there."""
+    columns = [(cell, Counter(cells)) for cell, *cells in zip(row, *rows, strict=False) if cell]
     if not rows or any(cell in counts or looks_numeric(cell) for cell, counts in columns):
-        return False
-    return sum(min(counts.values()) > 1 for _, counts in columns) >= 2
+        return []
+    return columns

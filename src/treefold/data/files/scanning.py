@@ -45,7 +45,7 @@ def scan(text: Bytes, layout: Layout, wanted: Wanted) -> Scan:
     numbers = {}
     for k, at in enumerate(wanted.numeric):
         parts = [part for block, _ in found if (part := block.numbers[k]) is not None]
-        if len(parts) == len(found) and not any(map(may_be_rounded, parts)):
+        if len(parts) == len(found) and not may_be_rounded(_chained(parts, np.float64)):
             numbers[at] = parts
     texts = {at: _joined([b.texts[k] for b, _ in found]) for k, at in enumerate(wanted.textual)}
     if others := [at for at in wanted.numeric if at not in numbers]:

@@ -99,7 +99,9 @@ class Sheet:
         tail = self.text[-_TAIL_BYTES:].decode(errors="ignore")
         rows = tail.rstrip(blank := f'\n" {self.layout.separator}')
         word = rows.rpartition("\n")[2].lstrip(blank).split(self.layout.separator)[0].strip('": ')
-        if word.lower() in _TOTALS and self.text[self.layout.start :].count(word.encode()) == 1:
+        if word.lower() not in _TOTALS:
+            return
+        if self.text.find(word.encode(), self.layout.start) == self.text.rfind(word.encode()) >= 0:
             line = self.text[:].count(b"\n") - tail.count("\n", len(rows)) + 1
             warn(f"Line {line} starts with {word!r}. Remove it if it is a row of totals.")
 

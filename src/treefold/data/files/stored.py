@@ -42,7 +42,8 @@ def read_bytes(path: Path) -> Bytes:
         reason = getattr(error, "strerror", None) or error
         raise DataError(f"Cannot read {str(path)!r}: {reason}. Check the path.") from None
     unpack = _UNPACKERS.get(path.suffix.lower())
-    if unpack is None or stored[: len(PARQUET)] == PARQUET:  # t.parquet.gz is packed inside
+    # t.parquet.gz is most often packed inside.
+    if unpack is None or stored[: len(PARQUET)] == PARQUET:
         return stored
     try:
         kept, size = [], 0
